@@ -1,0 +1,56 @@
+project(
+  'berth',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
+  '-Wformat-security',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  '-fstack-protector-strong',
+  '-fstack-clash-protection',
+  language: 'c',
+)
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+elif get_option('optimization') not in ['0', 'plain']
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+includes = include_directories('src')
+jansson = dependency('jansson')
+libcrypto = dependency('libcrypto')
+libcurl = dependency('libcurl')
+libseccomp = dependency('libseccomp')
+sqlite = dependency('sqlite3')
+threads = dependency('threads')
+
+# Each folder uses only those before it.
+subdir('src/base')
+subdir('src/wire')
+subdir('src/http')
+subdir('src/model')
+subdir('src/store')
+subdir('src/blob')
+subdir('src/vmm')
+subdir('src/keeper')
+subdir('src/node')
+subdir('src/control')
+subdir('src/api')
+subdir('src/cli')
+subdir('src/agent')
+
+# The programs are made here so that they land side by side, which is how `berth` finds the others.
+
+if get_option('tests')
+  subdir('tests/unit')
+endif

@@ -1,0 +1,25 @@
+# The agent compiles these again: statically, and never with sanitizers.
+base_sources = files(
+  'buffer.c',
+  'clock.c',
+  'error.c',
+  'file.c',
+  'io.c',
+  'log.c',
+  'memory.c',
+  'random.c',
+  'text.c',
+  'text_list.c',
+)
+
+base = declare_dependency(
+  link_with: static_library(
+    'base',
+    base_sources,
+    files('child.c', 'crypto.c', 'thread.c'),
+    include_directories: includes,
+    dependencies: [libcrypto, threads],
+  ),
+  include_directories: includes,
+  dependencies: [libcrypto, threads],
+)

@@ -1,0 +1,6 @@
+wire_sources = files('frame.c', 'message.c', 'schema.c')
+
+wire = declare_dependency(
+  link_with: static_library('wire', wire_sources, 'call.c', dependencies: base),
+  dependencies: base,
+)

@@ -1,0 +1,252 @@
+/* The messages between server, keeper and agent.
+ *
+ * Theory of operation
+ *
+ * The guest never speaks first. Each request gets exactly one reply on its channel: the type that
+ * the table in message.c names, or FAILURE. A channel has one request outstanding at most. So the
+ * keeper needs no flow control, and can treat anything else from the agent as an attack.
+ *
+ * The server opens one connection to the keeper for each conversation. The keeper answers some
+ * requests itself, and relays the others on a channel number that it gives that connection.
+ *
+ * HELLO starts the link afresh, after a boot, a pause, a restore or a reset of the transport. The
+ * agent forgets all channels and unsent replies, and echoes the nonce; the keeper discards what
+ * comes before the echo. Requests that were outstanding fail with ERROR_INTERRUPTED. SPAWN and READ
+ * can be repeated safely, so the server just sends them again.
+ *
+ * Keepers and agents outlive an upgrade. A message's layout therefore never changes: a new need is
+ * a new type, and a receiver answers a request that it does not know with ERROR_UNSUPPORTED. */
+#pragma once
+
+#include "wire/frame.h"
+#include "wire/schema.h"
+
+#define WIRE_VERSION 1
+#define WIRE_CHANNELS_MAX 1024
+#define WIRE_VSOCK_PORT 1024
+#define WIRE_NONCE_SIZE 16
+#define WIRE_ENTROPY_SIZE 64
+#define WIRE_PROCESS_ID_MAX 128
+#define WIRE_OUTPUT_BYTES_MAX (256 * KIB) /* of data in one OUTPUT */
+#define WIRE_OUTPUT_CHUNKS_MAX 1024
+#define WIRE_PROCESS_PAGE_MAX 1000
+
+enum message_type {
+    /* Replies from either side. */
+    MESSAGE_DONE = 1,
+    MESSAGE_FAILURE = 2,
+
+    /* Keeper to agent. */
+    MESSAGE_HELLO = 10, /* on channel 0; answered by WELCOME */
+    MESSAGE_WELCOME = 11,
+    MESSAGE_CLOSE = 12, /* has no reply, but the channel's outstanding request gets its own now */
+
+    /* Server to agent, and their replies. */
+    MESSAGE_FREEZE = 20, /* stop the workload and its timeouts, and flush the disk */
+    MESSAGE_THAW = 21,
+    MESSAGE_SPAWN = 22,
+    MESSAGE_READ = 23,
+    MESSAGE_OUTPUT = 24,
+    MESSAGE_GET_PROCESS = 25,
+    MESSAGE_PROCESS = 26,
+    MESSAGE_LIST_PROCESSES = 27,
+    MESSAGE_PROCESSES = 28,
+    MESSAGE_SIGNAL = 29,
+    MESSAGE_KILL = 30,
+    MESSAGE_SHUT_DOWN = 31, /* end the workload and leave the disk clean; the host ends the VM */
+
+    /* Server to keeper, and their replies. */
+    MESSAGE_LINK = 50,  /* answered once the agent has answered a HELLO */
+    MESSAGE_WATCH = 51, /* answered by HEALTH after a beat, or at once if the VM has ended */
+    MESSAGE_HEALTH = 52,
+    MESSAGE_MONITOR = 53, /* drive the VMM; descriptors may come with it */
+
+    MESSAGE_TYPE_END,
+};
+
+typedef WIRE_LIST(const char *) wire_texts;
+
+struct wire_failure {
+    uint64_t code; /* enum error_code */
+    const char *message;
+};
+
+struct wire_hello {
+    struct wire_bytes nonce;
+    uint64_t version;
+};
+
+/* Reseeds the kernel's generator, sets the clock and the identity, and then lets the workload run.
+ * The identity's files are written only when it changes. */
+struct wire_thaw {
+    struct wire_bytes entropy;
+    uint64_t wall_nanoseconds;
+    const char *hostname;
+    const char *machine_id;
+};
+
+/* Starts a process, and replies PROCESS once it has been executed. If the id is known, nothing is
+ * started and the reply describes that process. Either way the channel becomes a reader of it.
+ * A missing program, folder or user is ERROR_NOT_FOUND; one that may not be used, ERROR_FORBIDDEN;
+ * too many processes, ERROR_BUSY. */
+struct wire_spawn {
+    const char *process_id;
+    wire_texts arguments;
+    wire_texts environment; /* "NAME=value", over the agent's PATH, HOME, USER and so on */
+    const char *directory;  /* relative to the user's home; "" is the home itself */
+    const char *user;       /* a name or a number */
+    uint64_t timeout;       /* milliseconds of running time; 0 for none */
+};
+
+/* Asks for output from `offset`, which counts the bytes of both streams from the process's start,
+ * and says that the reader has what came before. The reply waits until there is something to tell.
+ * The channel is a reader, which holds the process back, until its CLOSE. */
+struct wire_read {
+    const char *process_id;
+    uint64_t offset;
+};
+
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_EXITED,
+    PROCESS_SIGNALED,
+    PROCESS_TIMED_OUT,
+    PROCESS_OUT_OF_MEMORY, /* killed by the guest's kernel for lack of memory */
+};
+
+struct wire_status {
+    uint64_t state;     /* enum process_state */
+    uint64_t exit_code; /* its own, when it exited */
+    uint64_t signal;    /* the one that ended it, or 0 */
+    uint64_t ended_at;  /* wall clock, milliseconds */
+};
+
+enum output_stream {
+    STREAM_STDOUT = 1,
+    STREAM_STDERR = 2
+};
+
+/* Chunks never change once made, so every reader sees the same ones. */
+struct wire_chunk {
+    uint64_t stream;
+    struct wire_bytes data;
+};
+
+/* Why output does not start at the offset that was asked for, but at the oldest that is kept. */
+enum output_gap {
+    GAP_NONE,
+    GAP_OUT_OF_WINDOW,  /* the offset was overwritten, or is past the end */
+    GAP_NOT_A_BOUNDARY, /* no chunk starts there */
+};
+
+/* Has a gap, a chunk or an end; never none of them. */
+struct wire_output {
+    uint64_t gap;      /* enum output_gap */
+    uint64_t offset;   /* where the first chunk starts */
+    uint64_t sequence; /* the first chunk's number, from 1 */
+    WIRE_LIST(struct wire_chunk) chunks;
+    struct wire_status status; /* PROCESS_RUNNING until these chunks are the last */
+};
+
+/* For GET_PROCESS, and for KILL, which ends the process and all its descendants. */
+struct wire_process_name {
+    const char *process_id;
+};
+
+/* Signals the process's group. */
+struct wire_signal {
+    const char *process_id;
+    uint64_t signal;
+};
+
+struct wire_process {
+    const char *process_id;
+    uint64_t pid;
+    wire_texts arguments;
+    const char *directory;
+    const char *user;
+    struct wire_status status;
+};
+
+/* Running processes whose id sorts after `after`, in order; fewer than `limit` if no more fit. */
+struct wire_list_processes {
+    const char *after;
+    uint64_t limit;
+};
+
+struct wire_processes {
+    WIRE_LIST(struct wire_process) processes;
+    uint64_t more;
+};
+
+enum vm_health {
+    HEALTH_WELL,
+    HEALTH_POWERED_OFF,
+    HEALTH_GUEST_PANIC,
+    HEALTH_AGENT_VIOLATION,
+    HEALTH_VMM_EXITED,
+    HEALTH_VMM_HUNG,
+    HEALTH_KEEPER_EXITED,
+    HEALTH_KEEPER_HUNG,
+};
+
+struct wire_health {
+    uint64_t health; /* enum vm_health */
+    const char *detail;
+};
+
+enum monitor_action {
+    MONITOR_BOOT,  /* start a VMM that was launched to boot */
+    MONITOR_LOAD,  /* load a saved state, and stay paused */
+    MONITOR_PAUSE, /* also takes the link to the agent down */
+    MONITOR_RESUME,
+    MONITOR_SAVE,
+};
+
+struct wire_monitor {
+    uint64_t action;      /* enum monitor_action */
+    const char *argument; /* means something to the runtime alone */
+};
+
+struct message {
+    enum message_type type;
+    union {
+        struct wire_failure failure;
+        struct wire_hello hello; /* and WELCOME */
+        struct wire_thaw thaw;
+        struct wire_spawn spawn;
+        struct wire_read read;
+        struct wire_output output;
+        struct wire_process_name process_name;
+        struct wire_signal signal;
+        struct wire_process process;
+        struct wire_list_processes list_processes;
+        struct wire_processes processes;
+        struct wire_health health;
+        struct wire_monitor monitor;
+    };
+};
+
+enum message_receiver {
+    RECEIVER_NONE,
+    RECEIVER_KEEPER,
+    RECEIVER_AGENT
+};
+
+/* Who serves a request from the server; RECEIVER_NONE for any other type. */
+enum message_receiver message_receiver(uint16_t type);
+
+/* Whether `reply` may answer `request`. */
+bool message_answers(uint16_t reply, uint16_t request);
+
+/* Appends the message as a frame. */
+void message_append(struct buffer *buffer, uint32_t channel, const struct message *message);
+void message_append_failure(struct buffer *buffer, uint32_t channel, const struct error *failure);
+
+/* Decodes and checks a frame. The message points into the frame's payload, and needs
+ * message_clear() whether or not this succeeds. An unknown type is ERROR_UNSUPPORTED. */
+int message_decode(const struct frame *frame, struct message *ret_message, struct error *error);
+
+/* For decoded messages only. */
+void message_clear(struct message *message);
+DEFINE_AUTO_VALUE(struct message, message_clear)

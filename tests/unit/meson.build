@@ -1,0 +1,6 @@
+cmocka = dependency('cmocka')
+
+subdir('agent')
+subdir('api')
+subdir('core')
+subdir('http')
