@@ -1,0 +1,20 @@
+model = declare_dependency(
+  link_with: static_library(
+    'model',
+    files(
+      'command.c',
+      'duration.c',
+      'environment.c',
+      'id.c',
+      'lifecycle.c',
+      'metadata.c',
+      'operation.c',
+      'resources.c',
+      'sandbox.c',
+      'template.c',
+      'token.c',
+    ),
+    dependencies: [wire, jansson],
+  ),
+  dependencies: [wire, jansson],
+)

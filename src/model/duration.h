@@ -1,0 +1,8 @@
+/* Durations as the API writes them: a positive decimal and one of s, m, h or d. */
+#pragma once
+
+#include "base/error.h"
+
+/* Rounds up to a millisecond. Anything else is ERROR_WRONG_SHAPE, naming `field`. */
+int duration_parse(const char *field, const char *text, int64_t *ret_milliseconds,
+                   struct error *error);

@@ -1,0 +1,59 @@
+/* A sandbox: what a client asks for, and the record that is kept of it. */
+#pragma once
+
+#include "base/text_list.h"
+#include "model/id.h"
+#include "model/lifecycle.h"
+#include "model/resources.h"
+#include "model/template.h"
+
+/* Owns all its members. */
+struct sandbox_request {
+    char *template;
+    char *name;                   /* may be NULL */
+    char *metadata;               /* from metadata_from_json(); NULL for none */
+    struct text_list environment; /* from environment_add(); never shown again */
+    struct resources resources;   /* from resources_set() */
+};
+
+/* Checks the template's reference and the name. */
+int sandbox_request_check(const struct sandbox_request *request, struct error *error);
+
+void sandbox_request_clear(struct sandbox_request *request);
+DEFINE_AUTO_VALUE(struct sandbox_request, sandbox_request_clear)
+
+#define RUNTIME_NAME_SIZE 16
+
+struct sandbox {
+    struct sandbox_id id;
+    struct sandbox_request request;
+    enum sandbox_state state;
+
+    /* These are empty until the sandbox has been placed on a host. */
+    struct template_release release;
+    struct base_id base; /* also empty after a cold boot, which needs none */
+    char runtime[RUNTIME_NAME_SIZE];
+    char accelerator[RUNTIME_NAME_SIZE];
+
+    /* Why its VM was lost, such as "guest_panic"; both are empty if it was not. */
+    char failure_reason[48];
+    char failure_message[ERROR_MESSAGE_SIZE];
+
+    int64_t created_at;
+    int64_t updated_at;
+};
+
+void sandbox_clear(struct sandbox *sandbox);
+DEFINE_AUTO_VALUE(struct sandbox, sandbox_clear)
+
+/* Yields ERROR_CONFLICT, with the details that tell a client the state and the way out of it. */
+int sandbox_not_running(const struct sandbox *sandbox, struct error *error);
+
+struct sandbox_page {
+    struct sandbox *items;
+    size_t count;
+    bool more;
+};
+
+void sandbox_page_clear(struct sandbox_page *page);
+DEFINE_AUTO_VALUE(struct sandbox_page, sandbox_page_clear)
