@@ -1,0 +1,82 @@
+#include "http/listener.h"
+
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static bool parse_address(const char *text, union socket_address *ret_address) {
+    const char *colon = strrchr(text, ':');
+    uint64_t port = 0;
+    if (!colon || !text_to_unsigned(colon + 1, UINT16_MAX, &port))
+        return false;
+
+    size_t length = (size_t)(colon - text);
+    if (length >= 2 && text[0] == '[' && text[length - 1] == ']') {
+        AUTO_FREE char *host = text_from_bytes(text + 1, length - 2);
+        ret_address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+        return inet_pton(AF_INET6, host, &ret_address->v6.sin6_addr) == 1;
+    }
+
+    AUTO_FREE char *host = text_from_bytes(text, length);
+    ret_address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port)};
+    return inet_pton(AF_INET, text_equal(host, "localhost") ? "127.0.0.1" : host,
+                     &ret_address->v4.sin_addr) == 1;
+}
+
+static struct http_origin format_origin(const union socket_address *address) {
+    struct http_origin origin;
+    char host[INET6_ADDRSTRLEN] = "";
+
+    if (address->any.sa_family == AF_INET6) {
+        inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof host);
+        snprintf(origin.text, sizeof origin.text, "http://[%s]:%u", host,
+                 ntohs(address->v6.sin6_port));
+    } else {
+        inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof host);
+        snprintf(origin.text, sizeof origin.text, "http://%s:%u", host,
+                 ntohs(address->v4.sin_port));
+    }
+    return origin;
+}
+
+static int bind_error(const char *address, struct error *error) {
+    if (errno == EADDRINUSE)
+        return error_set(error, ERROR_CONFLICT,
+                         "cannot listen on %s: another program listens there; stop it or choose "
+                         "another port",
+                         address);
+    if (errno == EADDRNOTAVAIL)
+        return error_set(error, ERROR_INVALID,
+                         "cannot listen on %s: that is not an address of this host", address);
+    return error_system(error, "cannot listen on %s", address);
+}
+
+int http_listen(const char *address, struct http_origin *ret_origin, struct error *error) {
+    union socket_address parsed = {0};
+    if (!parse_address(address, &parsed))
+        return error_set(error, ERROR_INVALID,
+                         "cannot listen on \"%s\": write an address and a port, as in "
+                         "127.0.0.1:8080, [::1]:8080 or localhost:8080",
+                         address);
+
+    /* Accepted sockets inherit TCP_NODELAY. */
+    const int on = 1;
+    socklen_t size = sizeof parsed;
+    AUTO_CLOSE int fd = socket(parsed.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0 ||
+        bind(fd, &parsed.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
+        getsockname(fd, &parsed.any, &size) < 0)
+        return bind_error(address, error);
+
+    *ret_origin = format_origin(&parsed);
+    return TAKE_FD(fd);
+}

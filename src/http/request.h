@@ -1,0 +1,24 @@
+/* The head of a request that the server has received. Its strings last until the handler returns.
+ * They hold no NUL, CR or LF, but need not be UTF-8. */
+#pragma once
+
+#include "base/macros.h"
+
+#define HTTP_HEAD_SIZE_MAX (64 * KIB)
+#define HTTP_HEADERS_MAX 128
+
+struct http_request {
+    const char *method;
+    const char *path;  /* starts with a slash; still percent-encoded */
+    const char *query; /* without the question mark; "" if there is none */
+    size_t header_count;
+    struct http_request_header {
+        const char *name;
+        const char *value; /* without white space around it */
+    } headers[HTTP_HEADERS_MAX];
+};
+
+/* The first header with that name, in any case, or NULL. */
+const char *http_request_header(const struct http_request *request, const char *name);
+
+size_t http_request_header_count(const struct http_request *request, const char *name);
