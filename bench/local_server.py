@@ -1,0 +1,119 @@
+"""A throwaway `berth serve` for benchmarks, and the few calls that they make to it."""
+
+import http.client
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+BUILD_DIR = Path(os.environ.get("BERTH_BUILD_DIR") or Path(__file__).parent.parent / "build")
+CALL_SECONDS = 120 * float(os.environ.get("BERTH_DEADLINE_SCALE") or 1)
+START_SECONDS = 10 * CALL_SECONDS  # The first start builds the images.
+
+
+class BenchError(Exception):
+    pass
+
+
+def connect(url: str) -> closing[http.client.HTTPConnection]:
+    return closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=CALL_SECONDS))
+
+
+class Server:
+    def __init__(self, data_dir: Path) -> None:
+        lines = (data_dir / "endpoints").read_text().split()
+        endpoints = dict(line.split("=", 1) for line in lines)
+        self.api_url = endpoints["SPACE_API_URL"]
+        self.data_plane_url = endpoints["SPACE_DATA_PLANE_URL"]
+        self.token = (data_dir / "token").read_text().strip()
+
+    def is_ready(self) -> bool:
+        with connect(self.api_url) as connection:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200
+
+    def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Content-Type": "application/json",
+            "Idempotency-Key": str(uuid.uuid4()),
+            "Prefer": "wait=60",
+        }
+        with connect(self.api_url) as connection:
+            connection.request(method, path, json.dumps(body).encode() if body else None, headers)
+            response = connection.getresponse()
+            reply: Json = json.load(response)
+        if response.status >= 400:
+            raise BenchError(f"{method} {path}: {reply['message']}")
+        return reply
+
+    def operate(self, method: str, path: str, body: Json | None = None) -> str:
+        """Carries out a lifecycle call to its end, and returns the sandbox's path."""
+        accepted = self.call(method, path, body)
+        operation = accepted.get("operation", {"state": "queued"})
+        deadline = time.monotonic() + CALL_SECONDS
+        while operation["state"] in ("queued", "running") and time.monotonic() < deadline:
+            operation = self.call("GET", f"/v1/operations/{accepted['operation_id']}")
+        if operation["state"] != "succeeded":
+            raise BenchError(f"{method} {path} did not succeed: {operation}")
+        return f"/v1/sandboxes/{accepted['sandbox_id']}"
+
+    def run(self, sandbox: str, argv: list[str]) -> None:
+        """Returns as soon as the command is known to have succeeded."""
+        attach = self.call("POST", f"{sandbox}/commands", {"command": argv})["attach"]
+        with connect(self.data_plane_url) as connection:
+            headers = {"Authorization": f"Bearer {attach['token']}"}
+            connection.request("GET", attach["events_url"], headers=headers)
+            for line in connection.getresponse():
+                frame = json.loads(line[len("data:") :]) if line.startswith(b"data:") else {}
+                if frame.get("type") == "process_exited" and frame["exit_code"] == 0:
+                    return
+        raise BenchError(f"{argv} did not succeed")
+
+
+def wait_until_ready(process: subprocess.Popen[bytes], data_dir: Path) -> Server:
+    deadline = time.monotonic() + START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        if (data_dir / "endpoints").exists() and (server := Server(data_dir)).is_ready():
+            return server
+        time.sleep(0.1)
+    raise BenchError("the server did not become ready")
+
+
+@contextmanager
+def local_server() -> Iterator[Server]:
+    """The server ends its VMs as it stops. Its log is shown only if something fails."""
+    berth = BUILD_DIR / "berth"
+    if not berth.exists():
+        raise BenchError(f"{berth} is missing; run scripts/build")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    # Not /tmp, which may be in memory and so flatter the figures.
+    folder = Path(tempfile.mkdtemp(prefix="berth-bench-", dir="/var/tmp"))
+    flags = ["--ephemeral", "--listen", "127.0.0.1:0", "--data-listen", "127.0.0.1:0"]
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(
+            [str(berth), "serve", "--data-dir", str(folder / "data"), *flags],
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        yield wait_until_ready(process, folder / "data")
+    except Exception:
+        sys.stderr.write((folder / "log").read_text(errors="replace"))
+        raise
+    finally:
+        process.terminate()
+        process.wait(CALL_SECONDS)
+        shutil.rmtree(folder)
