@@ -83,9 +83,9 @@ class Command:
         self.events_path = created["attach"]["events_url"]
         self.path = f"{sandbox.path}/processes/{self.id}"
 
-    def try_attach(self, last_id=None):
-        """A Stream, or the Reply that refused it."""
-        client = self.server.data_plane
+    def try_attach(self, last_id=None, via=None):
+        """A Stream, or the Reply that refused it. `via` is a Client in place of the data plane."""
+        client = via or self.server.data_plane
         headers = {"Last-Event-ID": None if last_id is None else str(last_id)}
         connection, response = client.send(
             "GET", self.events_path, token=self.token, headers=headers
@@ -98,11 +98,11 @@ class Command:
         finally:
             connection.close()
 
-    def attach(self, last_id=None):
+    def attach(self, last_id=None, via=None):
         """Tries again while the server has yet to notice that an earlier reader left."""
 
         def attempt():
-            result = self.try_attach(last_id)
+            result = self.try_attach(last_id, via)
             if isinstance(result, Stream):
                 return result
             assert result.status == 409 and result.error["retryable"], result

@@ -41,6 +41,7 @@ class Server:
         self.api = None
         self.data_plane = None
         self.token = None
+        self._orphans = set()
 
     @property
     def pid(self):
@@ -122,6 +123,11 @@ class Server:
         self.wait()
         for pid in orphans:
             watchdog.watch_process(self.folder, pid)
+        self._orphans |= orphans
+
+    def surviving_orphans(self):
+        """The processes that were a killed server's children, and still run."""
+        return set(filter(host.is_alive, self._orphans))
 
     def restart(self):
         """On the same folder, with new ports."""
