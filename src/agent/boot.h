@@ -1,0 +1,8 @@
+/* From /init in an initramfs to a machine that can run commands. */
+#pragma once
+
+#include "agent/options.h"
+
+/* Loads the drivers, switches to the sandbox's root, and sets up the network and the settings that
+ * commands inherit. The options stay valid for good. */
+int boot_machine(struct options *ret_options, struct error *error);

@@ -1,0 +1,19 @@
+/* How the guest's memory and processes are shared out. Every limit that scales is set here. */
+#pragma once
+
+#include "base/error.h"
+
+struct budget {
+    size_t active_output; /* bytes for the output of commands that run or are being read */
+    size_t kept_output;   /* bytes for the output of the others */
+    size_t records;       /* bytes for the commands' ids, arguments and statuses */
+
+    uint64_t workload_memory; /* what is left for all commands together */
+    uint64_t workload_tasks;  /* processes and threads */
+    uint64_t command_tasks;   /* fewer, so that one command's fork storm leaves room for others */
+};
+
+/* Call once, after the boot has freed what it will. */
+int budget_measure(struct error *error);
+
+const struct budget *budget(void);

@@ -1,0 +1,147 @@
+#include "agent/capture.h"
+
+#include <sys/ioctl.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define TAIL_PATIENCE (3 * SECOND)
+
+/* Returns false once the pipe has no writers left. */
+static bool discard_some(int fd) {
+    static uint8_t sink[CHUNK_SIZE_MAX];
+    ssize_t count = read(fd, sink, sizeof sink);
+    return count > 0 || (count < 0 && errno == EAGAIN);
+}
+
+static void on_discardable(void *owner) {
+    struct watch *watch = owner;
+    if (discard_some(watch->fd))
+        return;
+    watch_close(watch);
+    free(watch);
+}
+
+/* The watch owns itself, since the writers can outlast the command's record. */
+static void discard_until_closed(int fd) {
+    struct watch *watch = NEW(struct watch);
+    *watch = (struct watch){.fd = fd, .on_ready = on_discardable, .owner = watch};
+    if (!discard_some(fd) || watch_start(watch, EPOLLIN, NULL) < 0) {
+        watch_close(watch);
+        free(watch);
+    }
+}
+
+static size_t bytes_in_pipe(const struct capture *capture) {
+    int count = 0;
+    return ioctl(capture->pipe.fd, FIONREAD, &count) < 0 ? 0 : (size_t)count;
+}
+
+static void release_tail(struct capture *capture) {
+    struct chunk *chunk = chunk_new(capture->stream, capture->tail_length);
+    memcpy(chunk->data, capture->tail, capture->tail_length);
+    ring_append(capture->ring, chunk);
+    capture->tail_length = 0;
+    timer_stop(&capture->tail_timer);
+}
+
+static void on_tail_overdue(void *owner) {
+    struct capture *capture = owner;
+
+    /* The rest of the character may be in a pipe that is being held back. */
+    if (bytes_in_pipe(capture) > 0)
+        return;
+    release_tail(capture);
+    capture->on_change(capture->owner);
+}
+
+static void end_stream(struct capture *capture) {
+    release_tail(capture);
+    watch_stop(&capture->pipe);
+    discard_until_closed(TAKE_FD(capture->pipe.fd));
+}
+
+/* Reads up to `wanted` bytes into a new chunk, behind the tail. Returns what read() did. */
+static ssize_t read_chunk(struct capture *capture, size_t wanted) {
+    size_t carried = capture->tail_length;
+    wanted = MIN(wanted, CHUNK_SIZE_MAX - carried);
+
+    AUTO_FREE struct chunk *chunk = chunk_new(capture->stream, carried + wanted);
+    memcpy(chunk->data, capture->tail, carried);
+    ssize_t count = read(capture->pipe.fd, chunk->data + carried, wanted);
+    if (count <= 0)
+        return count;
+
+    size_t length = carried + (size_t)count;
+    capture->tail_length = utf8_incomplete_tail(chunk->data, length);
+    chunk->length = (uint32_t)(length - capture->tail_length);
+    memcpy(capture->tail, chunk->data + chunk->length, capture->tail_length);
+    ring_append(capture->ring, TAKE_POINTER(chunk));
+
+    if (capture->tail_length > 0)
+        timer_start(&capture->tail_timer, TAIL_PATIENCE);
+    else
+        timer_stop(&capture->tail_timer);
+    return count;
+}
+
+static void on_readable(void *owner) {
+    struct capture *capture = owner;
+    if (capture->allowance == 0) {
+        watch_stop(&capture->pipe);
+        return;
+    }
+
+    /* Asking first gives the chunk its exact size. One byte is enough to see the pipe's end. */
+    size_t present = capture->finishing ? capture->left : bytes_in_pipe(capture);
+    ssize_t count = read_chunk(capture, MAX(1, MIN(present, capture->allowance)));
+    if (capture->finishing && count > 0)
+        capture->left = MIN(capture->left - (size_t)count, bytes_in_pipe(capture));
+
+    if (count == 0 || (capture->finishing && (count < 0 || capture->left == 0)))
+        end_stream(capture);
+    capture->on_change(capture->owner);
+}
+
+void capture_init(struct capture *capture, int fd, enum output_stream stream, struct ring *ring,
+                  void (*on_change)(void *owner), void *owner) {
+    *capture = (struct capture){
+        .pipe = {.fd = fd, .on_ready = on_readable, .owner = capture},
+        .stream = stream,
+        .ring = ring,
+        .on_change = on_change,
+        .owner = owner,
+        .tail_timer = {.on_due = on_tail_overdue, .owner = capture},
+    };
+}
+
+void capture_allow(struct capture *capture, size_t allowance) {
+    capture->allowance = allowance;
+
+    struct error error;
+    if (allowance > 0 && !capture_has_ended(capture) &&
+        watch_start(&capture->pipe, EPOLLIN, &error) < 0)
+        log_warning("a command's output is stuck: %s", error.message);
+}
+
+void capture_finish(struct capture *capture) {
+    if (capture_has_ended(capture))
+        return;
+
+    capture->finishing = true;
+    capture->left = bytes_in_pipe(capture);
+    if (capture->left == 0) {
+        end_stream(capture);
+        capture->on_change(capture->owner);
+    }
+}
+
+bool capture_has_ended(const struct capture *capture) {
+    return capture->pipe.fd < 0;
+}
+
+void capture_clear(struct capture *capture) {
+    timer_stop(&capture->tail_timer);
+    watch_close(&capture->pipe);
+}

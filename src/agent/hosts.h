@@ -1,0 +1,8 @@
+/* The agent's one line in /etc/hosts. Without it, sudo asks DNS for the hostname and complains. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Appends `old` to `target` with that line naming `hostname`. All other lines are kept, and
+ * localhost is added if the file never mentions it. */
+void hosts_rewrite(const char *old, size_t length, const char *hostname, struct buffer *target);

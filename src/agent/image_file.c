@@ -1,0 +1,18 @@
+#include "agent/image_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+int image_file_open(const char *path, int flags, size_t *ret_size, struct error *error) {
+    AUTO_CLOSE int fd = open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0644);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_system(error, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, ERROR_INVALID, "%s is not a regular file", path);
+    if ((size_t)status.st_size > IMAGE_FILE_SIZE_MAX)
+        return error_set(error, ERROR_TOO_LARGE, "%s is over %zu bytes", path, IMAGE_FILE_SIZE_MAX);
+
+    *ret_size = (size_t)status.st_size;
+    return TAKE_FD(fd);
+}

@@ -1,0 +1,11 @@
+/* Files such as /etc/passwd, which the agent needs but the image and the workload control. Any of
+ * them may be missing, enormous, or a FIFO that would block the loop. */
+#pragma once
+
+#include "base/error.h"
+
+#define IMAGE_FILE_SIZE_MAX (4 * MIB)
+
+/* Opens a regular file of at most that size, and refuses anything else without waiting. With
+ * O_CREAT, a new file has mode 0644. */
+int image_file_open(const char *path, int flags, size_t *ret_size, struct error *error);

@@ -1,0 +1,191 @@
+#include "agent/mounts.h"
+
+#include <libgen.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* From linux/fs.h, which clashes with sys/mount.h under some versions of glibc. */
+#ifndef FIFREEZE
+#define FIFREEZE _IOWR('X', 119, int)
+#endif
+
+#define DATA_ONLY (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+
+struct filesystem {
+    const char *source;
+    const char *target;
+    const char *type;
+    unsigned long flags;
+    const char *options;
+};
+
+static const struct filesystem early_filesystems[] = {
+    {"devtmpfs", "/dev", "devtmpfs", MS_NOSUID, "mode=0755"},
+    {"proc", "/proc", "proc", DATA_ONLY, NULL},
+};
+
+/* No kill frees a tmpfs, so together they may not take all of the workload's memory. */
+static const struct filesystem late_filesystems[] = {
+    {"sysfs", "/sys", "sysfs", DATA_ONLY, NULL},
+    {"cgroup2", "/sys/fs/cgroup", "cgroup2", DATA_ONLY, "nsdelegate"},
+    {"devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=0620,ptmxmode=0666"},
+    {"tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,size=40%"},
+    {"tmpfs", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755,size=10%"},
+};
+
+static const struct {
+    const char *path;
+    const char *target;
+} device_links[] = {
+    {"/dev/fd", "/proc/self/fd"},
+    {"/dev/stdin", "/proc/self/fd/0"},
+    {"/dev/stdout", "/proc/self/fd/1"},
+    {"/dev/stderr", "/proc/self/fd/2"},
+};
+
+static const struct {
+    const char *on_disk;
+    const char *target;
+} storage_folders[] = {
+    {"storage/containers", "/var/lib/containers"},
+    {"storage/docker", "/var/lib/docker"},
+};
+
+static int disk = -1; /* its top folder, which no path reaches after the switch */
+
+/* directory_make() flushes at every step, which a boot need not wait for. */
+static int make_folder(int directory, const char *path, struct error *error) {
+    if (file_exists(directory, path))
+        return 0;
+
+    AUTO_FREE char *copy = text_duplicate(path);
+    if (strchr(path + 1, '/'))
+        TRY(make_folder(directory, dirname(copy), error));
+    if (mkdirat(directory, path, 0755) < 0)
+        return error_system(error, "cannot make the folder %s", path);
+    return 0;
+}
+
+static int mount_one(const struct filesystem *filesystem, struct error *error) {
+    /* An image may have a file or a broken link where the mount point has to be. */
+    struct stat status;
+    if (stat(filesystem->target, &status) < 0 || !S_ISDIR(status.st_mode)) {
+        unlink(filesystem->target);
+        TRY(make_folder(AT_FDCWD, filesystem->target, error));
+    }
+
+    if (mount(filesystem->source, filesystem->target, filesystem->type, filesystem->flags,
+              filesystem->options) < 0)
+        return error_system(error, "cannot mount %s (%s) on %s", filesystem->source,
+                            filesystem->type, filesystem->target);
+    return 0;
+}
+
+static int mount_all(const struct filesystem *filesystems, size_t count, struct error *error) {
+    for (size_t i = 0; i < count; i++)
+        TRY(mount_one(&filesystems[i], error));
+    return 0;
+}
+
+int mounts_prepare(struct error *error) {
+    return mount_all(early_filesystems, ARRAY_SIZE(early_filesystems), error);
+}
+
+static int enter_overlay(const struct options *options, struct error *error) {
+    const struct filesystem layers[] = {
+        {options->root, "/template", "ext4", MS_RDONLY, NULL},
+        /* Zeroing inode tables in the background would fill in the host's sparse file. */
+        {options->disk, "/disk", "ext4", MS_NOATIME, "noinit_itable"},
+    };
+    TRY(mount_all(layers, ARRAY_SIZE(layers), error));
+    disk = TRY(directory_open(AT_FDCWD, "/disk", error));
+    TRY(make_folder(disk, "upper", error));
+    TRY(make_folder(disk, "work", error));
+
+    /* Without redirect_dir, a folder that came with the template could not be renamed. */
+    const struct filesystem overlay = {
+        "overlay", "/overlay", "overlay", MS_NOATIME,
+        "lowerdir=/template,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on"};
+    TRY(mount_one(&overlay, error));
+
+    if (chdir("/overlay") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+        return error_system(error, "cannot switch to the new root");
+    return 0;
+}
+
+static int make_device_links(struct error *error) {
+    for (size_t i = 0; i < ARRAY_SIZE(device_links); i++)
+        if (symlink(device_links[i].target, device_links[i].path) < 0)
+            return error_system(error, "cannot make %s", device_links[i].path);
+    return 0;
+}
+
+static int make_usual_folders(struct error *error) {
+    if (mkdir("/tmp", 0) == 0 && chmod("/tmp", 01777) < 0)
+        return error_system(error, "cannot open /tmp to all users");
+    return make_folder(AT_FDCWD, "/etc", error);
+}
+
+/* After the switch, so that a /lib that links to /usr/lib is followed inside the image. */
+static int mount_modules(const char *device, struct error *error) {
+    struct utsname system;
+    uname(&system);
+    AUTO_FREE char *target = text_format("/lib/modules/%s", system.release);
+    return mount_one(&(struct filesystem){device, target, "ext4", MS_RDONLY | DATA_ONLY, NULL},
+                     error);
+}
+
+static int bind_storage(const char *on_disk, const char *target, struct error *error) {
+    TRY(make_folder(disk, on_disk, error));
+    TRY(make_folder(AT_FDCWD, target, error));
+
+    AUTO_CLOSE int tree = open_tree(disk, on_disk, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+    if (tree < 0 ||
+        move_mount(tree, "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) < 0)
+        return error_system(error, "cannot mount container storage on %s", target);
+    return 0;
+}
+
+/* Commands run without these, so an odd image or a full disk is no reason to give up the boot. */
+static void add_conveniences(const struct options *options) {
+    struct error error;
+    if (make_usual_folders(&error) < 0)
+        log_warning("%s", error.message);
+    if (mount_modules(options->modules, &error) < 0)
+        log_warning("%s", error.message);
+    for (size_t i = 0; i < ARRAY_SIZE(storage_folders); i++)
+        if (bind_storage(storage_folders[i].on_disk, storage_folders[i].target, &error) < 0)
+            log_warning("%s", error.message);
+}
+
+int mounts_switch_root(const struct options *options, struct error *error) {
+    TRY(enter_overlay(options, error));
+    TRY(mount_all(early_filesystems, ARRAY_SIZE(early_filesystems), error));
+    TRY(mount_all(late_filesystems, ARRAY_SIZE(late_filesystems), error));
+    TRY(make_device_links(error));
+    add_conveniences(options);
+    return 0;
+}
+
+int mounts_flush_disk(struct error *error) {
+    /* Not sync(), which would also wait for filesystems whose FUSE daemon is frozen. */
+    return syncfs(disk) < 0 ? error_system(error, "cannot flush the disk") : 0;
+}
+
+int mounts_seal_disk(struct error *error) {
+    AUTO_CLOSE int context = fspick(disk, "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC);
+    if (context >= 0 && fsconfig(context, FSCONFIG_SET_FLAG, "ro", NULL, 0) == 0 &&
+        fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) == 0)
+        return 0;
+
+    /* Something still has a file open for writing: a loop device, say. EBUSY is already frozen. */
+    if (ioctl(disk, FIFREEZE, 0) < 0 && errno != EBUSY)
+        return error_system(error, "cannot leave the disk clean");
+    return 0;
+}

@@ -1,0 +1,79 @@
+/* One command, from its fork to the end of its record.
+ *
+ *     STARTING   forked but not yet executed; if that fails, the process is forgotten
+ *     RUNNING
+ *     DYING      we killed it and its main process is gone; the rest gets a moment to follow, so
+ *                that ports and locks are free by the time the end is reported
+ *     ENDED      its status is final. Children that it left run on, until a KILL
+ *
+ * The end of a command is the exit of its main process, whoever still holds its pipes. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/loop.h"
+#include "agent/output.h"
+#include "base/text_list.h"
+
+enum process_phase {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_DYING,
+    PHASE_ENDED
+};
+
+struct process;
+
+struct process_callbacks {
+    /* It has been executed; or `failure` says why not, and the callee must free the process. */
+    void (*on_started)(struct process *process, const struct error *failure);
+    void (*on_ended)(struct process *process);
+
+    /* All that process_kill() aimed at is gone, or has had its time. */
+    void (*on_killed)(struct process *process);
+};
+
+struct process {
+    char *id;
+    pid_t pid;
+    struct text_list arguments;
+    char *directory;
+    char *user;
+    struct wire_status status; /* PROCESS_RUNNING until ENDED */
+    struct output *output;
+
+    enum process_phase phase;
+    const struct process_callbacks *callbacks;
+    struct cgroup *cgroup; /* NULL once it is gone */
+    struct watch report;
+    struct wire_status fate; /* what `status` will be */
+    bool timed_out;
+    bool sent_sigkill;
+    bool killing;
+    struct timer timeout;
+    struct timer kill_timer;
+    struct timer tidy_timer;
+    LIST_ENTRY(process) unreaped_entry;
+
+    size_t cost;                      /* for records.c */
+    TAILQ_ENTRY(process) ended_entry; /* for records.c */
+};
+
+/* No callback comes before this returns. */
+int process_start(const struct wire_spawn *spawn, const struct process_callbacks *callbacks,
+                  struct process **ret_process, struct error *error);
+
+/* For a process that has ENDED or failed to start. */
+void process_free(struct process *process);
+
+/* Points into the process. */
+struct wire_process process_describe(const struct process *process);
+
+/* Signals its process group; does nothing once the main process is gone. */
+int process_signal(struct process *process, int signal, struct error *error);
+
+/* Kills it and all its descendants. `on_killed` follows, perhaps before this returns. */
+int process_kill(struct process *process, struct error *error);
+
+/* Takes the waitpid() status of any child, and ignores those that are not commands. */
+void process_note_exit(pid_t pid, int wait_status);

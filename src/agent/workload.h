@@ -1,0 +1,19 @@
+/* The cgroup above all commands, /sys/fs/cgroup/workload.
+ *
+ * It caps their memory and tasks. The agent stays outside it, where the scheduler gives it as much
+ * weight as all commands together; and the OOM killer never picks init. So the agent needs no
+ * priority or protection that a command could inherit. */
+#pragma once
+
+#include "base/error.h"
+
+int workload_open(struct error *error);
+
+/* Its folder, which stays open. */
+int workload_folder(void);
+
+/* Stops every command and the running time, and blocks until they have stopped. After a few seconds
+ * it gives up with ERROR_TIMED_OUT; the stragglers then stop as they leave the kernel. */
+int workload_freeze(struct error *error);
+int workload_thaw(struct error *error);
+bool workload_is_frozen(void);
