@@ -1,16 +1,11 @@
-foreach name : ['request_parser', 'url']
-  test('http_' + name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [cmocka, http]))
-endforeach
-
-foreach name : ['exchange', 'server']
+foreach name, helpers : {
+  'exchange': ['fixture.c', 'peer.c'],
+  'request_parser': [],
+  'server': ['fixture.c', 'peer.c'],
+  'url': [],
+}
   test(
     'http_' + name,
-    executable(
-      'test_' + name,
-      'test_@0@.c'.format(name),
-      'fixture.c',
-      'peer.c',
-      dependencies: [cmocka, http],
-    ),
+    executable('test_' + name, 'test_@0@.c'.format(name), helpers, dependencies: [cmocka, http]),
   )
 endforeach
