@@ -1,0 +1,109 @@
+#include "api/call.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+struct api_call api_call_begin(struct http_exchange *exchange, struct control *control,
+                               void *context) {
+    struct api_call call = {
+        .exchange = exchange,
+        .request = http_exchange_request(exchange),
+        .control = control,
+        .context = context,
+        .body = BUFFER_WITH_LIMIT(API_BODY_SIZE_MAX),
+    };
+    header_request_id(call.request, call.request_id);
+    http_add_header(exchange, "x-request-id", call.request_id);
+
+    /* Any origin is safe: a browser adds no bearer token by itself, and there are no cookies. */
+    http_add_header(exchange, "Access-Control-Allow-Origin", "*");
+    http_add_header(exchange, "Access-Control-Expose-Headers", "*");
+    return call;
+}
+
+void api_call_clear(struct api_call *call) {
+    route_match_clear(&call->match);
+    url_query_clear(&call->query);
+    buffer_clear(&call->body);
+}
+
+bool api_call_answer_preflight(struct api_call *call) {
+    if (!text_equal(call->request->method, "OPTIONS") ||
+        !http_request_header(call->request, "Access-Control-Request-Method"))
+        return false;
+
+    /* The wildcard does not cover Authorization. */
+    http_add_header(call->exchange, "Access-Control-Allow-Headers", "Authorization, *");
+    http_add_header(call->exchange, "Access-Control-Allow-Methods", "*");
+    http_add_header(call->exchange, "Access-Control-Max-Age", "3600");
+    http_respond(call->exchange, 204, NULL, NULL, 0);
+    return true;
+}
+
+int api_call_route(struct api_call *call, const struct route *routes, const char *path,
+                   struct error *error) {
+    int found = route_find(routes, call->request->method, path, &call->match, error);
+    if (*call->match.allowed_methods) {
+        http_add_header(call->exchange, "Allow", call->match.allowed_methods);
+        call->refusal_status = 405;
+    }
+    TRY(found);
+    TRY(url_query_parse(call->request->query, &call->query, error));
+
+    const struct route *route = call->match.route;
+    if (!route->needs_idempotency_key)
+        return 0;
+
+    snprintf(call->idempotency_scope, sizeof call->idempotency_scope, "%s %s", route->method,
+             route->path);
+    call->idempotency.scope = call->idempotency_scope;
+    return header_idempotency_key(call->request, &call->idempotency.key, error);
+}
+
+const char *api_call_parameter(const struct api_call *call, size_t index) {
+    return index < call->match.parameters.count ? call->match.parameters.items[index] : "";
+}
+
+int api_call_read_body(struct api_call *call, struct error *error) {
+    int result = http_read_body(call->exchange, &call->body, error);
+    if (result < 0)
+        call->refusal_status = http_read_error_status(error);
+    return result;
+}
+
+int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error *error) {
+    if (!header_says_json(call->request)) {
+        call->refusal_status = 415;
+        return error_set_detail(error, ERROR_INVALID, "field", "Content-Type",
+                                "Content-Type must be application/json");
+    }
+    return body_parse(&call->body, ret_object, error);
+}
+
+int api_reply(struct api_call *call, int status, json_t *value, struct error *error) {
+    AUTO(buffer_clear) struct buffer json = BUFFER_WITH_LIMIT(API_REPLY_SIZE_MAX);
+    buffer_append_json(&json, value);
+    return api_reply_encoded(call, status, &json, error);
+}
+
+int api_reply_encoded(struct api_call *call, int status, const struct buffer *json,
+                      struct error *error) {
+    if (json->failed)
+        return error_set(error, ERROR_INTERNAL, "cannot encode the reply");
+
+    http_add_header(call->exchange, "Cache-Control", "no-store");
+    http_respond(call->exchange, status, "application/json", json->data, json->length);
+    return 0;
+}
+
+void api_call_log(const struct api_call *call, const struct error *failure) {
+    const struct route *route = call->match.route;
+
+    if (route)
+        log_error("request %s, %s %s: %s", call->request_id, route->method, route->path,
+                  failure->message);
+    else
+        log_error("request %s: %s", call->request_id, failure->message);
+}

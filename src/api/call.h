@@ -1,0 +1,65 @@
+/* One request on its way through an API: what a handler is given, and how it answers. */
+#pragma once
+
+#include "api/headers.h"
+#include "api/json.h"
+#include "api/router.h"
+#include "control/control.h"
+#include "http/exchange.h"
+#include "http/url.h"
+
+#define API_BODY_SIZE_MAX (2 * MIB)
+#define API_REPLY_SIZE_MAX (8 * MIB)
+
+struct api_call {
+    struct http_exchange *exchange;
+    const struct http_request *request;
+    struct control *control;
+    void *context; /* of the API that serves it */
+    char request_id[REQUEST_ID_LENGTH_MAX + 1];
+
+    /* From api_call_route(). */
+    struct route_match match;
+    struct url_query query;
+    struct idempotency idempotency; /* if the route needs a key */
+    char idempotency_scope[128];
+
+    struct session session; /* on the data plane: what the attach token is good for */
+
+    /* From api_call_read_body(). */
+    struct buffer body;
+
+    /* The status of a failure that is HTTP's own, such as 405, and so has no error code; or 0. */
+    int refusal_status;
+};
+
+/* Also adds the headers that every response has: the request's id, and CORS. */
+struct api_call api_call_begin(struct http_exchange *exchange, struct control *control,
+                               void *context);
+
+void api_call_clear(struct api_call *call);
+DEFINE_AUTO_VALUE(struct api_call, api_call_clear)
+
+/* Answers the call if it is a CORS preflight, which never carries a token. */
+bool api_call_answer_preflight(struct api_call *call);
+
+/* Finds the route for `path`, parses the query, and gets the idempotency key. */
+int api_call_route(struct api_call *call, const struct route *routes, const char *path,
+                   struct error *error);
+
+/* The value of the route's first, second, ... "{name}". */
+const char *api_call_parameter(const struct api_call *call, size_t index);
+
+int api_call_read_body(struct api_call *call, struct error *error);
+
+/* Checks the media type of the body that was read, and parses it. */
+int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error *error);
+
+/* Both answer with JSON; the first takes over `value`. They fail if it could not be built. */
+int api_reply(struct api_call *call, int status, json_t *value, struct error *error);
+int api_reply_encoded(struct api_call *call, int status, const struct buffer *json,
+                      struct error *error);
+
+/* Logs a failure that is the server's. It names the route and not the URL, which a careless client
+ * may have put a token in. */
+void api_call_log(const struct api_call *call, const struct error *failure);

@@ -1,0 +1,34 @@
+/* Finds a request's route in a table. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text_list.h"
+
+struct api_call;
+
+/* Answers the call, or fails without having answered. */
+typedef int route_handler(struct api_call *call, struct error *error);
+
+/* A table of them ends with a zeroed one. */
+struct route {
+    const char *method; /* GET also serves HEAD */
+    const char *path;   /* a segment is a word, "{name}", or, if it is the last, "{name}:action" */
+    route_handler *handle;
+    bool needs_idempotency_key;
+    int argument; /* for a handler that serves several routes */
+};
+
+/* Zeroed, it is empty. */
+struct route_match {
+    const struct route *route;
+    struct text_list parameters; /* decoded, in the path's order */
+    char allowed_methods[64];    /* set if the path exists but lacks the method: an Allow header */
+};
+
+/* `path` is still percent-encoded. An unknown one is ERROR_NOT_FOUND. A bad escape, an unknown
+ * action or a wrong method is ERROR_INVALID. `match` needs clearing even then. */
+int route_find(const struct route *routes, const char *method, const char *path,
+               struct route_match *match, struct error *error);
+
+void route_match_clear(struct route_match *match);
+DEFINE_AUTO_VALUE(struct route_match, route_match_clear)

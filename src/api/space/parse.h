@@ -1,0 +1,17 @@
+/* Request bodies, from JSON to the model's types. Only shapes are checked here; the model checks
+ * values. Null is the same as absent, and unknown fields are ignored. But a field that SPACE has
+ * and Berth does not serve is refused, since the client counts on its effect. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/command.h"
+#include "model/sandbox.h"
+
+int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
+                                struct error *error);
+
+int space_parse_command(const json_t *body, struct command *ret_command, struct error *error);
+
+/* Takes the raw body, since on this route whatever is wrong with it is ERROR_INVALID. */
+int space_parse_signal(const struct buffer *body, int64_t *ret_signal, struct error *error);

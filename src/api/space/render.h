@@ -1,0 +1,31 @@
+/* Replies, from the model's types to JSON. Each function returns a new value, or NULL if it could
+ * not be built, which api_reply() reports. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/command.h"
+#include "model/operation.h"
+#include "model/sandbox.h"
+#include "model/token.h"
+#include "wire/message.h"
+
+json_t *space_render_sandbox(const struct sandbox *sandbox);
+json_t *space_render_operation(const struct operation *operation);
+
+/* The answer to a request that made an operation. */
+json_t *space_render_accepted(const struct operation *operation, bool with_operation);
+
+json_t *space_render_command(const struct session *session, const struct token *token,
+                             const char *url_prefix);
+json_t *space_render_process(const struct wire_process *process);
+
+/* How a process ended, in SPACE's words. */
+struct process_ending {
+    const char *status;
+    int exit_code;
+    int signal;         /* 0 if none ended it */
+    const char *reason; /* NULL unless there is more to say */
+};
+
+struct process_ending space_process_ending(const struct wire_status *status);

@@ -1,0 +1,159 @@
+#include "api/space/space.h"
+
+#include "api/call.h"
+#include "api/space/errors.h"
+#include "api/space/routes.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Each stream holds one for as long as its process runs. */
+#define DATA_PLANE_CONNECTIONS_MAX 4096
+
+static bool is_http_url(const char *url) {
+    for (const char *c = url; *c; c++)
+        if (*c <= ' ' || *c > '~' || *c == '?' || *c == '#')
+            return false;
+
+    const char *host = text_after(url, "http://") ?: text_after(url, "https://");
+    return host && *host && *host != '/';
+}
+
+int space_new(struct control *control, const char *data_plane_public_url, struct space **ret_space,
+              struct error *error) {
+    const char *url = data_plane_public_url ?: "";
+    if (*url && !is_http_url(url))
+        return error_set(error, ERROR_INVALID,
+                         "the data plane's public URL is \"%s\"; write it like "
+                         "https://data.example.com, with no query",
+                         url);
+
+    size_t length = strlen(url);
+    while (length > 0 && url[length - 1] == '/')
+        length--;
+
+    AUTO(space_free) struct space *space = NEW(struct space);
+    space->control = control;
+    space->attach_url_prefix = text_from_bytes(url, length);
+    TRY(openapi_documents_load(&space->documents, error));
+
+    *ret_space = TAKE_POINTER(space);
+    return 0;
+}
+
+void space_free(struct space *space) {
+    if (!space)
+        return;
+
+    free(space->attach_url_prefix);
+    openapi_documents_clear(&space->documents);
+    free(space);
+}
+
+/* What follows `base` in the request's path, or NULL if the path is not under it. */
+static const char *path_under(const struct api_call *call, const char *base) {
+    const char *rest = text_after(call->request->path, base);
+    return rest && (*rest == '/' || !*rest) ? rest : NULL;
+}
+
+static int serve_open(struct api_call *call, const struct route *routes, struct error *error) {
+    TRY(api_call_route(call, routes, call->request->path, error));
+    return call->match.route->handle(call, error);
+}
+
+static int serve_management(struct api_call *call, struct error *error) {
+    const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
+    if (!path)
+        return serve_open(call, space_management_open_routes, error);
+
+    const char *token = NULL;
+    TRY(header_bearer_token(call->request, &token, error));
+    TRY(control_authenticate(call->control, token, error));
+
+    /* A body that the handler ignores is read too, so that the connection stays usable. */
+    TRY(api_call_route(call, space_management_routes, path, error));
+    TRY(api_call_read_body(call, error));
+    return call->match.route->handle(call, error);
+}
+
+/* URLs end up in logs and histories. */
+static int refuse_token_in_query(const struct api_call *call, struct error *error) {
+    static const char *const names[] = {"token", "access_token", "data_plane_token"};
+
+    AUTO(url_query_clear) struct url_query query = {0};
+    TRY(url_query_parse(call->request->query, &query, error));
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (url_query_find(&query, names[i]))
+            return error_set_detail(error, ERROR_INVALID, "field", names[i],
+                                    "%s must not be in the URL; send the attach token as "
+                                    "\"Authorization: Bearer TOKEN\"",
+                                    names[i]);
+    return 0;
+}
+
+static int serve_data_plane(struct api_call *call, struct error *error) {
+    const char *path = path_under(call, "/v1");
+    if (!path)
+        return serve_open(call, space_data_plane_open_routes, error);
+
+    const char *token = NULL;
+    TRY(refuse_token_in_query(call, error));
+    TRY(header_bearer_token(call->request, &token, error));
+    if (!token_has_shape(token, TOKEN_ATTACH))
+        return error_set_detail(error, ERROR_INVALID, "field", "Authorization",
+                                "Authorization must hold a command's attach token here, which "
+                                "starts with \"dpt_\"; an API token is for the management API");
+
+    /* An attach token is good for one session, so it cannot be checked until the route names it. */
+    struct session_id id;
+    TRY(api_call_route(call, space_data_plane_routes, path, error));
+    TRY(session_id_parse(api_call_parameter(call, 0), &id, error));
+    TRY(control_authenticate_session(call->control, &id, token, &call->session, error));
+    return call->match.route->handle(call, error);
+}
+
+static void handle(struct http_exchange *exchange, struct space *space, enum plane plane) {
+    AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, space->control, space);
+    if (api_call_answer_preflight(&call))
+        return;
+
+    struct error error = {0};
+    if ((plane == PLANE_DATA ? serve_data_plane : serve_management)(&call, &error) < 0)
+        space_reply_error(&call, plane, &error);
+}
+
+static void refuse(struct http_exchange *exchange, struct space *space, enum plane plane,
+                   int status, const struct error *reason) {
+    AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, space->control, space);
+
+    call.refusal_status = status;
+    space_reply_error(&call, plane, reason);
+}
+
+static void handle_management(struct http_exchange *exchange, void *space) {
+    handle(exchange, space, PLANE_MANAGEMENT);
+}
+
+static void handle_data_plane(struct http_exchange *exchange, void *space) {
+    handle(exchange, space, PLANE_DATA);
+}
+
+static void refuse_management(struct http_exchange *exchange, int status,
+                              const struct error *reason, void *space) {
+    refuse(exchange, space, PLANE_MANAGEMENT, status, reason);
+}
+
+static void refuse_data_plane(struct http_exchange *exchange, int status,
+                              const struct error *reason, void *space) {
+    refuse(exchange, space, PLANE_DATA, status, reason);
+}
+
+struct http_service space_management_service(struct space *space) {
+    return (struct http_service){handle_management, refuse_management, space, HTTP_DEFAULT_LIMITS};
+}
+
+struct http_service space_data_plane_service(struct space *space) {
+    struct http_limits limits = HTTP_DEFAULT_LIMITS;
+    limits.connections = DATA_PLANE_CONNECTIONS_MAX;
+    return (struct http_service){handle_data_plane, refuse_data_plane, space, limits};
+}
