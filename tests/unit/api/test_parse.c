@@ -1,0 +1,189 @@
+#include "../unit.h"
+
+#include "api/headers.h"
+#include "api/json.h"
+#include "api/space/parse.h"
+#include "base/text.h"
+
+/* In these tests a single quote stands for a double one. */
+static struct buffer body_of(const char *text) {
+    struct buffer body = BUFFER_WITH_LIMIT(MIB);
+    for (const char *c = text; *c; c++)
+        buffer_append(&body, *c == '\'' ? "\"" : c, 1);
+    return body;
+}
+
+static int parse_sandbox(const char *text, struct sandbox_request *request, struct error *error) {
+    AUTO(buffer_clear) struct buffer body = body_of(text);
+    AUTO(json_decref) json_t *object = NULL;
+    TRY(body_parse(&body, &object, error));
+    return space_parse_sandbox_request(object, request, error);
+}
+
+static int parse_command(const char *text, struct command *command, struct error *error) {
+    AUTO(buffer_clear) struct buffer body = body_of(text);
+    AUTO(json_decref) json_t *object = NULL;
+    TRY(body_parse(&body, &object, error));
+    return space_parse_command(object, command, error);
+}
+
+struct bad_body {
+    const char *text;
+    enum error_code code;
+    const char *field;
+};
+
+static void expect_error(const struct bad_body *bad, int result, const struct error *error) {
+    if (result != -(int)bad->code)
+        fail_msg("got %d for %s", result, bad->text);
+    assert_string_equal(error_find_detail(error, "field"), bad->field);
+    assert_non_null(strstr(error->message, bad->field));
+}
+
+TEST(null_is_omission_and_unknown_fields_are_ignored) {
+    AUTO(sandbox_request_clear) struct sandbox_request request = {0};
+    assert_int_equal(parse_sandbox("{'template':'t','runtime':'fc','name':null,'metadata':null,"
+                                   "'idle_timeout':null,'env':{'A':'b'},'other':[1],"
+                                   "'resources':{'vcpu':2,'disk_mib':null,'other':0}}",
+                                   &request, NULL),
+                     0);
+
+    assert_string_equal(request.template, "t");
+    assert_null(request.name);
+    assert_null(request.metadata);
+    assert_string_equal(request.environment.items[0], "A=b");
+    assert_int_equal(request.resources.vcpu, 2);
+    assert_int_equal(request.resources.disk_mib, 0);
+}
+
+TEST(a_bad_sandbox_request_names_its_field) {
+    static const struct bad_body cases[] = {
+        {"[]", ERROR_WRONG_SHAPE, "body"},
+        {"{}", ERROR_WRONG_SHAPE, "template"},
+        {"{'template':1}", ERROR_WRONG_SHAPE, "template"},
+        {"{'template':'a\\u0000b'}", ERROR_INVALID, "template"},
+        {"{'template':'t','runtime':'gvisor'}", ERROR_INVALID, "runtime"},
+        {"{'template':'t','env':{'A':1}}", ERROR_WRONG_SHAPE, "env"},
+        {"{'template':'t','env':{'A':'\\u0000'}}", ERROR_INVALID, "env"},
+        {"{'template':'t','metadata':[]}", ERROR_WRONG_SHAPE, "metadata"},
+        {"{'template':'t','resources':1}", ERROR_WRONG_SHAPE, "resources"},
+        {"{'template':'t','resources':{'vcpu':1.5}}", ERROR_WRONG_SHAPE, "resources.vcpu"},
+        {"{'template':'t','resources':{'vcpu':0}}", ERROR_INVALID, "resources.vcpu"},
+        {"{'template':'t','network_policy':{}}", ERROR_INVALID, "network_policy"},
+        {"{'snapshot_id':'s'}", ERROR_INVALID, "snapshot_id"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct sandbox_request request;
+        struct error error = {0};
+        expect_error(&cases[i], parse_sandbox(cases[i].text, &request, &error), &error);
+    }
+}
+
+TEST(a_command_is_parsed_whole) {
+    AUTO(command_clear) struct command command = {0};
+    assert_int_equal(parse_command("{'command':['a',''],'cwd':'/d','user':'u','stdin':false,"
+                                   "'timeout':'1.5m','pty':null}",
+                                   &command, NULL),
+                     0);
+
+    assert_int_equal(command.arguments.count, 2);
+    assert_string_equal(command.directory, "/d");
+    assert_string_equal(command.user, "u");
+    assert_int_equal(command.timeout, 90000);
+}
+
+TEST(a_bad_command_names_its_field) {
+    static const struct bad_body cases[] = {
+        {"{'command':'ls'}", ERROR_WRONG_SHAPE, "command"},
+        {"{'command':['a',null]}", ERROR_WRONG_SHAPE, "command[1]"},
+        {"{'command':['a','\\u0000']}", ERROR_INVALID, "command[1]"},
+        {"{'command':['a'],'timeout':'soon'}", ERROR_WRONG_SHAPE, "timeout"},
+        {"{'command':['a'],'stdin':'yes'}", ERROR_WRONG_SHAPE, "stdin"},
+        {"{'command':['a'],'pty':{}}", ERROR_INVALID, "pty"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct command command;
+        struct error error = {0};
+        expect_error(&cases[i], parse_command(cases[i].text, &command, &error), &error);
+    }
+}
+
+TEST(bad_syntax_says_where) {
+    char deep[BODY_DEPTH_MAX + 2] = "";
+    memset(deep, '[', BODY_DEPTH_MAX + 1);
+    const char *const cases[] = {"", "{", "{} {}", "{'a':1,'a':2}", "{'a':'\xff'}", deep};
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct sandbox_request request;
+        struct error error = {0};
+        assert_int_equal(parse_sandbox(cases[i], &request, &error), -ERROR_INVALID);
+        assert_non_null(strstr(error.message, ", at "));
+    }
+}
+
+TEST(brackets_in_a_string_are_not_nesting) {
+    char brackets[2 * BODY_DEPTH_MAX] = "";
+    memset(brackets, '[', sizeof brackets - 1);
+    AUTO_FREE char *text = text_format("{'name':'\\\\','template':'\\'%s'}", brackets);
+
+    AUTO(sandbox_request_clear) struct sandbox_request request = {0};
+    assert_int_equal(parse_sandbox(text, &request, NULL), 0);
+}
+
+TEST(any_bad_signal_body_is_invalid) {
+    static const char *const cases[] = {"", "[]", "{}", "{'signal':'TERM'}"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        AUTO(buffer_clear) struct buffer body = body_of(cases[i]);
+        int64_t signal = 0;
+        assert_int_equal(space_parse_signal(&body, &signal, NULL), -ERROR_INVALID);
+    }
+}
+
+TEST(a_preferred_wait_is_capped_or_ignored) {
+    static const struct {
+        const char *value;
+        int seconds;
+    } cases[] = {
+        {"wait=5", 5},    {"respond-async, Wait = 0; x=1", 0},
+        {"wait=999", 60}, {"wait=-1", -1},
+        {"wait", -1},     {"await=5", -1},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct http_request request = {.header_count = 1, .headers = {{"prefer", cases[i].value}}};
+        unsigned seconds = 0;
+        int found = header_preferred_wait(&request, &seconds) ? (int)seconds : -1;
+        assert_int_equal(found, cases[i].seconds);
+    }
+}
+
+TEST(two_tokens_are_no_token) {
+    struct http_request request = {
+        .header_count = 1,
+        .headers = {{"authorization", "bearer a"}, {"Authorization", "Bearer b"}},
+    };
+    const char *token = "";
+    assert_int_equal(header_bearer_token(&request, &token, NULL), 0);
+    assert_string_equal(token, "a");
+
+    request.header_count = 2;
+    assert_int_equal(header_bearer_token(&request, &token, NULL), -ERROR_UNAUTHORIZED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(null_is_omission_and_unknown_fields_are_ignored),
+        cmocka_unit_test(a_bad_sandbox_request_names_its_field),
+        cmocka_unit_test(a_command_is_parsed_whole),
+        cmocka_unit_test(a_bad_command_names_its_field),
+        cmocka_unit_test(bad_syntax_says_where),
+        cmocka_unit_test(brackets_in_a_string_are_not_nesting),
+        cmocka_unit_test(any_bad_signal_body_is_invalid),
+        cmocka_unit_test(a_preferred_wait_is_capped_or_ignored),
+        cmocka_unit_test(two_tokens_are_no_token),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,167 @@
+/* The route tables, the error table and the model against the OpenAPI document. */
+#include "../unit.h"
+
+#include <ctype.h>
+
+#include "api/space/errors.h"
+#include "api/space/openapi.h"
+#include "api/space/routes.h"
+#include "base/text.h"
+
+static const struct route *const tables[] = {space_management_routes, space_data_plane_routes};
+
+static json_t *whole;
+static json_t *m1;
+
+static int load_documents(void **state __attribute__((unused))) {
+    AUTO(openapi_documents_clear) struct openapi_documents documents = {0};
+    TRY(openapi_documents_load(&documents, NULL));
+
+    whole = json_loads(buffer_text(&documents.whole), 0, NULL);
+    m1 = json_loads(buffer_text(&documents.m1), 0, NULL);
+    return 0;
+}
+
+static int free_documents(void **state __attribute__((unused))) {
+    json_decref(whole);
+    json_decref(m1);
+    return 0;
+}
+
+static size_t count_operations(const json_t *document) {
+    size_t count = 0;
+    const char *path = NULL;
+    json_t *item = NULL;
+    json_object_foreach(json_object_get(document, "paths"), path, item) {
+        count += json_object_size(item) - (json_object_get(item, "parameters") != NULL);
+    }
+    return count;
+}
+
+static json_t *operation_of(const struct route *route) {
+    AUTO_FREE char *method = text_duplicate(route->method);
+    for (char *c = method; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return json_object_get(json_object_get(json_object_get(whole, "paths"), route->path), method);
+}
+
+static bool array_has(const json_t *array, json_t *taken_value) {
+    AUTO(json_decref) json_t *value = taken_value;
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_equal(json_array_get(array, i), value))
+            return true;
+    return false;
+}
+
+static void expect_in_enum(const char *schema, const char *value) {
+    json_t *schemas = json_object_get(json_object_get(whole, "components"), "schemas");
+    if (!array_has(json_object_get(json_object_get(schemas, schema), "enum"), json_string(value)))
+        fail_msg("%s lacks %s", schema, value ?: "a value");
+}
+
+TEST(the_document_has_every_route_and_no_other) {
+    size_t count = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+        for (const struct route *route = tables[i]; route->method; route++, count++) {
+            json_t *operation = operation_of(route);
+            if (!json_object_get(operation, "x-space-m1-status"))
+                fail_msg("%s %s is not documented", route->method, route->path);
+
+            json_t *key = json_pack("{s:s}", "$ref", "#/components/parameters/IdempotencyKey");
+            assert_int_equal(array_has(json_object_get(operation, "parameters"), key),
+                             route->needs_idempotency_key);
+        }
+    }
+    assert_int_equal(count_operations(whole), count);
+}
+
+TEST(the_m1_document_has_the_fourteen_supported_operations) {
+    static const char *const ids[] = {
+        "createSandbox",  "listSandboxes", "getSandbox",    "deleteSandbox",       "pauseSandbox",
+        "suspendSandbox", "wakeSandbox",   "createCommand", "listProcesses",       "getProcess",
+        "killProcess",    "signalProcess", "getOperation",  "streamSessionEvents",
+    };
+    AUTO_FREE char *text = json_dumps(m1, JSON_COMPACT);
+
+    assert_int_equal(count_operations(m1), ARRAY_SIZE(ids));
+    for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+        AUTO_FREE char *member = text_format("\"operationId\":\"%s\"", ids[i]);
+        assert_non_null(strstr(text, member));
+    }
+}
+
+TEST(the_document_has_every_state_kind_and_error_code) {
+    for (int i = 0; i < SANDBOX_STATE_COUNT; i++)
+        expect_in_enum("SandboxState", sandbox_state_name(i));
+    for (int i = 0; i < OPERATION_STATE_COUNT; i++)
+        expect_in_enum("OperationState", operation_state_name(i));
+    for (int i = 0; i < OPERATION_KIND_COUNT; i++) {
+        AUTO_FREE char *kind = text_format("%s_sandbox", operation_kind_verb(i));
+        expect_in_enum("OperationKind", kind);
+    }
+    for (int i = 0; i < ERROR_CODE_COUNT; i++) {
+        struct error failure = {.code = i};
+        expect_in_enum("ErrorCode", space_error_form(PLANE_MANAGEMENT, &failure).code);
+        expect_in_enum("DataPlaneErrorCode", space_error_form(PLANE_DATA, &failure).code);
+    }
+}
+
+TEST(exactly_the_models_actions_have_a_route) {
+    for (int kind = 0; kind < OPERATION_KIND_COUNT; kind++) {
+        AUTO_FREE char *path = text_format("/sandboxes/id:%s", operation_kind_verb(kind));
+        AUTO(route_match_clear) struct route_match match = {0};
+        route_find(space_management_routes, "POST", path, &match, NULL);
+
+        assert_int_equal(match.route ? match.route->argument : -1,
+                         operation_kind_is_action(kind) ? kind : -1);
+    }
+}
+
+TEST(parameters_are_decoded_and_lose_their_action) {
+    AUTO(route_match_clear) struct route_match match = {0};
+    assert_int_equal(route_find(space_management_routes, "POST",
+                                "/sandboxes/s/processes/a%2Fb:c:kill", &match, NULL),
+                     0);
+
+    assert_string_equal(match.parameters.items[0], "s");
+    assert_string_equal(match.parameters.items[1], "a/b:c");
+}
+
+TEST(a_miss_is_told_from_a_wrong_method) {
+    static const struct {
+        const char *method;
+        const char *path;
+        enum error_code code;
+        const char *allowed;
+    } cases[] = {
+        {"HEAD", "/sandboxes", ERROR_NONE, ""},
+        {"GET", "", ERROR_NOT_FOUND, ""},
+        {"GET", "/sandboxes/", ERROR_NOT_FOUND, ""},
+        {"GET", "/sandboxes/s/other", ERROR_NOT_FOUND, ""},
+        {"PUT", "/sandboxes", ERROR_INVALID, "POST, GET, HEAD"},
+        {"POST", "/sandboxes/s", ERROR_INVALID, "GET, HEAD, DELETE"},
+        {"DELETE", "/sandboxes/s:pause", ERROR_INVALID, "POST"},
+        {"POST", "/sandboxes/s:dance", ERROR_INVALID, ""},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        AUTO(route_match_clear) struct route_match match = {0};
+        assert_int_equal(
+            route_find(space_management_routes, cases[i].method, cases[i].path, &match, NULL),
+            -(int)cases[i].code);
+        assert_string_equal(match.allowed_methods, cases[i].allowed);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_document_has_every_route_and_no_other),
+        cmocka_unit_test(the_m1_document_has_the_fourteen_supported_operations),
+        cmocka_unit_test(the_document_has_every_state_kind_and_error_code),
+        cmocka_unit_test(exactly_the_models_actions_have_a_route),
+        cmocka_unit_test(parameters_are_decoded_and_lose_their_action),
+        cmocka_unit_test(a_miss_is_told_from_a_wrong_method),
+    };
+    return cmocka_run_group_tests(tests, load_documents, free_documents);
+}
