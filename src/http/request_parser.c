@@ -20,6 +20,8 @@ static int refuse(const char *reason, struct error *error) {
 static int check_line_byte(struct request_parser *parser, uint8_t byte, struct error *error) {
     if ((byte == '\n') != (parser->previous_byte == '\r'))
         return refuse("a line does not end with CR LF", error);
+    if (byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n')
+        return refuse("it has a control character", error);
     if (parser->line_length == 0 && (byte == ' ' || byte == '\t'))
         return refuse("a line starts with white space", error);
 

@@ -14,7 +14,8 @@ struct peer peer_new(void) {
         .socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0),
         .received = BUFFER_WITH_LIMIT(16 * MIB),
     };
-    assert_true(peer.socket >= 0);
+    if (peer.socket < 0)
+        abort();
     return peer;
 }
 

@@ -124,6 +124,7 @@ TEST(ambiguous_heads_are_refused) {
         "GET / HTTP/1.1\r\n\r\n",
         "GET / HTTP/1.1\nHost: h\n\n",
         "POST / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n",
+        "\x16\x03\x01", /* TLS, whose client would wait for an answer before it sent more */
         "GET /\r\n\r\n",
         "GET / HTTP/2.0\r\nHost: h\r\n\r\n",
         "GET / RTSP/1.0\r\nHost: h\r\n\r\n",
