@@ -50,6 +50,28 @@ subdir('src/cli')
 subdir('src/agent')
 
 # The programs are made here so that they land side by side, which is how `berth` finds the others.
+executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
+executable('berth-keeper', keeper_sources, dependencies: monitor)
+
+# These two run inside other people's programs and kernels, where sanitizers cannot.
+executable(
+  'berth-agent',
+  base_sources + wire_sources + agent_sources,
+  include_directories: includes,
+  link_args: '-static',
+  pie: false,
+  override_options: ['b_sanitize=none', 'b_pie=false'],
+)
+shared_module(
+  'berth-qemu-shim',
+  qemu_shim_sources,
+  name_prefix: '',
+  include_directories: includes,
+  override_options: ['b_sanitize=none'],
+)
+
+configure_file(input: 'templates/kernel/build-kernel', output: 'berth-build-kernel', copy: true)
+configure_file(input: 'templates/seed/build-seed', output: 'berth-build-seed', copy: true)
 
 if get_option('tests')
   subdir('tests/unit')

@@ -16,10 +16,10 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    files('child.c', 'crypto.c', 'thread.c'),
+    files('child.c', 'crypto.c', 'json.c', 'thread.c'),
     include_directories: includes,
-    dependencies: [libcrypto, threads],
+    dependencies: [jansson, libcrypto, threads],
   ),
   include_directories: includes,
-  dependencies: [libcrypto, threads],
+  dependencies: [jansson, libcrypto, threads],
 )

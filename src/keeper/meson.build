@@ -1,0 +1,1 @@
+keeper_sources = files('clients.c', 'health.c', 'link.c', 'main.c')

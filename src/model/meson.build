@@ -14,7 +14,7 @@ model = declare_dependency(
       'template.c',
       'token.c',
     ),
-    dependencies: [wire, jansson],
+    dependencies: wire,
   ),
-  dependencies: [wire, jansson],
+  dependencies: wire,
 )

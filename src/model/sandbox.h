@@ -31,7 +31,6 @@ struct sandbox {
 
     /* These are empty until the sandbox has been placed on a host. */
     struct template_release release;
-    struct base_id base; /* also empty after a cold boot, which needs none */
     char runtime[RUNTIME_NAME_SIZE];
     char accelerator[RUNTIME_NAME_SIZE];
 

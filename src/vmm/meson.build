@@ -1,0 +1,43 @@
+jail_sources = files(
+  'filter.c',
+  'jail/main.c',
+  'jail/plan.c',
+  'jail/root.c',
+  'jail/system_calls.c',
+  'jail/tap.c',
+)
+qemu_shim_sources = files('qemu_shim.c')
+
+# The part that runs in the keeper.
+monitor = declare_dependency(
+  link_with: static_library(
+    'monitor',
+    files('filter.c', 'monitor.c', 'qemu_monitor.c'),
+    dependencies: [wire, libseccomp],
+  ),
+  dependencies: [wire, libseccomp],
+)
+
+vmm = declare_dependency(
+  link_with: static_library(
+    'vmm',
+    files(
+      'architecture.c',
+      'cgroup.c',
+      'cpu.c',
+      'host.c',
+      'jail.c',
+      'jail/plan.c',
+      'launch.c',
+      'pages.c',
+      'process.c',
+      'program.c',
+      'qemu.c',
+      'runtime.c',
+      'vm.c',
+      'vm_record.c',
+    ),
+    dependencies: model,
+  ),
+  dependencies: model,
+)

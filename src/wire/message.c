@@ -81,6 +81,9 @@ DEFINE_SCHEMA(processes_schema, struct wire_processes,
     FIELD_OF(struct wire_processes, processes, LIST, 0, WIRE_PROCESS_PAGE_MAX, process_schema),
     FIELD(struct wire_processes, more, INTEGER, 0, 1));
 
+DEFINE_SCHEMA(watch_schema, struct wire_watch,
+    FIELD(struct wire_watch, delay, INTEGER, 0, INT32_MAX));
+
 DEFINE_SCHEMA(health_schema, struct wire_health,
     FIELD(struct wire_health, health, INTEGER, 0, HEALTH_VMM_HUNG),
     FIELD(struct wire_health, detail, TEXT, 0, ERROR_MESSAGE_SIZE));
@@ -117,7 +120,7 @@ static const struct message_rule {
     [MESSAGE_SHUT_DOWN]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
 
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
-    [MESSAGE_WATCH]          = {&no_fields,             RECEIVER_KEEPER, MESSAGE_HEALTH},
+    [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},
     [MESSAGE_MONITOR]        = {&monitor_schema,        RECEIVER_KEEPER, MESSAGE_DONE},
 };
 /* clang-format on */
@@ -132,6 +135,10 @@ static const struct message_rule *rule_for(uint16_t type) {
 
 enum message_receiver message_receiver(uint16_t type) {
     return rule_for(type)->receiver;
+}
+
+bool message_is_repeatable(uint16_t type) {
+    return type == MESSAGE_SPAWN || type == MESSAGE_READ;
 }
 
 bool message_answers(uint16_t reply, uint16_t request) {

@@ -18,6 +18,7 @@
  * a new type, and a receiver answers a request that it does not know with ERROR_UNSUPPORTED. */
 #pragma once
 
+#include "base/text_list.h"
 #include "wire/frame.h"
 #include "wire/schema.h"
 
@@ -56,8 +57,8 @@ enum message_type {
     MESSAGE_SHUT_DOWN = 31, /* end the workload and leave the disk clean; the host ends the VM */
 
     /* Server to keeper, and their replies. */
-    MESSAGE_LINK = 50,  /* answered once the agent has answered a HELLO */
-    MESSAGE_WATCH = 51, /* answered by HEALTH after a beat, or at once if the VM has ended */
+    MESSAGE_LINK = 50, /* answered once the agent has answered a HELLO */
+    MESSAGE_WATCH = 51,
     MESSAGE_HEALTH = 52,
     MESSAGE_MONITOR = 53, /* drive the VMM; descriptors may come with it */
 
@@ -65,6 +66,10 @@ enum message_type {
 };
 
 typedef WIRE_LIST(const char *) wire_texts;
+
+static inline wire_texts wire_texts_of(const struct text_list *list) {
+    return (wire_texts){(const char *const *)list->items, list->count};
+}
 
 struct wire_failure {
     uint64_t code; /* enum error_code */
@@ -190,12 +195,18 @@ enum vm_health {
     HEALTH_KEEPER_HUNG,
 };
 
+/* Asks for HEALTH after a delay, or as soon as the VM has ended. */
+struct wire_watch {
+    uint64_t delay; /* milliseconds */
+};
+
 struct wire_health {
     uint64_t health; /* enum vm_health */
     const char *detail;
 };
 
 enum monitor_action {
+    MONITOR_CHECK, /* wait until the VMM answers */
     MONITOR_BOOT,  /* start a VMM that was launched to boot */
     MONITOR_LOAD,  /* load a saved state, and stay paused */
     MONITOR_PAUSE, /* also takes the link to the agent down */
@@ -222,6 +233,7 @@ struct message {
         struct wire_process process;
         struct wire_list_processes list_processes;
         struct wire_processes processes;
+        struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;
     };
@@ -235,6 +247,9 @@ enum message_receiver {
 
 /* Who serves a request from the server; RECEIVER_NONE for any other type. */
 enum message_receiver message_receiver(uint16_t type);
+
+/* Whether sending a request twice does no more than sending it once. */
+bool message_is_repeatable(uint16_t type);
 
 /* Whether `reply` may answer `request`. */
 bool message_answers(uint16_t reply, uint16_t request);

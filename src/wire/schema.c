@@ -22,7 +22,8 @@ static void encode_field(const struct field *field, const void *member, struct b
     case FIELD_INTEGER:
         buffer_append_integer(buffer, *(const uint64_t *)member, sizeof(uint64_t));
         break;
-    case FIELD_TEXT: {
+    case FIELD_TEXT:
+    case FIELD_PATH: {
         const char *text = *(const char *const *)member ?: "";
         buffer_append_integer(buffer, strlen(text), COUNT_WIDTH);
         buffer_append(buffer, text, strlen(text) + 1);
@@ -91,7 +92,8 @@ static int decode_field(const struct field *field, struct reader *reader, void *
         *(struct wire_bytes *)member = (struct wire_bytes){reader_take(reader, number), number};
     } else {
         const char *text = (const char *)reader_take(reader, number + 1);
-        if (!text || strnlen(text, number + 1) != number || !utf8_is_valid(text, number))
+        if (!text || strnlen(text, number + 1) != number ||
+            (field->kind == FIELD_TEXT && !utf8_is_valid(text, number)))
             return bad_field(field, error);
         *(const char **)member = text;
     }

@@ -10,6 +10,7 @@
 enum field_kind {
     FIELD_INTEGER, /* uint64_t */
     FIELD_TEXT,    /* const char *: UTF-8 without NUL; NULL is sent as "" */
+    FIELD_PATH,    /* the same, but in any encoding */
     FIELD_BYTES,   /* struct wire_bytes */
     FIELD_RECORD,  /* a nested struct */
     FIELD_LIST,    /* WIRE_LIST of structs; a list of text is one of one-field structs */

@@ -1,0 +1,118 @@
+#include "vmm/host.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/id.h"
+#include "vmm/jail.h"
+
+/* Confines a child and ends it again. */
+static int try_jail(const struct host *host, const char *folder, enum jail_tap tap,
+                    const struct text_list *cgroups, struct error *error) {
+    AUTO(jail_clear) struct jail jail = {.tap = tap};
+    text_list_add(&jail.arguments, "trial");
+    jail_add_mount(&jail, MOUNT_DEVICE, "/dev/null", "/dev/null");
+    for (int i = 0; i <= STDERR_FILENO; i++)
+        jail_add_fd(&jail, -1);
+
+    struct process child;
+    struct jail_site site = {host->launcher, host->jail, folder, cgroups, host->cgroups.unified};
+    AUTO_CLOSE int socket = TRY(jail_prepare(&jail, &site, &child, error));
+    return process_end(&child, error);
+}
+
+static bool setting_is(const char *path, const char *value) {
+    AUTO(buffer_clear) struct buffer text = BUFFER_WITH_LIMIT(64);
+    return file_read(AT_FDCWD, path, &text, NULL) >= 0 && text_equal(buffer_text(&text), value);
+}
+
+static const char *jail_remedy(void) {
+    if (setting_is("/proc/sys/user/max_user_namespaces", "0\n"))
+        return "raise the sysctl user.max_user_namespaces";
+    if (geteuid() != 0 &&
+        setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n"))
+        return "AppArmor limits user namespaces here: run Berth as root, or give berth-jail a "
+               "profile with the \"userns\" rule";
+    if (geteuid() != 0 && setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n"))
+        return "run Berth as root, or set the sysctl kernel.unprivileged_userns_clone to 1";
+    return "allow new namespaces and mounts (in a container: CAP_SYS_ADMIN, and no seccomp or "
+           "AppArmor profile that forbids them)";
+}
+
+static int probe_jail(struct host *host, const char *folder, struct error *error) {
+    const struct text_list none = {0};
+    struct error cause = {.message = "Berth is not root"};
+    host->jail = JAIL_OWN_UID;
+    if (geteuid() == 0 && try_jail(host, folder, TAP_NONE, &none, &cause) >= 0)
+        return 0;
+
+    error_fill(
+        &host->no_own_uid, ERROR_UNSUPPORTED, 0,
+        "jails share the server's uid (%s); run Berth as the host's root to give each its own",
+        cause.message);
+    host->jail = JAIL_SHARED_UID;
+    if (try_jail(host, folder, TAP_NONE, &none, &cause) >= 0)
+        return 0;
+    return error_set(error, ERROR_UNSUPPORTED,
+                     "VMs cannot be jailed on this host (%s); %s. To run them unconfined, which is "
+                     "unsafe for code that you do not trust, pass --no-jail",
+                     cause.message, jail_remedy());
+}
+
+static void probe_tap(struct host *host, const char *folder) {
+    struct error cause = {.message = "a tap needs the jail's network namespace"};
+    host->tap = host->jail != JAIL_NONE &&
+                try_jail(host, folder, TAP_NAMED, &(struct text_list){0}, &cause) >= 0;
+    if (!host->tap)
+        error_fill(&host->no_tap, ERROR_UNSUPPORTED, 0,
+                   "sandboxes have no network interface (%s); %s", cause.message,
+                   host->jail == JAIL_NONE
+                       ? "drop --no-jail"
+                       : "give Berth /dev/net/tun, and CAP_NET_ADMIN if it is in a container");
+}
+
+static void probe_cgroups(struct host *host, const char *parent, const char *folder) {
+    cgroup_tree_find(parent, &host->cgroups);
+    AUTO(text_list_clear) struct text_list paths = {0};
+    AUTO_FREE char *name = text_format("trial-%s", request_id_generate().text);
+    cgroup_paths(&host->cgroups, name, &paths);
+
+    struct error cause;
+    int result =
+        cgroup_create(&host->cgroups, &paths, &(struct cgroup_limits){256 * MIB, 100, 16}, &cause);
+    if (result >= 0)
+        result = try_jail(host, folder, TAP_NONE, &paths, &cause);
+    cgroup_remove(&paths, NULL);
+    if (result >= 0)
+        return;
+
+    cgroup_tree_clear(&host->cgroups);
+    error_fill(&host->no_cgroups, ERROR_UNSUPPORTED, 0,
+               "sandboxes have no host-side limits on memory, CPU or threads (%s); run Berth as "
+               "root with /sys/fs/cgroup writable, or name a delegated cgroup with --cgroup-parent",
+               cause.message);
+}
+
+int host_probe(const struct host_settings *settings, const char *folder, struct host *ret_host,
+               struct error *error) {
+    *ret_host = (struct host){0};
+    AUTO_FREE char *keeper = NULL;
+    TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
+    TRY(child_find_helper("berth-keeper", &keeper, error));
+    TRY(program_examine(keeper, &ret_host->keeper, error));
+
+    AUTO(buffer_clear) struct buffer boot_id = BUFFER_WITH_LIMIT(64);
+    TRY(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot_id, error));
+    text_copy(ret_host->boot_id, UUID_TEXT_LENGTH + 1, buffer_text(&boot_id));
+
+    if (!settings->no_jail)
+        TRY(probe_jail(ret_host, folder, error));
+    probe_tap(ret_host, folder);
+    probe_cgroups(ret_host, settings->cgroup_parent, folder);
+    return 0;
+}
+
+void host_clear(struct host *host) {
+    free(TAKE_POINTER(host->launcher));
+    program_clear(&host->keeper);
+    cgroup_tree_clear(&host->cgroups);
+}

@@ -1,0 +1,34 @@
+/* How well this host can confine a VM, found by trying. */
+#pragma once
+
+#include "vmm/cgroup.h"
+#include "vmm/jail/plan.h"
+#include "vmm/program.h"
+
+struct host_settings {
+    bool no_jail;
+    const char *cgroup_parent; /* may be NULL */
+};
+
+struct host {
+    char *launcher;
+    struct program keeper;
+    char boot_id[40];
+
+    enum jail_mode jail;
+    bool tap;
+    struct cgroup_tree cgroups;
+
+    /* For each thing that it lacks: what follows, why, and the fix. The others have ERROR_NONE. */
+    struct error no_own_uid;
+    struct error no_tap;
+    struct error no_cgroups;
+};
+
+/* Fails, naming the fix, if there can be no jail and the settings do not waive it. `folder` is any
+ * folder: it is only mounted over, out of sight. The host needs host_clear() in either case. */
+int host_probe(const struct host_settings *settings, const char *folder, struct host *ret_host,
+               struct error *error);
+
+void host_clear(struct host *host);
+DEFINE_AUTO_VALUE(struct host, host_clear)

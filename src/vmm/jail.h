@@ -1,0 +1,52 @@
+/* Starting a program in a jail. jail/plan.h says how that goes. */
+#pragma once
+
+#include "base/child.h"
+#include "vmm/jail/plan.h"
+#include "vmm/process.h"
+#include "vmm/program.h"
+
+/* What one program is to be given. It owns the descriptors and the lists, but only borrows the
+ * mounts' paths. Zeroed, it is empty. */
+struct jail {
+    struct text_list arguments;
+    struct text_list environment;
+    struct jail_mount mounts[JAIL_MOUNTS_MAX];
+    size_t mount_count;
+    int fds[CHILD_FDS_MAX - 1];
+    size_t fd_count;
+    enum jail_tap tap;
+    int tap_fd;
+    uint64_t file_size_limit;
+    bool overfull;
+};
+
+void jail_clear(struct jail *jail);
+DEFINE_AUTO_VALUE(struct jail, jail_clear)
+
+/* Mounts the program and its libraries, and makes it the first argument. */
+void jail_set_program(struct jail *jail, const struct program *program);
+
+void jail_add_mount(struct jail *jail, enum jail_mount_kind kind, const char *source,
+                    const char *target);
+
+/* Takes over `fd`, or /dev/null if it is negative. Returns the number that the program has for it.
+ */
+int jail_add_fd(struct jail *jail, int fd);
+
+/* Where and how strictly. */
+struct jail_site {
+    const char *launcher; /* berth-jail */
+    enum jail_mode mode;
+    const char *folder;
+    const struct text_list *cgroups;
+    bool cgroups_unified;
+};
+
+/* Makes a confined child that waits, and returns the socket for jail_release(). Closing that
+ * instead makes the child exit; the caller must still end and reap it with process_end(). */
+int jail_prepare(const struct jail *jail, const struct jail_site *site, struct process *ret_process,
+                 struct error *error);
+
+/* Lets the child become the program. */
+int jail_release(int socket, struct error *error);

@@ -1,0 +1,31 @@
+#include "vmm/jail/plan.h"
+
+#include <limits.h>
+
+struct text_item {
+    const char *text;
+};
+
+/* clang-format off */
+DEFINE_SCHEMA(text_schema, struct text_item,
+    FIELD(struct text_item, text, PATH, 0, PATH_MAX));
+
+DEFINE_SCHEMA(mount_schema, struct jail_mount,
+    FIELD(struct jail_mount, kind, INTEGER, 0, MOUNT_PROC),
+    FIELD(struct jail_mount, source, PATH, 0, PATH_MAX),
+    FIELD(struct jail_mount, target, PATH, 1, PATH_MAX));
+
+DEFINE_SCHEMA(plan_schema, struct jail_plan,
+    FIELD(struct jail_plan, mode, INTEGER, 0, JAIL_OWN_UID),
+    FIELD(struct jail_plan, folder, PATH, 1, PATH_MAX),
+    FIELD_OF(struct jail_plan, arguments, LIST, 1, 256, text_schema),
+    FIELD_OF(struct jail_plan, environment, LIST, 0, 16, text_schema),
+    FIELD_OF(struct jail_plan, mounts, LIST, 0, JAIL_MOUNTS_MAX, mount_schema),
+    FIELD_OF(struct jail_plan, cgroups, LIST, 0, 4, text_schema),
+    FIELD(struct jail_plan, cgroups_unified, INTEGER, 0, 1),
+    FIELD(struct jail_plan, tap, INTEGER, 0, TAP_NAMED),
+    FIELD(struct jail_plan, tap_fd, INTEGER, 0, 64),
+    FIELD(struct jail_plan, file_size_limit, INTEGER, 0, INT64_MAX));
+/* clang-format on */
+
+const struct schema *const jail_plan_schema = &plan_schema;

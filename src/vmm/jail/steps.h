@@ -1,0 +1,19 @@
+/* The steps by which berth-jail's child confines itself. `owner` is the jail's uid as the child
+ * knows it at that step. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "vmm/jail/plan.h"
+
+/* Builds a read-only root that holds only the plan's mounts, and leaves the host's behind. */
+int jail_enter_root(const struct jail_plan *plan, uid_t owner, struct error *error);
+
+/* With no jail: enters the plan's folder, and puts links there in place of the mounts. */
+int jail_enter_folder(const struct jail_plan *plan, struct error *error);
+
+/* Makes the tap. It and a loopback that is down are all that the network namespace ever holds. */
+int jail_make_tap(const struct jail_plan *plan, uid_t owner, struct error *error);
+
+/* Leaves only the system calls that a VMM or a keeper needs. Each narrows them further itself. */
+int jail_filter_system_calls(struct error *error);

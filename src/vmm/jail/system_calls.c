@@ -1,0 +1,31 @@
+#include "vmm/filter.h"
+#include "vmm/jail/steps.h"
+
+/* Nothing here makes a process, a namespace, a mount or a network socket, changes a file's name,
+ * mode or owner, or looks into another process. */
+static const char allowed[] =
+    /* Starting and ending. */
+    "execve exit exit_group arch_prctl prctl seccomp prlimit64 getrlimit set_tid_address "
+    "set_robust_list rseq restart_syscall "
+    /* Memory. */
+    "brk mmap munmap mremap mprotect madvise mincore msync memfd_create membarrier "
+    /* Files. */
+    "open openat close read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 "
+    "lseek fsync fdatasync ftruncate fallocate fcntl ioctl dup dup2 dup3 stat fstat lstat "
+    "newfstatat statx fstatfs access faccessat faccessat2 readlink readlinkat getcwd fchdir "
+    /* Waiting. */
+    "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 "
+    "signalfd4 timerfd_create timerfd_settime futex nanosleep clock_nanosleep sched_yield pause "
+    /* Unix sockets. */
+    "bind listen accept4 connect shutdown sendto sendmsg recvfrom recvmsg getsockname getpeername "
+    "getsockopt setsockopt "
+    /* Signals, which reach no further than the pid namespace. */
+    "rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigtimedwait sigaltstack tgkill "
+    "tkill "
+    /* Facts. */
+    "getpid gettid getuid geteuid getgid getegid uname sysinfo sched_getaffinity getrandom "
+    "clock_gettime clock_getres gettimeofday time";
+
+int jail_filter_system_calls(struct error *error) {
+    return filter_install(allowed, true, FILTER_ENOSYS, error);
+}

@@ -1,0 +1,157 @@
+#include "vmm/launch.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "vmm/monitor.h"
+#include "vmm/vm_record.h"
+
+#define GUEST_ADDRESS "10.0.2.15/24"
+
+/* What a VMM and a keeper may use beyond the guest's own share. */
+#define SPARE_MEMORY (320 * MIB)
+#define SPARE_CPU_PERCENT 50
+#define SPARE_TASKS 128
+
+#define KEEPER_LOG_MAX (64 * KIB)
+
+void launch_clear(struct launch *launch) {
+    jail_clear(&launch->vmm);
+    close_fd(&launch->console);
+    close_fd(&launch->monitor);
+    close_fd(&launch->agent);
+}
+
+static int add_twice(struct jail *jail, int fd, struct error *error) {
+    jail_add_fd(jail, fd);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 ? error_system(error, "cannot copy a descriptor") : jail_add_fd(jail, copy);
+}
+
+int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error *error) {
+    struct jail *jail = &launch->vmm;
+    jail_set_program(jail, &plan->vmm->program);
+    jail->file_size_limit =
+        MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
+    if (plan->vmm->kvm)
+        jail_add_mount(jail, MOUNT_DEVICE, "/dev/kvm", "/dev/kvm");
+
+    int console = -1;
+    TRY(io_socket_pair(&launch->console, &console, error));
+    jail_add_fd(jail, -1);
+    return add_twice(jail, console, error);
+}
+
+/* Returns the socket that releases the process, which is on record by then. */
+static int prepare(const struct jail *jail, struct vm *vm, const struct host *host,
+                   const char *name, struct process *process, struct error *error) {
+    AUTO_FREE char *folder = text_format("%s/%s", vm->path, name);
+    if (mkdir(folder, 0700) < 0)
+        return error_system(error, "cannot make the folder %s", folder);
+
+    struct jail_site site = {host->launcher, host->jail, folder, &vm->cgroups,
+                             host->cgroups.unified};
+    AUTO_CLOSE int socket = TRY(jail_prepare(jail, &site, process, error));
+    int result = vm_record_write(vm, host, error);
+    if (result < 0) {
+        process_end(process, NULL);
+        return result;
+    }
+    return TAKE_FD(socket);
+}
+
+static int start_vmm(struct launch *launch, struct vm *vm, const struct host *host,
+                     struct error *error) {
+    AUTO_CLOSE int socket = TRY(prepare(&launch->vmm, vm, host, "vmm", &vm->vmm, error));
+    jail_clear(&launch->vmm);
+
+    /* Opened while the process is still ours, and cannot have put anything else there. */
+    if (launch->socket_folder) {
+        AUTO_FREE char *name = text_format("cwd/%s", launch->socket_folder);
+        launch->monitor = TRY(process_open_file(&vm->vmm, name, O_PATH | O_DIRECTORY, error));
+    }
+    return jail_release(socket, error);
+}
+
+static int start_keeper(struct launch *launch, struct vm *vm, const struct host *host,
+                        struct error *error) {
+    AUTO(jail_clear) struct jail jail = {.file_size_limit = KEEPER_LOG_MAX};
+    jail_set_program(&jail, &host->keeper);
+    text_list_add(&jail.arguments, vm->runtime->name);
+    text_list_add_format(&jail.arguments, "%u", deadline_scale());
+#ifdef __SANITIZE_ADDRESS__
+    jail_add_mount(&jail, MOUNT_PROC, NULL, "/proc");
+#endif
+
+    /* In the order of enum keeper_fd. */
+    jail_add_fd(&jail, -1);
+    TRY(add_twice(&jail, TRY(file_open(vm->folder, KEEPER_LOG, O_WRONLY | O_CREAT, error)), error));
+    jail_add_fd(&jail, TRY(io_listen_unix(vm->folder, KEEPER_SOCKET, error)));
+    jail_add_fd(&jail, TAKE_FD(launch->console));
+    jail_add_fd(&jail, TAKE_FD(launch->monitor));
+    jail_add_fd(&jail, TAKE_FD(launch->agent));
+
+    AUTO_CLOSE int socket = TRY(prepare(&jail, vm, host, "keeper", &vm->keeper, error));
+    return jail_release(socket, error);
+}
+
+int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                  struct error *error) {
+    const struct host *host = plan->host;
+    struct cgroup_limits limits = {
+        .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
+        .cpu_percent = plan->resources.vcpu * 100 + SPARE_CPU_PERCENT,
+        .tasks = plan->resources.vcpu + SPARE_TASKS,
+    };
+    cgroup_paths(&host->cgroups, plan->name, &vm->cgroups);
+    TRY(vm_record_write(vm, host, error));
+    TRY(cgroup_create(&host->cgroups, &vm->cgroups, &limits, error));
+
+    TRY(error_wrap(start_vmm(launch, vm, host, error), error, "starting the VMM"));
+    TRY(error_wrap(start_keeper(launch, vm, host, error), error, "starting the keeper"));
+    return monitor_run(vm, MONITOR_CHECK, NULL, -1, error);
+}
+
+char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
+                              const char *more) {
+    /* The keeper knows a panic or a power-off by the start of a line on the console. */
+    return text_format("console=%s quiet printk.time=0 panic=-1 berth.channel=%s "
+                       "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc%s %s",
+                       console, channel, plan->network ? " berth.address=" GUEST_ADDRESS : "",
+                       more);
+}
+
+int monitor_request(struct vm *vm, enum monitor_action action, const char *argument, int fd,
+                    struct call *ret_call, struct error *error) {
+    struct message request = {MESSAGE_MONITOR, .monitor = {action, argument}};
+    struct io_fds fds = {{fd}, fd >= 0};
+    TRY(vm_connect(vm->path, ret_call, error));
+    return call_send(ret_call, &request, &fds, deadline_in_scaled(10 * SECOND), error);
+}
+
+int monitor_await(struct call *call, enum monitor_action action, struct error *error) {
+    /* The keeper has its own deadline, and this only has to outlast it. */
+    return call_receive(call, deadline_in_scaled(monitor_patience(action) + 15 * SECOND), error);
+}
+
+int monitor_run(struct vm *vm, enum monitor_action action, const char *argument, int fd,
+                struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(monitor_request(vm, action, argument, fd, &call, error));
+    return monitor_await(&call, action, error);
+}
+
+int state_keep(int fd, int folder, struct error *error) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return error_system(error, "cannot examine the device state");
+    size_t size = (size_t)status.st_size;
+    if (size == 0 || size > STATE_SIZE_MAX)
+        return error_set(error, ERROR_PROTOCOL, "the VMM wrote a device state of %zu bytes", size);
+
+    AUTO_FREE uint8_t *state = NEW_ARRAY(uint8_t, size);
+    TRY(file_read_at(fd, state, size, 0, error));
+    return file_replace(folder, STATE_FILE, state, size, 0444, FILE_VOLATILE, error);
+}

@@ -1,0 +1,51 @@
+/* What the runtimes share: starting a VMM with its keeper, and driving it through the keeper. */
+#pragma once
+
+#include "vmm/jail.h"
+#include "vmm/vm.h"
+
+#define KEEPER_SOCKET "keeper.sock"
+#define KEEPER_LOG "keeper.log"
+#define STATE_FILE "state"
+#define STATE_SIZE_MAX (16 * MIB)
+
+#define GUEST_MAC "06:00:0a:00:02:0f"
+
+struct launch {
+    struct jail vmm;
+
+    /* The keeper's ends; see enum keeper_fd. */
+    int console;
+    int monitor;
+    int agent;
+
+    /* Instead of the last two: the folder in the VMM's jail where it makes its sockets. */
+    const char *socket_folder;
+};
+
+#define LAUNCH_EMPTY ((struct launch){.console = -1, .monitor = -1, .agent = -1})
+
+void launch_clear(struct launch *launch);
+DEFINE_AUTO_VALUE(struct launch, launch_clear)
+
+/* Gives the VMM's jail its program, KVM if wanted, and the console as its output. */
+int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error *error);
+
+/* Starts both processes, and returns once the VMM answers its keeper. */
+int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                  struct error *error);
+
+/* The kernel's command line, for a guest whose disks are root, disk and modules in that order. */
+char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
+                              const char *more);
+
+/* Has the keeper carry out an action. `argument` may be NULL; `fd`, if not negative, goes along.
+ * The first only asks, so that the caller can feed the VMM before it waits for the second. */
+int monitor_request(struct vm *vm, enum monitor_action action, const char *argument, int fd,
+                    struct call *ret_call, struct error *error);
+int monitor_await(struct call *call, enum monitor_action action, struct error *error);
+int monitor_run(struct vm *vm, enum monitor_action action, const char *argument, int fd,
+                struct error *error);
+
+/* Copies the device state that a VMM wrote to `fd` into the saved folder, as opaque bytes. */
+int state_keep(int fd, int folder, struct error *error);

@@ -1,0 +1,44 @@
+/* The half of a runtime that runs in the keeper. A VMM is as hostile as a guest that has broken
+ * into it, so its replies are parsed there and not in the server. */
+#pragma once
+
+#include "base/io.h"
+#include "wire/message.h"
+
+/* The descriptors that a keeper starts with. */
+enum keeper_fd {
+    KEEPER_FD_LISTENER = 3,
+    KEEPER_FD_CONSOLE, /* the guest's serial port, and what the VMM prints */
+    KEEPER_FD_MONITOR, /* these two mean what the runtime wants them to */
+    KEEPER_FD_AGENT,
+};
+
+struct monitor {
+    int socket; /* -1 until the driver has greeted the VMM */
+    struct buffer input;
+};
+
+#define MONITOR_EMPTY ((struct monitor){.socket = -1, .input = BUFFER_WITH_LIMIT(64 * KIB)})
+
+struct monitor_driver {
+    const char *name;
+
+    /* `fd` is the one that came with the request, or -1. A silent VMM is ERROR_TIMED_OUT, a dead
+     * one ERROR_DISCONNECTED, and one that talks nonsense ERROR_PROTOCOL. */
+    int (*act)(struct monitor *monitor, const struct wire_monitor *request, int fd,
+               struct deadline deadline, struct error *error);
+
+    /* Returns a new stream to the agent, or ERROR_UNAVAILABLE if it is worth trying again. NULL if
+     * the runtime has one lasting stream instead, which is KEEPER_FD_AGENT. */
+    int (*connect_agent)(struct error *error);
+};
+
+extern const struct monitor_driver qemu_monitor;
+
+/* NULL if there is none of that name. */
+const struct monitor_driver *monitor_driver_find(const char *name);
+
+/* How long a VMM may take, before scaling. */
+static inline int64_t monitor_patience(enum monitor_action action) {
+    return action == MONITOR_SAVE ? 5 * MINUTE : MINUTE;
+}

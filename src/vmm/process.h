@@ -1,0 +1,23 @@
+/* Processes that outlive the server. A pid alone may come to name another process, so each is known
+ * by its pid and start time, and signalled only through a pidfd that was checked against both. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct process {
+    pid_t pid; /* 0: none */
+    uint64_t start_time;
+};
+
+int process_identify(pid_t pid, struct process *ret_process, struct error *error);
+
+/* Opens a file under its folder in /proc; ERROR_DISCONNECTED if the process is gone. */
+int process_open_file(const struct process *process, const char *name, int flags,
+                      struct error *error);
+
+int process_signal(const struct process *process, int signal, struct error *error);
+
+/* Kills it, waits until it is gone, and reaps it if it is our child. No error if it was gone. */
+int process_end(const struct process *process, struct error *error);

@@ -1,0 +1,51 @@
+#include "vmm/runtime.h"
+
+#include "base/child.h"
+#include "base/text.h"
+
+static const struct runtime *const runtimes[] = {&qemu_runtime};
+
+const struct runtime *runtime_find(const char *name) {
+    for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+        if (text_equal(runtimes[i]->name, name))
+            return runtimes[i];
+    return NULL;
+}
+
+int vmm_probe(struct vmm *vmm, const char *path, struct error *error) {
+    TRY(vmm->runtime->probe(vmm, path, error));
+    return vmm->kvm ? cpu_check_kvm(error) : 0;
+}
+
+void vmm_clear(struct vmm *vmm) {
+    program_clear(&vmm->program);
+    text_list_clear(&vmm->files);
+}
+
+const char *vmm_accelerator(const struct vmm *vmm) {
+    return vmm->kvm ? "kvm" : "emulated";
+}
+
+bool vmm_reads_version(const struct vmm *vmm, const char *version) {
+    const char *last_dot = strrchr(vmm->version, '.');
+    return last_dot && strncmp(vmm->version, version, (size_t)(last_dot - vmm->version) + 1) == 0;
+}
+
+int vmm_examine(struct vmm *vmm, const char *program, const char *prefix, const char *oldest,
+                struct error *error) {
+    AUTO(buffer_clear) struct buffer output = BUFFER_WITH_LIMIT(16 * KIB);
+    char *arguments[] = {(char *)program, "--version", NULL};
+    TRY(child_run(arguments, &output, deadline_in_scaled(10 * SECOND), error));
+
+    const char *found = strstr(buffer_text(&output), prefix);
+    const char *number = found ? found + strlen(prefix) : "";
+    text_copy(vmm->version, MIN(strspn(number, "0123456789.") + 1, sizeof vmm->version), number);
+    if (!*vmm->version)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "%s is not %s: its --version does not say \"%s\"", program,
+                         vmm->runtime->name, prefix);
+    if (strverscmp(vmm->version, oldest) < 0)
+        return error_set(error, ERROR_UNSUPPORTED, "%s is version %s; install %s or later", program,
+                         vmm->version, oldest);
+    return program_examine(program, &vmm->program, error);
+}

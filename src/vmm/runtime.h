@@ -1,0 +1,64 @@
+/* A runtime is one kind of VMM, as the server sees it; monitor.h has the half that the keeper runs.
+ * Nothing outside this folder knows more about one than its name. */
+#pragma once
+
+#include "model/resources.h"
+#include "vmm/architecture.h"
+#include "vmm/cpu.h"
+#include "vmm/program.h"
+
+#define VMM_VERSION_SIZE 32
+
+struct vm;
+struct vm_plan;
+
+/* An installed VMM, and the accelerator to use it with. */
+struct vmm {
+    const struct runtime *runtime;
+    const struct architecture *architecture;
+    bool kvm;
+    char version[VMM_VERSION_SIZE]; /* "7.2.15" */
+    struct program program;
+    struct text_list files; /* what else its jail must hold */
+};
+
+struct runtime {
+    const char *name;
+
+    /* Finds the program, at `path` if that is not NULL, and fills in the rest of `vmm`. */
+    int (*probe)(struct vmm *vmm, const char *path, struct error *error);
+
+    /* Both launch the VMM and its keeper. A booted VM runs, and a restored one is paused. */
+    int (*boot)(struct vm *vm, const struct vm_plan *plan, struct error *error);
+    int (*restore)(struct vm *vm, const struct vm_plan *plan, const char *saved,
+                   struct error *error);
+
+    /* Both can be repeated. */
+    int (*pause)(struct vm *vm, struct error *error);
+    int (*resume)(struct vm *vm, struct error *error);
+
+    /* Writes a paused VM's device state and written pages into an empty folder. */
+    int (*save)(struct vm *vm, int folder, struct error *error);
+};
+
+extern const struct runtime qemu_runtime;
+
+/* NULL if there is none of that name. */
+const struct runtime *runtime_find(const char *name);
+
+/* `vmm` comes with its first three members set, and needs vmm_clear() in either case. The error
+ * says why it cannot be used here, and how to mend that. */
+int vmm_probe(struct vmm *vmm, const char *path, struct error *error);
+void vmm_clear(struct vmm *vmm);
+DEFINE_AUTO_VALUE(struct vmm, vmm_clear)
+
+/* "kvm" or "emulated". */
+const char *vmm_accelerator(const struct vmm *vmm);
+
+/* Whether it reads what a VMM of the same runtime at `version` saved. Neither QEMU's microvm nor
+ * Firecracker promises that across releases, so the first two numbers must match. */
+bool vmm_reads_version(const struct vmm *vmm, const char *version);
+
+/* For runtimes: runs `program --version`, takes the number after `prefix`, and checks it. */
+int vmm_examine(struct vmm *vmm, const char *program, const char *prefix, const char *oldest,
+                struct error *error);

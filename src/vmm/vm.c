@@ -1,0 +1,117 @@
+#include "vmm/vm.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "vmm/launch.h"
+#include "vmm/pages.h"
+#include "vmm/vm_record.h"
+
+static struct vm *vm_new(const char *path) {
+    struct vm *vm = NEW(struct vm);
+    vm->path = text_duplicate(path);
+    vm->folder = -1;
+    return vm;
+}
+
+void vm_free(struct vm *vm) {
+    if (!vm)
+        return;
+    free(vm->path);
+    close_fd(&vm->folder);
+    text_list_clear(&vm->cgroups);
+    free(vm);
+}
+
+static int start(const char *path, const struct vm_plan *plan, const char *saved,
+                 struct vm **ret_vm, struct error *error) {
+    if (mkdir(path, 0700) < 0)
+        return error_system(error, "cannot make the folder %s", path);
+
+    AUTO(vm_free) struct vm *vm = vm_new(path);
+    vm->runtime = plan->vmm->runtime;
+    vm->memory_bytes = plan->resources.memory_mib * MIB;
+
+    int result = vm->folder = directory_open(AT_FDCWD, path, error);
+    if (result >= 0)
+        result = saved ? vm->runtime->restore(vm, plan, saved, error)
+                       : vm->runtime->boot(vm, plan, error);
+    if (result < 0) {
+        vm_destroy(plan->host, path, NULL, NULL);
+        return result;
+    }
+    *ret_vm = TAKE_POINTER(vm);
+    return 0;
+}
+
+int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, struct error *error) {
+    return error_wrap(start(path, plan, NULL, ret_vm, error), error, "booting a VM");
+}
+
+int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
+               struct error *error) {
+    return error_wrap(start(path, plan, saved, ret_vm, error), error, "restoring a VM");
+}
+
+int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struct error *error) {
+    if (!file_exists(AT_FDCWD, path))
+        return error_set(error, ERROR_NOT_FOUND, "there is no VM");
+
+    AUTO(vm_free) struct vm *vm = vm_new(path);
+    vm->folder = TRY(directory_open(AT_FDCWD, path, error));
+    TRY(vm_record_read(vm, host, error));
+    *ret_vm = TAKE_POINTER(vm);
+    return 0;
+}
+
+int vm_pause(struct vm *vm, struct error *error) {
+    return error_wrap(vm->runtime->pause(vm, error), error, "pausing the VM");
+}
+
+int vm_resume(struct vm *vm, struct error *error) {
+    return error_wrap(vm->runtime->resume(vm, error), error, "resuming the VM");
+}
+
+int vm_save(struct vm *vm, int folder, struct error *error) {
+    return error_wrap(vm->runtime->save(vm, folder, error), error, "saving the VM");
+}
+
+int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error) {
+    AUTO_CLOSE int memory = TRY(memory_file_create(folder, MEMORY_FILE, memory_bytes, error));
+    TRY(pages_apply_to_file(folder, memory_bytes, memory, error));
+    return pages_remove(folder, error);
+}
+
+int vm_destroy(const struct host *host, const char *path, struct buffer *keeper_log,
+               struct error *error) {
+    AUTO(vm_free) struct vm *vm = NULL;
+    int result = vm_open(host, path, &vm, error);
+    if (result < 0 && result != -ERROR_NOT_FOUND)
+        return result;
+
+    if (vm) {
+        /* Leaving their namespaces takes each a while, so both are set off before either wait. */
+        process_signal(&vm->keeper, SIGKILL, NULL);
+        TRY(process_end(&vm->vmm, error));
+        TRY(process_end(&vm->keeper, error));
+        TRY(cgroup_remove(&vm->cgroups, error));
+        if (keeper_log)
+            file_read(vm->folder, KEEPER_LOG, keeper_log, NULL);
+    }
+    return file_remove_tree(AT_FDCWD, path, error);
+}
+
+int vm_connect(const char *path, struct call *ret_call, struct error *error) {
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno == ENOENT ? error_set(error, ERROR_DISCONNECTED, "there is no VM")
+                               : error_system(error, "cannot open %s", path);
+
+    int socket = TRY(io_connect_unix(folder, KEEPER_SOCKET, error));
+    call_close(ret_call);
+    *ret_call = CALL_ON(socket);
+    return 0;
+}

@@ -1,0 +1,77 @@
+/* One virtual machine: a jailed VMM and its keeper.
+ *
+ * Everything about a VM is in its folder, so any later server can open it and carry on:
+ *
+ *     record.json   its processes and cgroups, each written down before it can do anything
+ *     keeper.sock   where its keeper listens
+ *     keeper.log    the keeper's standard error, which is empty unless it crashed
+ *
+ * A saved VM is a folder too. Its content belongs to this module: the devices' state, and the pages
+ * that differ from the memory file that the VM was restored on. A VM that was booted has no such
+ * file, and its pages differ from zeros.
+ *
+ * Callers see to it that one thread at a time changes a VM. */
+#pragma once
+
+#include "vmm/host.h"
+#include "vmm/process.h"
+#include "vmm/runtime.h"
+#include "wire/call.h"
+
+/* All paths are absolute. */
+struct vm_plan {
+    const struct host *host;
+    const struct vmm *vmm;
+    const char *name; /* unique on this host; it names the cgroups */
+    struct resources resources;
+    bool network;
+
+    const char *kernel; /* these two are needed only to boot */
+    const char *initramfs;
+    const char *root;
+    const char *modules;
+    const char *disk;
+    const char *memory; /* shared and never written; NULL for zeros */
+};
+
+struct vm {
+    char *path;
+    int folder;
+    const struct runtime *runtime;
+    uint64_t memory_bytes;
+    struct process vmm;
+    struct process keeper;
+    struct text_list cgroups;
+};
+
+/* Both make the folder `path`, and leave nothing if they fail. A booted VM runs; a restored one is
+ * paused. */
+int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, struct error *error);
+int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
+               struct error *error);
+
+/* ERROR_NOT_FOUND if there is no VM there, or only what one left before the host restarted. */
+int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struct error *error);
+
+/* Leaves the VM as it is. */
+void vm_free(struct vm *vm);
+DEFINE_AUTO_POINTER(struct vm, vm_free)
+
+int vm_pause(struct vm *vm, struct error *error);
+int vm_resume(struct vm *vm, struct error *error);
+
+/* Saves a paused VM into an empty folder, without flushing it. The VM can still be resumed. */
+int vm_save(struct vm *vm, int folder, struct error *error);
+
+/* Turns the pages saved from a booted VM into the file "memory" in the same folder, for others to
+ * be restored on. */
+int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error);
+
+/* Ends whatever is left of the VM at `path`, if anything, and removes the folder. What its keeper
+ * printed is appended to `keeper_log`, which may be NULL. */
+int vm_destroy(const struct host *host, const char *path, struct buffer *keeper_log,
+               struct error *error);
+
+/* Starts a conversation with the keeper of the VM at `path`; ERROR_DISCONNECTED if there is none.
+ * Safe from any thread at any time. */
+int vm_connect(const char *path, struct call *ret_call, struct error *error);
