@@ -1,5 +1,6 @@
 #include "agent/boot.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -74,6 +75,11 @@ static int free_initramfs(struct error *error) {
 static int apply_settings(struct error *error) {
     if (setrlimit(RLIMIT_NOFILE, &open_files) < 0)
         return error_system(error, "cannot raise the limit on open files");
+
+    /* The same share of the CPU, but waking no longer cuts in on a command. It can then fill its
+     * pipe, where each of its writes would have become a chunk and a round trip. */
+    if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) < 0)
+        return error_system(error, "cannot set the agent's scheduling policy");
 
     for (size_t i = 0; i < ARRAY_SIZE(kernel_settings); i++)
         TRY(file_write_setting(AT_FDCWD, kernel_settings[i].path, kernel_settings[i].value, error));

@@ -3,6 +3,6 @@
 
 #include "agent/options.h"
 
-/* Loads the drivers, switches to the sandbox's root, and sets up the network and the settings that
- * commands inherit. The options stay valid for good. */
+/* Loads the drivers, switches to the sandbox's root, and sets up the network, the kernel and the
+ * agent's own process. The options stay valid for good. */
 int boot_machine(struct options *ret_options, struct error *error);

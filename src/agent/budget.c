@@ -34,6 +34,7 @@ int budget_measure(struct error *error) {
 
     shares.workload_memory = available - reserve;
     shares.workload_tasks = MIN(total / MEMORY_PER_TASK, TASKS_MAX);
+    shares.command_memory = shares.workload_memory - MIN(shares.workload_memory / 16, 64 * MIB);
     shares.command_tasks = shares.workload_tasks * 2 / 3;
     return 0;
 }

@@ -10,7 +10,10 @@ struct budget {
 
     uint64_t workload_memory; /* what is left for all commands together */
     uint64_t workload_tasks;  /* processes and threads */
-    uint64_t command_tasks;   /* fewer, so that one command's fork storm leaves room for others */
+
+    /* A little less for each command, so that one that takes all it can leaves room for another. */
+    uint64_t command_memory;
+    uint64_t command_tasks;
 };
 
 /* Call once, after the boot has freed what it will. */

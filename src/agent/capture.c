@@ -1,5 +1,6 @@
 #include "agent/capture.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include "base/log.h"
@@ -7,6 +8,7 @@
 #include "base/text.h"
 
 #define TAIL_PATIENCE (3 * SECOND)
+#define DEFAULT_PIPE_SIZE 65536
 
 /* Returns false once the pipe has no writers left. */
 static bool discard_some(int fd) {
@@ -86,6 +88,15 @@ static ssize_t read_chunk(struct capture *capture, size_t wanted) {
     return count;
 }
 
+/* A pipe that was found full gets room for a whole OUTPUT, which saves round trips. */
+static void widen_if_full(struct capture *capture, size_t present) {
+    if (capture->widened || present < DEFAULT_PIPE_SIZE)
+        return;
+    capture->widened = true;
+    if (fcntl(capture->pipe.fd, F_GETPIPE_SZ) == DEFAULT_PIPE_SIZE)
+        fcntl(capture->pipe.fd, F_SETPIPE_SZ, (int)WIRE_OUTPUT_BYTES_MAX);
+}
+
 static void on_readable(void *owner) {
     struct capture *capture = owner;
     if (capture->allowance == 0) {
@@ -93,13 +104,20 @@ static void on_readable(void *owner) {
         return;
     }
 
-    /* Asking first gives the chunk its exact size. One byte is enough to see the pipe's end. */
+    /* Asking first gives each chunk its exact size. One byte is enough to see the pipe's end. */
     size_t present = capture->finishing ? capture->left : bytes_in_pipe(capture);
-    ssize_t count = read_chunk(capture, MAX(1, MIN(present, capture->allowance)));
-    if (capture->finishing && count > 0)
-        capture->left = MIN(capture->left - (size_t)count, bytes_in_pipe(capture));
+    size_t wanted = MAX(1, MIN(present, capture->allowance));
+    widen_if_full(capture, present);
 
-    if (count == 0 || (capture->finishing && (count < 0 || capture->left == 0)))
+    size_t taken = 0;
+    ssize_t count = 0;
+    while (taken < wanted && (count = read_chunk(capture, wanted - taken)) > 0)
+        taken += (size_t)count;
+
+    /* The command's user can read the pipe too, so what was counted may have gone. */
+    if (capture->finishing)
+        capture->left = MIN(capture->left - taken, bytes_in_pipe(capture));
+    if (count == 0 || (capture->finishing && capture->left == 0))
         end_stream(capture);
     capture->on_change(capture->owner);
 }

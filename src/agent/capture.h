@@ -14,7 +14,8 @@ struct capture {
     void (*on_change)(void *owner); /* there is a new chunk, or the stream has ended */
     void *owner;
 
-    size_t allowance; /* the most that one read may take */
+    size_t allowance; /* the most to take from the pipe in one turn */
+    bool widened;
     bool finishing;
     size_t left; /* to read, once it is finishing */
 
@@ -27,7 +28,8 @@ struct capture {
 void capture_init(struct capture *capture, int fd, enum output_stream stream, struct ring *ring,
                   void (*on_change)(void *owner), void *owner);
 
-/* Sets the size of the chunks to come. With 0 the pipe is left to fill, which stops the writer. */
+/* Sets how much to take between callbacks. With 0 the pipe is left to fill, which stops the writer.
+ */
 void capture_allow(struct capture *capture, size_t allowance);
 
 /* Ends the stream after what is in the pipe now. What comes later is read and thrown away for as

@@ -30,6 +30,13 @@ static int write_setting(const struct cgroup *cgroup, const char *name, const ch
     return file_write_setting(workload_folder(), path, value, error);
 }
 
+static int set_limits(const struct cgroup *cgroup, struct error *error) {
+    AUTO_FREE char *memory = text_format("%" PRIu64, budget()->command_memory);
+    AUTO_FREE char *tasks = text_format("%" PRIu64, budget()->command_tasks);
+    TRY(write_setting(cgroup, "memory.max", memory, error));
+    return write_setting(cgroup, "pids.max", tasks, error);
+}
+
 int cgroup_new(struct cgroup **ret_cgroup, struct error *error) {
     static uint64_t last_number;
     if (spare) {
@@ -43,8 +50,7 @@ int cgroup_new(struct cgroup **ret_cgroup, struct error *error) {
     if (mkdirat(workload_folder(), cgroup->name, 0755) < 0)
         return error_system(error, "cannot make a cgroup for the command");
 
-    AUTO_FREE char *tasks = text_format("%" PRIu64, budget()->command_tasks);
-    int result = write_setting(cgroup, "pids.max", tasks, error);
+    int result = set_limits(cgroup, error);
     if (result < 0) {
         unlinkat(workload_folder(), cgroup->name, AT_REMOVEDIR);
         return result;

@@ -1,5 +1,5 @@
 /* One command's cgroup. It holds all the command's descendants, whatever sessions they start, and
- * gives the command its own share of the CPU and its own cap on tasks. */
+ * gives the command its own share of the CPU and its own caps on memory and tasks. */
 #pragma once
 
 #include "base/error.h"

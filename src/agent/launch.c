@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <linux/sched.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
@@ -97,6 +98,7 @@ static enum step become_command(const struct launch_plan *plan, char **environme
     sigset_t none;
     sigemptyset(&none);
     if (sigprocmask(SIG_SETMASK, &none, NULL) < 0 || setsid() < 0 ||
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) < 0 ||
         dup2(null_device, STDIN_FILENO) < 0 || dup2(stdout_pipe, STDOUT_FILENO) < 0 ||
         dup2(stderr_pipe, STDERR_FILENO) < 0 ||
         close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)

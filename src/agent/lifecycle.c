@@ -10,6 +10,7 @@
 #include "agent/identity.h"
 #include "agent/loop.h"
 #include "agent/mounts.h"
+#include "agent/process.h"
 #include "agent/reaper.h"
 #include "agent/workload.h"
 #include "base/file.h"
@@ -100,6 +101,7 @@ static void on_shutdown_overdue(void *owner __attribute__((unused))) {
     }
 
     phase = KILLING;
+    process_note_kill_of_all();
     kill(-1, SIGKILL);
     timer_start(&shutdown_timer, KILL_PATIENCE);
 }

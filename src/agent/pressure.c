@@ -10,8 +10,6 @@
 /* Some task has stalled for 150 ms of the last 500. */
 static const char trigger[] = "some 150000 500000";
 
-#define HEADROOM_MAX (64 * MIB)
-
 static struct watch stalls = {.fd = -1};
 
 /* What the workload could still use, counting its page cache as free. */
@@ -31,11 +29,17 @@ static int measure_headroom(uint64_t *ret_bytes, struct error *error) {
     return 0;
 }
 
+/* One command meets its own cap while the room that is kept for the others is still there. */
+static uint64_t least_headroom(void) {
+    uint64_t kept_for_others = budget()->workload_memory - budget()->command_memory;
+    return kept_for_others + kept_for_others / 2;
+}
+
 static int relieve(struct error *error) {
     /* Copying a large file stalls on memory too, but with plenty of cache to give back. */
     uint64_t headroom = 0;
     TRY(measure_headroom(&headroom, error));
-    if (workload_is_frozen() || headroom > MIN(budget()->workload_memory / 16, HEADROOM_MAX))
+    if (workload_is_frozen() || headroom > least_headroom())
         return 0;
 
     /* The kernel picks the victim as it always does, and counts the kill in its cgroup. */

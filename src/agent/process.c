@@ -128,6 +128,11 @@ static struct wire_status read_fate(const struct process *process, int wait_stat
     return fate;
 }
 
+void process_note_kill_of_all(void) {
+    for (struct process *each = LIST_FIRST(&unreaped); each; each = LIST_NEXT(each, unreaped_entry))
+        each->sent_sigkill = true;
+}
+
 void process_note_exit(pid_t pid, int wait_status) {
     struct process *process = LIST_FIRST(&unreaped);
     while (process && process->pid != pid)

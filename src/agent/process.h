@@ -75,5 +75,8 @@ int process_signal(struct process *process, int signal, struct error *error);
 /* Kills it and all its descendants. `on_killed` follows, perhaps before this returns. */
 int process_kill(struct process *process, struct error *error);
 
+/* Says that all processes are being sent SIGKILL, so that none is taken for an OOM kill. */
+void process_note_kill_of_all(void);
+
 /* Takes the waitpid() status of any child, and ignores those that are not commands. */
 void process_note_exit(pid_t pid, int wait_status);
