@@ -1,0 +1,116 @@
+#include <arpa/inet.h>
+
+#include "base/text.h"
+#include "cli/places.h"
+#include "cli/settings.h"
+#include "model/duration.h"
+
+static bool is_listen_address(const char *text) {
+    const char *colon = strrchr(text, ':');
+    uint64_t port = 0;
+    if (!colon || !text_to_unsigned(colon + 1, UINT16_MAX, &port))
+        return false;
+
+    struct in6_addr address;
+    bool bracketed = text[0] == '[' && colon[-1] == ']';
+    size_t length = (size_t)(colon - text);
+    AUTO_FREE char *host =
+        bracketed ? text_from_bytes(text + 1, length - 2) : text_from_bytes(text, length);
+    if (bracketed)
+        return inet_pton(AF_INET6, host, &address) == 1;
+    return text_equal(host, "localhost") || inet_pton(AF_INET, host, &address) == 1;
+}
+
+static bool is_web_url(const char *text) {
+    const char *rest = text_after(text, text_after(text, "https") ? "https://" : "http://");
+    return rest && *rest && utf8_is_valid(text, strlen(text)) && !strpbrk(rest, " \t\r\n?#");
+}
+
+static bool is_utf8(const char *text) {
+    return utf8_is_valid(text, strlen(text));
+}
+
+static bool is_assignment(const char *text) {
+    return is_utf8(text) && text[0] != '=' && strchr(text, '=');
+}
+
+static bool is_duration(const char *text) {
+    int64_t duration = 0;
+    return duration_parse("", text, &duration, NULL) >= 0;
+}
+
+static const struct text_rule listen_address = {
+    is_listen_address, "an address and a port, such as 127.0.0.1:8080 or [::1]:8080"};
+static const struct text_rule web_url = {is_web_url, "a URL that starts with http:// or https://"};
+static const struct text_rule utf8 = {is_utf8, "UTF-8 text"};
+static const struct text_rule assignment = {is_assignment, "NAME=VALUE, in UTF-8"};
+static const struct text_rule duration = {is_duration, "a duration such as 30s, 1.5m, 2h or 1d"};
+
+#define ROW(group_, flag_, placeholder_, kind_, member, ...) \
+    {.group = group_,                                        \
+     .flag = flag_,                                          \
+     .placeholder = placeholder_,                            \
+     .kind = kind_,                                          \
+     .offset = offsetof(struct settings, member),            \
+     .help = __VA_ARGS__}
+#define SERVER(...) ROW(SETTINGS_SERVER, __VA_ARGS__)
+#define RUN(...) ROW(SETTINGS_RUN, __VA_ARGS__)
+
+/* Sizes are left for the server to limit, since it may be of another version. */
+const struct setting setting_table[] = {
+    SERVER("data-dir", "DIR", SETTING_PATH, node.data_directory,
+           "Where sandboxes, the database and the token are kept",
+           .find_fallback = places_data_directory),
+    SERVER("cache-dir", "DIR", SETTING_PATH, node.cache_directory, "Where built images are kept",
+           .find_fallback = places_cache_directory),
+    SERVER("listen", "ADDR:PORT", SETTING_TEXT, listen,
+           "The management API's address; port 0 takes a free one", .fallback = "127.0.0.1:8080",
+           .rule = &listen_address),
+    SERVER("data-listen", "ADDR:PORT", SETTING_TEXT, data_listen, "The data plane's address",
+           .fallback = "127.0.0.1:8090", .rule = &listen_address),
+    SERVER("data-public-url", "URL", SETTING_TEXT, data_public_url,
+           "The data plane as clients reach it; without it, attach URLs are relative",
+           .alias = "SPACE_DATA_PLANE_PUBLIC_URL", .rule = &web_url),
+    SERVER("runtime", "auto|firecracker|qemu", SETTING_CHOICE, node.runtime,
+           "What runs the VMs; auto takes the best that works here", .fallback = "auto"),
+    SERVER("no-jail", NULL, SETTING_SWITCH, node.host.no_jail,
+           "Run VMs unconfined, on a host that allows no namespaces; only for trusted code"),
+    SERVER("cgroup-parent", "PATH", SETTING_TEXT, node.host.cgroup_parent,
+           "The cgroup under which each VM gets its own"),
+    SERVER("seed-suite", "bookworm|trixie", SETTING_CHOICE, node.seed_suite,
+           "The Debian release of seed:latest and of the guests' kernel"),
+    SERVER("seed-mirror", "URL", SETTING_TEXT, node.seed_mirror,
+           "The Debian mirror that the images are built from"),
+    SERVER("refresh-images", NULL, SETTING_SWITCH, node.refresh_images,
+           "Build the images again even if they are cached"),
+    SERVER("max-sandboxes", "N", SETTING_NUMBER, max_sandboxes,
+           "How many sandboxes may exist, in any state", .fallback = "100000", .most = 100000000),
+    SERVER("memory-overcommit", "N", SETTING_NUMBER, node.memory_overcommit,
+           "How many times the host's memory may be promised to VMs", .fallback = "8",
+           .most = 1000),
+    SERVER("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
+           "Multiplies the time that VMs get to answer, for a slow host", .fallback = "1",
+           .most = 1000),
+    SERVER("ephemeral", NULL, SETTING_SWITCH, ephemeral,
+           "End all VMs on exit, instead of leaving them for the next server"),
+
+    RUN("template", "NAME[:TAG]", SETTING_TEXT, template, "What the sandbox is made from",
+        .alias = "SPACE_TEMPLATE", .fallback = "seed:latest", .rule = &utf8),
+    RUN("user", "NAME", SETTING_TEXT, user, "Who runs CMD, if not the template's user",
+        .rule = &utf8),
+    RUN("cwd", "DIR", SETTING_TEXT, cwd, "Where CMD runs, if not in the user's home",
+        .rule = &utf8),
+    RUN("env", "NAME=VALUE", SETTING_LIST, environment, "A variable for CMD; may be repeated",
+        .rule = &assignment),
+    RUN("timeout", "DURATION", SETTING_TEXT, timeout, "Kill CMD after this long, such as 30s or 5m",
+        .rule = &duration),
+    RUN("vcpu", "N", SETTING_NUMBER, vcpu, "The sandbox's CPUs", .most = INT32_MAX),
+    RUN("memory", "MIB", SETTING_NUMBER, memory_mib, "The sandbox's memory", .most = INT32_MAX),
+    RUN("disk", "MIB", SETTING_NUMBER, disk_mib, "The sandbox's disk", .most = INT32_MAX),
+    RUN("allow", "HOST", SETTING_LIST, allowed_hosts,
+        "Not available yet: sandboxes cannot reach any host"),
+    RUN("data-dir", "DIR", SETTING_PATH, server_directory,
+        "The data directory of the local server, if it is not the default"),
+};
+
+const size_t setting_count = ARRAY_SIZE(setting_table);

@@ -1,0 +1,210 @@
+#include "cli/settings.h"
+
+#include <ctype.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+const char *settings_variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static char *twin_name(const struct setting *setting) {
+    char *name = text_format("BERTH_%s", setting->flag);
+    for (char *at = name; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    return name;
+}
+
+static void *member_of(struct settings *settings, const struct setting *setting) {
+    return (char *)settings + setting->offset;
+}
+
+static bool is_one_of(const char *word, const char *choices) {
+    AUTO_FREE char *copy = text_duplicate(choices);
+    for (char *rest = copy; rest;)
+        if (text_equal(word, strsep(&rest, "|")))
+            return true;
+    return false;
+}
+
+static int refuse(const char *source, const char *expected, const char *value,
+                  struct error *error) {
+    return error_set(error, ERROR_INVALID, "%s must be %s, not \"%s\"", source, expected, value);
+}
+
+static int assign_switch(bool *member, const char *source, const char *value, struct error *error) {
+    *member = is_one_of(value, "1|true|yes|on");
+    if (!*member && !is_one_of(value, "0|false|no|off"))
+        return refuse(source, "1, true, yes or on, or else 0, false, no or off", value, error);
+    return 0;
+}
+
+static int assign_number(unsigned *member, unsigned most, const char *source, const char *value,
+                         struct error *error) {
+    uint64_t number = 0;
+    if (!text_to_unsigned(value, most, &number) || number == 0) {
+        AUTO_FREE char *expected = text_format("a whole number from 1 to %u", most);
+        return refuse(source, expected, value, error);
+    }
+    *member = (unsigned)number;
+    return 0;
+}
+
+static int assign_text(struct settings *settings, const char **member, const char *value) {
+    text_list_add(&settings->storage, value);
+    *member = settings->storage.items[settings->storage.count - 1];
+    return 0;
+}
+
+static int assign_path(struct settings *settings, const char **member, const char *source,
+                       const char *value, struct error *error) {
+    if (value[0] == '/')
+        return assign_text(settings, member, value);
+
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (!here)
+        return error_system(error, "%s is relative, and the current folder is unknown", source);
+    AUTO_FREE char *path = text_format("%s/%s", here, value);
+    return assign_text(settings, member, path);
+}
+
+/* `source` is the flag or the variable that gave the value. */
+static int assign(struct settings *settings, const struct setting *setting, const char *source,
+                  const char *value, struct error *error) {
+    void *member = member_of(settings, setting);
+    if (setting->rule && !setting->rule->accepts(value))
+        return refuse(source, setting->rule->expected, value, error);
+
+    switch (setting->kind) {
+    case SETTING_SWITCH:
+        return assign_switch(member, source, value, error);
+    case SETTING_NUMBER:
+        return assign_number(member, setting->most, source, value, error);
+    case SETTING_CHOICE:
+        if (!is_one_of(value, setting->placeholder))
+            return refuse(source, setting->placeholder, value, error);
+        return assign_text(settings, member, value);
+    case SETTING_TEXT:
+        return assign_text(settings, member, value);
+    case SETTING_PATH:
+        return assign_path(settings, member, source, value, error);
+    case SETTING_LIST:
+        text_list_add(member, value);
+        break;
+    }
+    return 0;
+}
+
+static const struct setting *find_setting(enum settings_group group, const char *flag) {
+    const char *name = text_after(flag, "--");
+    for (size_t i = 0; name && i < setting_count; i++)
+        if (setting_table[i].group == group && text_equal(setting_table[i].flag, name))
+            return &setting_table[i];
+    return NULL;
+}
+
+/* Takes "--flag", "--flag=value" or "--flag value" off the front of *arguments. Returns its row. */
+static int read_flag(enum settings_group group, char *const **arguments, struct settings *settings,
+                     struct error *error) {
+    const char *argument = *(*arguments)++;
+    size_t length = strcspn(argument, "=");
+    AUTO_FREE char *flag = text_from_bytes(argument, length);
+
+    const struct setting *setting = find_setting(group, flag);
+    if (!setting)
+        return error_set(error, ERROR_INVALID, "there is no flag %s", flag);
+
+    const char *value = "";
+    if (argument[length] == '=')
+        value = argument + length + 1;
+    else if (setting->kind == SETTING_SWITCH)
+        value = "1";
+    else if (**arguments && !text_after(**arguments, "--"))
+        value = *(*arguments)++;
+    if (*value == '\0' && setting->kind != SETTING_SWITCH)
+        return error_set(error, ERROR_INVALID, "%s needs a value: %s", flag, setting->placeholder);
+
+    TRY(assign(settings, setting, flag, value, error));
+    return (int)(setting - setting_table);
+}
+
+static int read_without_flag(const struct setting *setting, struct settings *settings,
+                             struct error *error) {
+    AUTO_FREE char *twin = twin_name(setting);
+    const char *variables[] = {twin, setting->alias};
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+        const char *value = variables[i] ? settings_variable(variables[i]) : NULL;
+        if (value)
+            return assign(settings, setting, variables[i], value, error);
+    }
+
+    if (setting->fallback)
+        return assign(settings, setting, twin, setting->fallback, error);
+    if (!setting->find_fallback)
+        return 0;
+
+    AUTO_FREE char *found = setting->find_fallback();
+    if (!found)
+        return error_set(error, ERROR_INVALID,
+                         "--%s has no default for this user; give it, or set %s", setting->flag,
+                         twin);
+    return assign(settings, setting, twin, found, error);
+}
+
+int settings_read(enum settings_group group, char *const *arguments, struct settings *ret_settings,
+                  struct error *error) {
+    AUTO_FREE bool *given = NEW_ARRAY(bool, setting_count);
+    while (*arguments && **arguments == '-') {
+        if (text_equal(*arguments, "--")) {
+            arguments++;
+            break;
+        }
+        if (is_one_of(*arguments, "--help|-h")) {
+            ret_settings->help = true;
+            return 0;
+        }
+        given[TRY(read_flag(group, &arguments, ret_settings, error))] = true;
+    }
+
+    for (; *arguments; arguments++)
+        text_list_add(&ret_settings->operands, *arguments);
+
+    for (size_t i = 0; i < setting_count; i++)
+        if (setting_table[i].group == group && !given[i])
+            TRY(read_without_flag(&setting_table[i], ret_settings, error));
+    return 0;
+}
+
+static void print_setting(const struct setting *setting, FILE *stream) {
+    AUTO_FREE char *twin = twin_name(setting);
+    AUTO_FREE char *fallback =
+        setting->find_fallback ? setting->find_fallback() : text_duplicate(setting->fallback);
+    AUTO_FREE char *usage =
+        text_format("--%s %s", setting->flag, setting->placeholder ? setting->placeholder : "");
+
+    fprintf(stream, "  %-34s %s", usage, twin);
+    if (setting->alias)
+        fprintf(stream, ", %s", setting->alias);
+    fprintf(stream, "\n      %s.", setting->help);
+    if (fallback)
+        fprintf(stream, " Default: %s", fallback);
+    fputc('\n', stream);
+}
+
+void settings_print_help(enum settings_group group, FILE *stream) {
+    fputs("Flags, each with the variable that stands in for it:\n", stream);
+    for (size_t i = 0; i < setting_count; i++)
+        if (setting_table[i].group == group)
+            print_setting(&setting_table[i], stream);
+}
+
+void settings_clear(struct settings *settings) {
+    for (size_t i = 0; i < setting_count; i++)
+        if (setting_table[i].kind == SETTING_LIST)
+            text_list_clear(member_of(settings, &setting_table[i]));
+    text_list_clear(&settings->operands);
+    text_list_clear(&settings->storage);
+    *settings = (struct settings){0};
+}
