@@ -26,6 +26,7 @@ elif get_option('optimization') not in ['0', 'plain']
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
+fs = import('fs')
 includes = include_directories('src')
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto')
@@ -73,8 +74,8 @@ shared_module(
   override_options: ['b_sanitize=none'],
 )
 
-configure_file(input: 'templates/kernel/build-kernel', output: 'berth-build-kernel', copy: true)
-configure_file(input: 'templates/seed/build-seed', output: 'berth-build-seed', copy: true)
+fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel')
+fs.copyfile('templates/seed/build-seed', 'berth-build-seed')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -1,6 +1,5 @@
 # The compiler does not report what .incbin reads. Reading the document here makes Meson run again
 # when it changes, and its hash in the arguments then makes Ninja compile again.
-fs = import('fs')
 fs.read('space/openapi.json')
 openapi_arguments = [
   '-DOPENAPI_PATH="@0@"'.format(meson.current_source_dir() / 'space/openapi.json'),

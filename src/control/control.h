@@ -44,7 +44,8 @@ enum control_phase control_phase(struct control *control);
 
 /* ---- Access ---- */
 
-/* Sees to it that `directory` has a file "token" whose token is valid. Returns 1 if it is new. */
+/* Writes a new admin token to the file "token" in `directory`, in place of any other, unless the
+ * file and a token both exist. Returns 1 if it did. */
 int control_provide_admin_token(struct control *control, int directory, struct error *error);
 
 /* ERROR_UNAUTHORIZED unless it is a valid management token. */

@@ -1,1 +1,19 @@
-control = model
+control = declare_dependency(
+  link_with: static_library(
+    'control',
+    files(
+      'access.c',
+      'attachment.c',
+      'changes.c',
+      'commands.c',
+      'control.c',
+      'execute.c',
+      'processes.c',
+      'queue.c',
+      'receipts.c',
+      'sandboxes.c',
+    ),
+    dependencies: [node, store],
+  ),
+  dependencies: [node, store],
+)

@@ -123,6 +123,17 @@ void link_forget_client(struct keeper *keeper, struct client *client) {
                    &(struct message){.type = MESSAGE_CLOSE});
 }
 
+/* Other codes would have the server try again, or tell a client that its token is bad. */
+static bool agent_may_report(uint64_t code) {
+    static const bool allowed[ERROR_CODE_COUNT] = {
+        [ERROR_INTERNAL] = true,     [ERROR_INVALID] = true,   [ERROR_TOO_LARGE] = true,
+        [ERROR_FORBIDDEN] = true,    [ERROR_NOT_FOUND] = true, [ERROR_CONFLICT] = true,
+        [ERROR_PRECONDITION] = true, [ERROR_BUSY] = true,      [ERROR_CAPACITY] = true,
+        [ERROR_UNSUPPORTED] = true,
+    };
+    return code < ERROR_CODE_COUNT && allowed[code];
+}
+
 static int accept_reply(struct link *link, const struct frame *frame, struct error *error) {
     struct channel *channel =
         frame->channel <= WIRE_CHANNELS_MAX ? &link->channels[frame->channel] : NULL;
@@ -133,9 +144,7 @@ static int accept_reply(struct link *link, const struct frame *frame, struct err
     AUTO(message_clear) struct message reply = {0};
     TRY(message_decode(frame, &reply, error));
 
-    /* These codes tell the server to try again or that the VM is gone, which is ours to say. */
-    if (channel->client && reply.type == MESSAGE_FAILURE &&
-        (reply.failure.code == ERROR_INTERRUPTED || reply.failure.code == ERROR_DISCONNECTED))
+    if (channel->client && reply.type == MESSAGE_FAILURE && !agent_may_report(reply.failure.code))
         return error_set(error, ERROR_PROTOCOL, "a failure that is not its to report");
 
     channel->outstanding = 0;

@@ -5,9 +5,12 @@
 #include "model/id.h"
 #include "vmm/jail.h"
 
+/* Any folder will do that is not /dev or /proc: it is only mounted over, out of sight. */
+#define TRIAL_FOLDER "/etc"
+
 /* Confines a child and ends it again. */
-static int try_jail(const struct host *host, const char *folder, enum jail_tap tap,
-                    const struct text_list *cgroups, struct error *error) {
+static int try_jail(const struct host *host, enum jail_tap tap, const struct text_list *cgroups,
+                    struct error *error) {
     AUTO(jail_clear) struct jail jail = {.tap = tap};
     text_list_add(&jail.arguments, "trial");
     jail_add_mount(&jail, MOUNT_DEVICE, "/dev/null", "/dev/null");
@@ -15,7 +18,8 @@ static int try_jail(const struct host *host, const char *folder, enum jail_tap t
         jail_add_fd(&jail, -1);
 
     struct process child;
-    struct jail_site site = {host->launcher, host->jail, folder, cgroups, host->cgroups.unified};
+    struct jail_site site = {host->launcher, host->jail, TRIAL_FOLDER, cgroups,
+                             host->cgroups.unified};
     AUTO_CLOSE int socket = TRY(jail_prepare(&jail, &site, &child, error));
     return process_end(&child, error);
 }
@@ -38,11 +42,11 @@ static const char *jail_remedy(void) {
            "AppArmor profile that forbids them)";
 }
 
-static int probe_jail(struct host *host, const char *folder, struct error *error) {
+static int probe_jail(struct host *host, struct error *error) {
     const struct text_list none = {0};
     struct error cause = {.message = "Berth is not root"};
     host->jail = JAIL_OWN_UID;
-    if (geteuid() == 0 && try_jail(host, folder, TAP_NONE, &none, &cause) >= 0)
+    if (geteuid() == 0 && try_jail(host, TAP_NONE, &none, &cause) >= 0)
         return 0;
 
     error_fill(
@@ -50,7 +54,7 @@ static int probe_jail(struct host *host, const char *folder, struct error *error
         "jails share the server's uid (%s); run Berth as the host's root to give each its own",
         cause.message);
     host->jail = JAIL_SHARED_UID;
-    if (try_jail(host, folder, TAP_NONE, &none, &cause) >= 0)
+    if (try_jail(host, TAP_NONE, &none, &cause) >= 0)
         return 0;
     return error_set(error, ERROR_UNSUPPORTED,
                      "VMs cannot be jailed on this host (%s); %s. To run them unconfined, which is "
@@ -58,10 +62,10 @@ static int probe_jail(struct host *host, const char *folder, struct error *error
                      cause.message, jail_remedy());
 }
 
-static void probe_tap(struct host *host, const char *folder) {
+static void probe_tap(struct host *host) {
     struct error cause = {.message = "a tap needs the jail's network namespace"};
-    host->tap = host->jail != JAIL_NONE &&
-                try_jail(host, folder, TAP_NAMED, &(struct text_list){0}, &cause) >= 0;
+    host->tap =
+        host->jail != JAIL_NONE && try_jail(host, TAP_NAMED, &(struct text_list){0}, &cause) >= 0;
     if (!host->tap)
         error_fill(&host->no_tap, ERROR_UNSUPPORTED, 0,
                    "sandboxes have no network interface (%s); %s", cause.message,
@@ -70,7 +74,7 @@ static void probe_tap(struct host *host, const char *folder) {
                        : "give Berth /dev/net/tun, and CAP_NET_ADMIN if it is in a container");
 }
 
-static void probe_cgroups(struct host *host, const char *parent, const char *folder) {
+static void probe_cgroups(struct host *host, const char *parent) {
     cgroup_tree_find(parent, &host->cgroups);
     AUTO(text_list_clear) struct text_list paths = {0};
     AUTO_FREE char *name = text_format("trial-%s", request_id_generate().text);
@@ -80,7 +84,7 @@ static void probe_cgroups(struct host *host, const char *parent, const char *fol
     int result =
         cgroup_create(&host->cgroups, &paths, &(struct cgroup_limits){256 * MIB, 100, 16}, &cause);
     if (result >= 0)
-        result = try_jail(host, folder, TAP_NONE, &paths, &cause);
+        result = try_jail(host, TAP_NONE, &paths, &cause);
     cgroup_remove(&paths, NULL);
     if (result >= 0)
         return;
@@ -92,8 +96,7 @@ static void probe_cgroups(struct host *host, const char *parent, const char *fol
                cause.message);
 }
 
-int host_probe(const struct host_settings *settings, const char *folder, struct host *ret_host,
-               struct error *error) {
+int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error) {
     *ret_host = (struct host){0};
     AUTO_FREE char *keeper = NULL;
     TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
@@ -105,9 +108,9 @@ int host_probe(const struct host_settings *settings, const char *folder, struct 
     text_copy(ret_host->boot_id, UUID_TEXT_LENGTH + 1, buffer_text(&boot_id));
 
     if (!settings->no_jail)
-        TRY(probe_jail(ret_host, folder, error));
-    probe_tap(ret_host, folder);
-    probe_cgroups(ret_host, settings->cgroup_parent, folder);
+        TRY(probe_jail(ret_host, error));
+    probe_tap(ret_host);
+    probe_cgroups(ret_host, settings->cgroup_parent);
     return 0;
 }
 

@@ -25,10 +25,9 @@ struct host {
     struct error no_cgroups;
 };
 
-/* Fails, naming the fix, if there can be no jail and the settings do not waive it. `folder` is any
- * folder: it is only mounted over, out of sight. The host needs host_clear() in either case. */
-int host_probe(const struct host_settings *settings, const char *folder, struct host *ret_host,
-               struct error *error);
+/* Fails, naming the fix, if there can be no jail and the settings do not waive it. The host needs
+ * host_clear() in either case. */
+int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error);
 
 void host_clear(struct host *host);
 DEFINE_AUTO_VALUE(struct host, host_clear)

@@ -95,10 +95,11 @@ static void add_machine(struct jail *jail, const struct vm_plan *plan) {
 
 static int add_memory(struct jail *jail, struct vm *vm, const struct vm_plan *plan,
                       struct error *error) {
-    if (!plan->memory)
+    if (!plan->base)
         close(TRY(memory_file_create(vm->folder, MEMORY_FILE, vm->memory_bytes, error)));
 
-    int fd = TRY(file_open(vm->folder, plan->memory ?: MEMORY_FILE, O_RDONLY, error));
+    AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, plan->base ?: vm->path);
+    int fd = TRY(file_open(AT_FDCWD, path, O_RDONLY, error));
     ADD_OPTION(jail, "-object",
                "memory-backend-file,id=memory,size=%uM,share=off,mem-path=" QEMU_HANDED_PATH "%d",
                plan->resources.memory_mib, jail_add_fd(jail, fd));

@@ -31,7 +31,7 @@ struct vm_plan {
     const char *root;
     const char *modules;
     const char *disk;
-    const char *memory; /* shared and never written; NULL for zeros */
+    const char *base; /* a flattened saved VM, whose memory is shared; NULL for zeros */
 };
 
 struct vm {

@@ -1,0 +1,93 @@
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "control/internal.h"
+
+int control_new(struct store *store, struct node *node, const struct control_settings *settings,
+                struct control **ret_control, struct error *error) {
+    uint8_t random[32];
+    random_fill(random, sizeof random);
+    struct digest cursor_key = digest_of(random, sizeof random);
+    TRY(store_settle_secret(store, "cursor_key", &cursor_key, error));
+
+    struct control *control = *ret_control = NEW(struct control);
+    control->store = store;
+    control->node = node;
+    control->settings = *settings;
+    control->cursor_key = cursor_key;
+    control->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    control->queue_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    return 0;
+}
+
+/* Inside a transaction. One that is still queued will see whatever has happened since. */
+static int add_inspection(struct control *control, const struct sandbox_id *id,
+                          struct error *error) {
+    struct operation operation;
+    if (TRY(store_count_queued_operations(control->store, id, OPERATION_INSPECT, error)) > 0)
+        return 0;
+    return queue_add(control, id, OPERATION_INSPECT, &operation, error);
+}
+
+static void on_alarm(void *context, const struct sandbox_id *id) {
+    struct control *control = context;
+    struct error error;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    if (transaction_begin(control->store, STORE_LAZY, &transaction, &error) < 0 ||
+        add_inspection(control, id, &error) < 0 || transaction_commit(&transaction, &error) < 0)
+        log_error("cannot look into the VM of %s: %s", id->text, error.message);
+    else
+        queue_notify(control);
+}
+
+/* Each sandbox that may have a VM gets an inspection, behind its unfinished operations. That adopts
+ * the VM, or records its loss. */
+static int recover(struct control *control, struct error *error) {
+    TRY(store_requeue_operations(control->store, error));
+
+    AUTO(text_list_clear) struct text_list ids = {0};
+    for (enum sandbox_state state = 0; state < SANDBOX_STATE_COUNT; state++)
+        if (sandbox_state_keeps_processes(state) && state != SANDBOX_SUSPENDED)
+            TRY(store_list_sandbox_ids(control->store, state, &ids, error));
+
+    for (size_t i = 0; i < ids.count; i++) {
+        struct sandbox_id id;
+        TRY(sandbox_id_parse(ids.items[i], &id, error));
+        TRY(add_inspection(control, &id, error));
+    }
+    return 0;
+}
+
+int control_start(struct control *control, struct error *error) {
+    struct template_release seed = node_seed(control->node);
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_publish_template(control->store, "seed", "latest", &seed, error));
+    TRY(recover(control, error));
+    TRY(transaction_commit(&transaction, error));
+
+    node_set_alarm(control->node, on_alarm, control);
+    control->phase = CONTROL_READY;
+    return queue_start(control, error);
+}
+
+void control_drain(struct control *control) {
+    control->phase = CONTROL_DRAINING;
+    control_announce(control, NULL);
+    queue_stop(control);
+    node_stop_watching(control->node);
+}
+
+void control_free(struct control *control) {
+    if (control)
+        control_drain(control);
+    free(control);
+}
+
+enum control_phase control_phase(struct control *control) {
+    return control->phase;
+}
+
+const char *control_cursor_key(const struct control *control) {
+    return control->cursor_key.text;
+}

@@ -1,0 +1,44 @@
+#include "base/file.h"
+#include "base/log.h"
+#include "node/bases.h"
+#include "node/disk.h"
+#include "node/guest.h"
+
+static int boot_and_save(const struct node *node, const struct home *home,
+                         const struct machine *machine, const char *user, struct error *error) {
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(disk_make(home->disk, machine->resources.disk_mib, error));
+    TRY(home_start_vm(node, home, node->vmm, machine, NULL, &vm, error));
+    TRY(guest_thaw(home->vm, home->name, error));
+    TRY(error_wrap(guest_warm_up(home->vm, user, error), error, "running a first command"));
+    TRY(error_wrap(guest_freeze(home->vm, error), error, "freezing the guest"));
+    TRY(vm_pause(vm, error));
+
+    AUTO_CLOSE int saved = TRY(directory_make(AT_FDCWD, home->saved, 0700, error));
+    TRY(vm_save(vm, saved, error));
+    TRY(home_end_vm(node, home, error));
+    return vm_flatten_saved(saved, vm->memory_bytes, error);
+}
+
+static int make(const struct node *node, const struct home *home, const struct machine *machine,
+                const char *user, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
+    TRY(boot_and_save(node, home, machine, user, error));
+    TRY(folder_flush(home->saved, error));
+    TRY(folder_flush(home->path, error));
+    TRY(machine_write(folder, machine, error));
+    return folder_flush(home->path, error);
+}
+
+int base_make(const struct node *node, const struct home *home, const struct machine *machine,
+              const char *user, struct error *error) {
+    const struct resources *size = &machine->resources;
+    log_info(
+        "making a snapshot of template %.12s with %u vCPU, %u MiB of memory and %u MiB of disk",
+        machine->root.text, size->vcpu, size->memory_mib, size->disk_mib);
+
+    int result = make(node, home, machine, user, error);
+    if (result < 0)
+        home_remove(node, home, NULL);
+    return error_wrap(result, error, "making the template's snapshot");
+}

@@ -1,0 +1,223 @@
+#include "node/bases.h"
+
+#include <sys/queue.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define RETIRED_FILE "retired"
+#define UNUSED_MAX 8
+
+enum base_state {
+    BASE_MAKING,
+    BASE_UNPROVEN, /* from an earlier server, and not restored since */
+    BASE_READY,
+    BASE_RETIRED, /* kept only for the sandboxes that name it */
+    BASE_FAILED,  /* has no files, and goes with its last user */
+};
+
+struct base {
+    TAILQ_ENTRY(base) links;
+    struct bases *bases;
+    struct base_id id;
+    struct machine machine;
+    enum base_state state;
+    struct error failure;
+    unsigned users;
+    bool named; /* by a sandbox; known only while collecting */
+};
+
+struct bases {
+    struct node *node;
+    pthread_mutex_t lock; /* guards the rest, and each base */
+    pthread_cond_t changed;
+    TAILQ_HEAD(, base) list; /* most recently used first */
+    long making;
+};
+
+static struct base *add(struct bases *bases, const struct base_id *id,
+                        const struct machine *machine, enum base_state state) {
+    struct base *base = NEW(struct base);
+    *base = (struct base){.bases = bases, .id = *id, .machine = *machine, .state = state};
+    TAILQ_INSERT_HEAD(&bases->list, base, links);
+    return base;
+}
+
+static void drop(struct base *base) {
+    TAILQ_REMOVE(&base->bases->list, base, links);
+    free(base);
+}
+
+static int load(struct bases *bases, const char *name, struct error *error) {
+    struct base_id id;
+    if (base_id_parse(name, &id, NULL) < 0)
+        return 0;
+
+    AUTO(home_clear) struct home home = home_at(bases->node, BASES_FOLDER, name);
+    struct machine machine = {0};
+    int result = machine_read(AT_FDCWD, home.path, &machine, error);
+    if (result == -ERROR_NOT_FOUND)
+        return home_remove(bases->node, &home, error);
+
+    AUTO_FREE char *mark = text_format("%s/" RETIRED_FILE, home.path);
+    bool usable = result >= 0 && !file_exists(AT_FDCWD, mark);
+    add(bases, &id, &machine, usable ? BASE_UNPROVEN : BASE_RETIRED);
+    return 0;
+}
+
+int bases_open(struct node *node, struct bases **ret_bases, struct error *error) {
+    struct bases *bases = *ret_bases = NEW(struct bases);
+    *bases = (struct bases){node, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .making = 0};
+    TAILQ_INIT(&bases->list);
+
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(node->folder, BASES_FOLDER, &names, error));
+    for (size_t i = 0; i < names.count; i++)
+        TRY(load(bases, names.items[i], error));
+    return 0;
+}
+
+void bases_free(struct bases *bases) {
+    if (!bases)
+        return;
+    for (struct base *base = TAILQ_FIRST(&bases->list), *next; base; base = next) {
+        next = TAILQ_NEXT(base, links);
+        free(base);
+    }
+    free(bases);
+}
+
+static struct base *find(struct bases *bases, const struct machine *machine) {
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        if (base->state <= BASE_READY && machine_matches(&base->machine, machine, false))
+            break;
+    }
+    return base;
+}
+
+/* Called with the lock, which it lets go of meanwhile. A boot keeps a CPU busy, so more at once
+ * than there are CPUs would only bring them all nearer to their deadlines. */
+static void make(struct base *base, const char *user) {
+    struct bases *bases = base->bases;
+    while (bases->making >= sysconf(_SC_NPROCESSORS_ONLN))
+        condition_wait(&bases->changed, &bases->lock, DEADLINE_NEVER);
+    bases->making++;
+
+    pthread_mutex_unlock(&bases->lock);
+    AUTO(home_clear) struct home home = home_at(bases->node, BASES_FOLDER, base->id.text);
+    struct error failure = {0};
+    int result = base_make(bases->node, &home, &base->machine, user, &failure);
+    if (bases->node->prepared)
+        bases_collect(bases);
+    pthread_mutex_lock(&bases->lock);
+
+    bases->making--;
+    base->state = result < 0 ? BASE_FAILED : BASE_READY;
+    base->failure = failure;
+    pthread_cond_broadcast(&bases->changed);
+}
+
+int base_acquire(struct bases *bases, struct machine *machine, const char *user,
+                 struct base **ret_base, struct error *error) {
+    LOCK_SCOPE(&bases->lock);
+    struct base *found = find(bases, machine);
+    struct base_id id = base_id_generate();
+    struct base *base = found ?: add(bases, &id, machine, BASE_MAKING);
+    base->users++;
+    if (!found)
+        make(base, user);
+
+    /* Each step of making one has a deadline of its own. */
+    while (base->state == BASE_MAKING)
+        condition_wait(&bases->changed, &bases->lock, DEADLINE_NEVER);
+
+    if (base->state == BASE_FAILED) {
+        *error = base->failure;
+        if (--base->users == 0)
+            drop(base);
+        return -(int)error->code;
+    }
+
+    TAILQ_REMOVE(&bases->list, base, links);
+    TAILQ_INSERT_HEAD(&bases->list, base, links);
+    machine->base = base->id;
+    *ret_base = base;
+    return 0;
+}
+
+void base_release(struct base *base) {
+    LOCK_SCOPE(&base->bases->lock);
+    base->users--;
+}
+
+bool base_report(struct base *base, bool worked) {
+    LOCK_SCOPE(&base->bases->lock);
+    if (base->state == BASE_UNPROVEN && !worked) {
+        AUTO_FREE char *mark = text_format(BASES_FOLDER "/%s/" RETIRED_FILE, base->id.text);
+        AUTO_CLOSE int fd = file_open(base->bases->node->folder, mark, O_WRONLY | O_CREAT, NULL);
+    }
+    if (base->state == BASE_UNPROVEN)
+        base->state = worked ? BASE_READY : BASE_RETIRED;
+    return !worked && base->state == BASE_RETIRED;
+}
+
+/* Fails unless it is sure of every sandbox. */
+static int mark_named(struct bases *bases, struct error *error) {
+    AUTO_CLOSE int sandboxes = TRY(directory_open(bases->node->folder, SANDBOXES_FOLDER, error));
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(sandboxes, ".", &names, error));
+
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        base->named = false;
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        struct machine machine;
+        int result = machine_read(sandboxes, names.items[i], &machine, error);
+        if (result == -ERROR_NOT_FOUND)
+            continue;
+        TRY(result);
+        TAILQ_FOREACH(base, &bases->list, links) {
+            base->named |= text_equal(base->id.text, machine.base.text);
+        }
+    }
+    return 0;
+}
+
+/* Without its machine.json, what a crash leaves of a base is removed by the next server. */
+static int remove_files(const struct base *base, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(base->bases->node, BASES_FOLDER, base->id.text);
+    TRY(machine_remove(home.path, error));
+    return home_remove(base->bases->node, &home, error);
+}
+
+static int collect(struct bases *bases, struct error *error) {
+    const struct node *node = bases->node;
+    struct machine current = machine_for(node, &node->images.seed.digest, (struct resources){0});
+
+    LOCK_SCOPE(&bases->lock);
+    TRY(mark_named(bases, error));
+    size_t unused = 0;
+    for (struct base *base = TAILQ_FIRST(&bases->list), *next; base; base = next) {
+        next = TAILQ_NEXT(base, links);
+        if (base->named || base->users > 0)
+            continue;
+        if (base->state != BASE_RETIRED && machine_matches(&base->machine, &current, true) &&
+            ++unused <= UNUSED_MAX)
+            continue;
+
+        base->state = BASE_RETIRED;
+        TRY(remove_files(base, error));
+        drop(base);
+    }
+    return 0;
+}
+
+void bases_collect(struct bases *bases) {
+    struct error error;
+    if (collect(bases, &error) < 0)
+        log_warning("unused template snapshots were not removed: %s", error.message);
+}

@@ -1,0 +1,102 @@
+/* Ending a VM on request, and finding out whether one has ended by itself. */
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "node/guest.h"
+#include "node/residents.h"
+
+/* Longer than the keeper gives its VMM, so that a hung VMM is not taken for a hung keeper. */
+#define KEEPER_PATIENCE (12 * SECOND)
+
+static const char *const reasons[] = {
+    [HEALTH_POWERED_OFF] = "guest_powered_off",
+    [HEALTH_GUEST_PANIC] = "guest_panic",
+    [HEALTH_AGENT_VIOLATION] = "agent_violation",
+    [HEALTH_VMM_EXITED] = "vmm_exited",
+    [HEALTH_VMM_HUNG] = "vmm_hung",
+    [HEALTH_KEEPER_EXITED] = "keeper_exited",
+    [HEALTH_KEEPER_HUNG] = "keeper_hung",
+};
+
+int node_end_vm(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    resident_leave(node->residents, id);
+    return home_end_vm(node, &home, error);
+}
+
+int node_shut_down(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    struct error cause;
+    int result = guest_shut_down(home.vm, &cause);
+    if (result < 0 && result != -ERROR_DISCONNECTED)
+        log_warning("%s is stopped without having flushed its disk: %s", id->text, cause.message);
+
+    TRY(node_end_vm(node, id, error));
+    return file_sync(AT_FDCWD, home.disk, error);
+}
+
+int node_delete(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    resident_leave(node->residents, id);
+    TRY(home_remove(node, &home, error));
+    return file_sync(node->folder, SANDBOXES_FOLDER, error);
+}
+
+/* Returns an enum vm_health. A failure on the server's side says nothing of the VM, and is an
+ * error. */
+static int ask_keeper(const struct home *home, struct loss *ret_loss, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    int result = vm_connect(home->vm, &call, error);
+    if (result >= 0)
+        result = call_ask(&call, &(struct message){.type = MESSAGE_WATCH},
+                          deadline_in_scaled(KEEPER_PATIENCE), error);
+    if (result == -ERROR_INTERNAL)
+        return result;
+
+    bool exited = result == -ERROR_DISCONNECTED;
+    text_copy(ret_loss->message, sizeof ret_loss->message,
+              result >= 0 ? call.reply.health.detail
+              : exited    ? "the VM's keeper exited or was killed"
+                          : "the VM's keeper stopped answering");
+    text_make_printable(ret_loss->message);
+    if (result >= 0)
+        return (int)call.reply.health.health;
+    return exited ? HEALTH_KEEPER_EXITED : HEALTH_KEEPER_HUNG;
+}
+
+int node_examine(struct node *node, const struct sandbox_id *id, struct loss *ret_loss,
+                 struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(vm_free) struct vm *vm = NULL;
+    int result = vm_open(&node->host, home.vm, &vm, error);
+    if (result == -ERROR_NOT_FOUND) {
+        *ret_loss = (struct loss){true, "host_restarted",
+                                  "its VM ended with the host, or with an ephemeral server"};
+        return node_end_vm(node, id, error);
+    }
+    TRY(result);
+
+    int health = TRY(ask_keeper(&home, ret_loss, error));
+    if (health != HEALTH_WELL) {
+        ret_loss->orderly = health == HEALTH_POWERED_OFF;
+        ret_loss->reason = reasons[health];
+        return node_end_vm(node, id, error);
+    }
+
+    TRY(resident_admit(node->residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error));
+    TRY(resident_watch(node->residents, id, error));
+    return 1;
+}
+
+int node_end_all_vms(struct node *node, struct error *error) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(node->folder, SANDBOXES_FOLDER, &names, error));
+
+    int result = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        struct sandbox_id id;
+        if (sandbox_id_parse(names.items[i], &id, NULL) >= 0 && node_end_vm(node, &id, error) < 0)
+            result = -ERROR_INTERNAL;
+    }
+    return result;
+}

@@ -1,0 +1,75 @@
+#include "node/guest.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "model/id.h"
+#include "vmm/vm.h"
+
+#define LINK_PATIENCE (2 * MINUTE) /* a whole boot, emulated, on a busy host */
+#define CALL_PATIENCE (30 * SECOND)
+#define FREEZE_PATIENCE (20 * SECOND)
+
+static int ask(const char *vm, enum message_type type, int64_t patience, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(vm_connect(vm, &call, error));
+    return call_ask(&call, &(struct message){.type = type}, deadline_in_scaled(patience), error);
+}
+
+int guest_thaw(const char *vm, const char *id, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(vm_connect(vm, &call, error));
+    TRY(error_wrap(call_ask(&call, &(struct message){.type = MESSAGE_LINK},
+                            deadline_in_scaled(LINK_PATIENCE), error),
+                   error, "waiting for the guest's agent"));
+
+    /* The hostname is the id with a hyphen for its underscore; the machine id is its hex digits. */
+    char hostname[ID_TEXT_SIZE] = {0};
+    char machine_id[ID_TEXT_SIZE] = {0};
+    size_t prefix = strcspn(id, "_");
+    for (size_t i = 0, digits = 0; id[i] && i < ID_TEXT_SIZE - 1; i++) {
+        hostname[i] = (char)(i == prefix ? '-' : id[i]);
+        if (i > prefix && id[i] != '-')
+            machine_id[digits++] = id[i];
+    }
+
+    uint8_t entropy[WIRE_ENTROPY_SIZE];
+    random_fill(entropy, sizeof entropy);
+    struct message thaw = {
+        MESSAGE_THAW,
+        .thaw = {{entropy, sizeof entropy},
+                 (uint64_t)clock_wall_nanoseconds(),
+                 hostname,
+                 machine_id},
+    };
+    return error_wrap(call_ask(&call, &thaw, deadline_in_scaled(CALL_PATIENCE), error), error,
+                      "giving the guest its identity");
+}
+
+int guest_freeze(const char *vm, struct error *error) {
+    return ask(vm, MESSAGE_FREEZE, FREEZE_PATIENCE, error);
+}
+
+int guest_shut_down(const char *vm, struct error *error) {
+    return ask(vm, MESSAGE_SHUT_DOWN, CALL_PATIENCE, error);
+}
+
+int guest_warm_up(const char *vm, const char *user, struct error *error) {
+    static const char *const command[] = {"/bin/sh", "-c",
+                                          "{ /bin/true; bash -c :; } >/dev/null 2>&1"};
+    struct deadline deadline = deadline_in_scaled(CALL_PATIENCE);
+    struct message request = {
+        MESSAGE_SPAWN,
+        .spawn = {"warm-up", {command, ARRAY_SIZE(command)}, .user = user},
+    };
+
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(vm_connect(vm, &call, error));
+    int result = call_ask(&call, &request, deadline, error);
+
+    /* An image need not have a shell. The command prints nothing, so the one reply is its end. */
+    if (result == -ERROR_NOT_FOUND)
+        return 0;
+    TRY(result);
+    return call_ask(&call, &(struct message){MESSAGE_READ, .read = {"warm-up", 0}}, deadline,
+                    error);
+}

@@ -1,0 +1,92 @@
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "node/internal.h"
+
+struct home home_at(const struct node *node, const char *parent, const char *name) {
+    char *path = text_format("%s/%s/%s", node->settings.data_directory, parent, name);
+    return (struct home){
+        .name = text_duplicate(name),
+        .path = path,
+        .disk = text_format("%s/disk", path),
+        .vm = text_format("%s/vm", path),
+        .saved = text_format("%s/saved", path),
+    };
+}
+
+void home_clear(struct home *home) {
+    free(home->name);
+    free(home->path);
+    free(home->disk);
+    free(home->vm);
+    free(home->saved);
+    *home = (struct home){0};
+}
+
+struct machine machine_for(const struct node *node, const struct digest *root,
+                           struct resources resources) {
+    struct machine machine = {
+        .network = node->host.tap,
+        .resources = resources_with_defaults(resources),
+        .kernel = node->images.kernel,
+        .root = *root,
+    };
+    text_copy(machine.runtime, sizeof machine.runtime, node->vmm->runtime->name);
+    text_copy(machine.accelerator, sizeof machine.accelerator, vmm_accelerator(node->vmm));
+    text_copy(machine.version, sizeof machine.version, node->vmm->version);
+    text_copy(machine.cpu, sizeof machine.cpu, node->vmms.cpu);
+    text_copy(machine.host_kernel, sizeof machine.host_kernel, node->vmms.host_kernel);
+    return machine;
+}
+
+int home_start_vm(const struct node *node, const struct home *home, const struct vmm *vmm,
+                  const struct machine *machine, const char *saved, struct vm **ret_vm,
+                  struct error *error) {
+    AUTO_FREE char *kernel = blob_path(&node->blobs, &machine->kernel.image);
+    AUTO_FREE char *initramfs = blob_path(&node->blobs, &machine->kernel.initramfs);
+    AUTO_FREE char *modules = blob_path(&node->blobs, &machine->kernel.modules);
+    AUTO_FREE char *root = blob_path(&node->blobs, &machine->root);
+    AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
+
+    struct vm_plan plan = {
+        .host = &node->host,
+        .vmm = vmm,
+        .name = home->name,
+        .resources = machine->resources,
+        .network = machine->network,
+        .kernel = kernel,
+        .initramfs = initramfs,
+        .root = root,
+        .modules = modules,
+        .disk = home->disk,
+        .base = *machine->base.text ? base.saved : NULL,
+    };
+    return saved ? vm_restore(home->vm, &plan, saved, ret_vm, error)
+                 : vm_boot(home->vm, &plan, ret_vm, error);
+}
+
+int home_end_vm(const struct node *node, const struct home *home, struct error *error) {
+    AUTO(buffer_clear) struct buffer keeper_log = BUFFER_WITH_LIMIT(64 * KIB);
+    int result = vm_destroy(&node->host, home->vm, &keeper_log, error);
+
+    char *lines = (char *)keeper_log.data;
+    for (const char *line; (line = strsep(&lines, "\n"));)
+        if (*line)
+            log_warning("the keeper of %s said: %s", home->name, line);
+    return error_wrap(result, error, "ending the VM");
+}
+
+int home_remove(const struct node *node, const struct home *home, struct error *error) {
+    TRY(home_end_vm(node, home, error));
+    return file_remove_tree(AT_FDCWD, home->path, error);
+}
+
+int folder_flush(const char *path, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, path, error));
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(folder, ".", &names, error));
+    TEXT_LIST_ADD(&names, ".", "..");
+    for (size_t i = 0; i < names.count; i++)
+        TRY(file_sync(folder, names.items[i], error));
+    return 0;
+}

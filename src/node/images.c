@@ -1,0 +1,81 @@
+#include "node/images.h"
+
+#include <sys/stat.h>
+
+#include "base/child.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define SEED_USER "user"
+#define INITRAMFS_MAX (64 * MIB)
+
+enum {
+    KERNEL_IMAGE,
+    KERNEL_MODULES,
+    KERNEL_BOOT_MODULES,
+    KERNEL_RELEASE
+};
+
+static const struct recipe kernel_recipe = {
+    "kernel", "the guest kernel", {"kernel", "modules.ext4", "boot-modules.cpio", "release"}};
+static const struct recipe seed_recipe = {"seed", "the seed template", {"root.ext4"}};
+
+static void pad_to_word(struct buffer *archive) {
+    buffer_append(archive, "\0\0\0", -archive->length % 4);
+}
+
+/* The "newc" format: thirteen hex fields, of which only the mode, links and two sizes matter. */
+static void append_cpio_entry(struct buffer *archive, const char *name, unsigned mode,
+                              const struct buffer *content) {
+    pad_to_word(archive);
+    buffer_append_format(archive, "070701%08x%08x%016x%08x%08x%08zx%032x%08zx%08x", 0, mode, 0, 1,
+                         0, content->length, 0, strlen(name) + 1, 0);
+    buffer_append(archive, name, strlen(name) + 1);
+    pad_to_word(archive);
+    buffer_append(archive, content->data, content->length);
+}
+
+int initramfs_assemble(const char *modules_archive, const char *agent, struct buffer *initramfs,
+                       struct error *error) {
+    AUTO(buffer_clear) struct buffer program = BUFFER_WITH_LIMIT(initramfs->limit);
+    TRY(file_read(AT_FDCWD, agent, &program, error));
+    TRY(file_read(AT_FDCWD, modules_archive, initramfs, error));
+
+    append_cpio_entry(initramfs, "init", S_IFREG | 0755, &program);
+    append_cpio_entry(initramfs, "TRAILER!!!", 0, &(struct buffer){0});
+    return initramfs->failed ? error_set(error, ERROR_TOO_LARGE, "the initramfs is too large") : 0;
+}
+
+static int provide_kernel(const struct node_settings *settings, const struct blobs *blobs,
+                          int cancel_fd, struct guest_kernel *ret_kernel, struct error *error) {
+    struct digest files[RECIPE_FILES_MAX];
+    TRY(recipe_provide(&kernel_recipe, settings, blobs, cancel_fd, files, error));
+    ret_kernel->image = files[KERNEL_IMAGE];
+    ret_kernel->modules = files[KERNEL_MODULES];
+
+    AUTO(buffer_clear) struct buffer release = BUFFER_WITH_LIMIT(KERNEL_RELEASE_SIZE - 1);
+    TRY(file_read(blobs->folder, files[KERNEL_RELEASE].text, &release, error));
+    text_copy(ret_kernel->release, strcspn(buffer_text(&release), "\n") + 1, buffer_text(&release));
+
+    AUTO_FREE char *agent = NULL;
+    AUTO_FREE char *modules = blob_path(blobs, &files[KERNEL_BOOT_MODULES]);
+    AUTO(buffer_clear) struct buffer initramfs = BUFFER_WITH_LIMIT(INITRAMFS_MAX);
+    TRY(child_find_helper("berth-agent", &agent, error));
+    TRY(initramfs_assemble(modules, agent, &initramfs, error));
+    return blob_add(blobs, initramfs.data, initramfs.length, &ret_kernel->initramfs, error);
+}
+
+int images_provide(const struct node_settings *settings, const struct blobs *blobs, int cancel_fd,
+                   struct images *ret_images, struct error *error) {
+    TRY(provide_kernel(settings, blobs, cancel_fd, &ret_images->kernel, error));
+
+    struct digest files[RECIPE_FILES_MAX];
+    TRY(recipe_provide(&seed_recipe, settings, blobs, cancel_fd, files, error));
+    ret_images->seed = (struct template_release){files[0], SEED_USER};
+    return 0;
+}
+
+int images_are_built(const struct node_settings *settings, struct error *error) {
+    return TRY(recipe_is_built(&kernel_recipe, settings, error)) &&
+           TRY(recipe_is_built(&seed_recipe, settings, error));
+}

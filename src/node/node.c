@@ -1,0 +1,125 @@
+#include <sys/file.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "node/bases.h"
+#include "node/residents.h"
+
+#define TRIALS_FOLDER "trials"
+
+static void warn_of(const struct error *lack) {
+    if (lack->code != ERROR_NONE)
+        log_warning("%s", lack->message);
+}
+
+static int open_folders(struct node *node, struct error *error) {
+    const char *path = node->settings.data_directory;
+    node->folder = TRY(directory_open(AT_FDCWD, path, error));
+    if (flock(node->folder, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(error, ERROR_CONFLICT,
+                               "another server is using %s; stop it, or choose another --data-dir",
+                               path)
+                   : error_system(error, "cannot lock %s", path);
+
+    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, TRIALS_FOLDER};
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",
+                             path)));
+
+    AUTO_FREE char *blobs = text_format("%s/blobs", path);
+    return blobs_open(blobs, &node->blobs, error);
+}
+
+static int remove_trials(struct node *node, struct error *error) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(node->folder, TRIALS_FOLDER, &names, error));
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO(home_clear) struct home home = home_at(node, TRIALS_FOLDER, names.items[i]);
+        TRY(home_remove(node, &home, error));
+    }
+    return 0;
+}
+
+int node_open(const struct node_settings *settings, struct node **ret_node, struct error *error) {
+    AUTO(node_free) struct node *node = NEW(struct node);
+    node->settings = *settings;
+    node->folder = -1;
+    node->residents = residents_new(node);
+    TRY(open_folders(node, error));
+
+    TRY(host_probe(&settings->host, &node->host, error));
+    if (settings->host.no_jail)
+        log_warning("VMs run without a jail (--no-jail): a guest that breaks into its VMM has all "
+                    "of this server's rights");
+    warn_of(&node->host.no_own_uid);
+    warn_of(&node->host.no_tap);
+    warn_of(&node->host.no_cgroups);
+
+    TRY(remove_trials(node, error));
+    TRY(bases_open(node, &node->bases, error));
+    TRY(vmms_probe(settings, &node->vmms, error));
+    TRY(vmms_require_one(&node->vmms, error));
+    *ret_node = TAKE_POINTER(node);
+    return 0;
+}
+
+/* /dev/kvm can open and yet run no guest, so nothing short of a whole create counts as proof. */
+static int try_vmm(struct node *node, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, TRIALS_FOLDER, sandbox_id_generate().text);
+    TRY(home_create(node, &home, &node->images.seed, (struct resources){0}, error));
+    return home_remove(node, &home, error);
+}
+
+static int choose_vmm(struct node *node, int cancel_fd, struct error *error) {
+    for (size_t i = 0; i < node->vmms.count; i++) {
+        struct vmm_choice *choice = &node->vmms.choices[i];
+        node->vmm = &choice->vmm;
+        if (io_wait(cancel_fd, POLLIN, deadline_in(0), NULL) > 0)
+            return error_set(error, ERROR_INTERRUPTED, "interrupted");
+        if (choice->obstacle.code == ERROR_NONE && try_vmm(node, error) < 0)
+            choice->obstacle = *error;
+        if (choice->obstacle.code == ERROR_NONE)
+            return 0;
+        if (i + 1 < node->vmms.count)
+            log_info("not using %s: %s", vmm_title(node->vmm).text, choice->obstacle.message);
+    }
+    return vmms_require_one(&node->vmms, error);
+}
+
+int node_prepare(struct node *node, int cancel_fd, struct error *error) {
+    TRY(images_provide(&node->settings, &node->blobs, cancel_fd, &node->images, error));
+    TRY(choose_vmm(node, cancel_fd, error));
+    node->prepared = true;
+    bases_collect(node->bases);
+
+    log_info("sandboxes run on %s, with Linux %s", vmm_title(node->vmm).text,
+             node->images.kernel.release);
+    if (!node->vmm->kvm)
+        log_warning("%s", EMULATION_WARNING);
+    return 0;
+}
+
+struct template_release node_seed(const struct node *node) {
+    return node->images.seed;
+}
+
+int node_connect(struct node *node, const struct sandbox_id *id, struct call *call,
+                 struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    return vm_connect(home.vm, call, error);
+}
+
+void node_free(struct node *node) {
+    if (!node)
+        return;
+    residents_free(node->residents);
+    bases_free(node->bases);
+    vmms_clear(&node->vmms);
+    blobs_close(&node->blobs);
+    host_clear(&node->host);
+    close_fd(&node->folder);
+    free(node);
+}

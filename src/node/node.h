@@ -1,0 +1,100 @@
+/* What one host does: it holds images and template snapshots, and runs sandboxes' VMs.
+ *
+ * A node keeps nothing that matters in memory and knows nothing of the store. Its state is the data
+ * directory, so each step can be run again after a crash, by this server or the next:
+ *
+ *     blobs/DIGEST              read-only disks, kernels and initramfs images
+ *     bases/ID/                 a template, booted at one size and saved
+ *     sandboxes/ID/machine.json what its VM is made of
+ *     sandboxes/ID/disk         its writable disk
+ *     sandboxes/ID/vm/          while it has a VM
+ *     sandboxes/ID/saved/       while it is suspended
+ *
+ * Any thread may call, but only one at a time may change a given sandbox. */
+#pragma once
+
+#include "model/sandbox.h"
+#include "vmm/host.h"
+#include "wire/call.h"
+
+struct node;
+
+/* The strings must outlive the node. Those marked optional may be NULL. */
+struct node_settings {
+    const char *data_directory; /* absolute, and already made */
+    const char *cache_directory;
+    const char *runtime; /* "auto", "firecracker" or "qemu" */
+    struct host_settings host;
+    const char *seed_suite;  /* optional */
+    const char *seed_mirror; /* optional */
+    bool refresh_images;     /* build them again even if they are cached */
+    unsigned memory_overcommit;
+};
+
+/* ---- The server's life ---- */
+
+/* Locks the data directory against other servers and probes the host, logging what it lacks. */
+int node_open(const struct node_settings *settings, struct node **ret_node, struct error *error);
+
+/* Gets the images, chooses the runtime by really running a sandbox on it, and logs its progress.
+ * Ends with ERROR_INTERRUPTED if `cancel_fd` becomes readable during a long step. Until it has
+ * succeeded, only node_connect() and node_end_all_vms() may be called. */
+int node_prepare(struct node *node, int cancel_fd, struct error *error);
+
+struct template_release node_seed(const struct node *node);
+
+/* Called, on a thread of the node's, when a VM may have ended or hung; node_examine() then tells.
+ */
+void node_set_alarm(struct node *node, void (*alarm)(void *context, const struct sandbox_id *id),
+                    void *context);
+
+/* After this, no alarm is raised. */
+void node_stop_watching(struct node *node);
+
+int node_end_all_vms(struct node *node, struct error *error);
+
+/* Leaves the VMs running. */
+void node_free(struct node *node);
+DEFINE_AUTO_POINTER(struct node, node_free)
+
+/* ---- Sandboxes ----
+ *
+ * Those that give a sandbox a VM fail with ERROR_CAPACITY if there is no room for it, and leave
+ * none if they fail. */
+
+/* Both set the sandbox's runtime and accelerator. */
+int node_create(struct node *node, struct sandbox *sandbox, struct error *error);
+int node_boot(struct node *node, struct sandbox *sandbox, struct error *error);
+
+int node_pause(struct node *node, const struct sandbox_id *id, struct error *error);
+int node_resume(struct node *node, const struct sandbox_id *id, struct error *error);
+
+/* If it fails before the snapshot is durable, the VM is left paused. */
+int node_suspend(struct node *node, const struct sandbox_id *id, struct error *error);
+
+/* The snapshot stays whole unless the guest got to run. One that this host cannot restore is
+ * ERROR_PRECONDITION. */
+int node_restore(struct node *node, const struct sandbox_id *id, struct error *error);
+
+/* Lets the workload finish and the disk settle, and then ends the VM. */
+int node_shut_down(struct node *node, const struct sandbox_id *id, struct error *error);
+int node_end_vm(struct node *node, const struct sandbox_id *id, struct error *error);
+int node_delete(struct node *node, const struct sandbox_id *id, struct error *error);
+
+bool node_has_snapshot(struct node *node, const struct sandbox_id *id);
+
+/* Why a VM is no more. */
+struct loss {
+    bool orderly; /* it was not a fault: the sandbox is stopped, and has not failed */
+    const char *reason;
+    char message[ERROR_MESSAGE_SIZE];
+};
+
+/* Returns 1 if the sandbox's VM is well, and watches it from then on. Otherwise ends what is left
+ * of it, fills in `ret_loss`, and returns 0. */
+int node_examine(struct node *node, const struct sandbox_id *id, struct loss *ret_loss,
+                 struct error *error);
+
+/* Starts a conversation with the sandbox's agent; ERROR_DISCONNECTED if it has no VM. */
+int node_connect(struct node *node, const struct sandbox_id *id, struct call *call,
+                 struct error *error);

@@ -1,0 +1,192 @@
+#include "node/recipe.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "base/child.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "vmm/architecture.h"
+
+#define MANIFEST "manifest.json"
+#define BUILD_PATIENCE HOUR
+
+struct job {
+    const struct recipe *recipe;
+    const struct node_settings *settings;
+    char *script;
+    const char *suite;
+    char *entry;  /* its name in the cache */
+    char *memory; /* the data directory's copy of its manifest */
+};
+
+static void job_clear(struct job *job) {
+    free(job->script);
+    free(job->entry);
+    free(job->memory);
+}
+DEFINE_AUTO_VALUE(struct job, job_clear)
+
+/* The host's own release if that is Debian 13, since only then is its signing key sure to be here.
+ */
+static const char *default_suite(void) {
+    AUTO(buffer_clear) struct buffer release = BUFFER_WITH_LIMIT(16 * KIB);
+    file_read(AT_FDCWD, "/etc/os-release", &release, NULL);
+    return strstr(buffer_text(&release), "VERSION_CODENAME=trixie") ? "trixie" : "bookworm";
+}
+
+static int job_init(struct job *job, const struct recipe *recipe,
+                    const struct node_settings *settings, struct error *error) {
+    *job = (struct job){recipe, settings, .suite = settings->seed_suite ?: default_suite()};
+    AUTO_FREE char *name = text_format("berth-build-%s", recipe->name);
+    TRY(child_find_helper(name, &job->script, error));
+
+    struct digest script;
+    TRY(digest_of_file(AT_FDCWD, job->script, &script, error));
+    job->entry = text_format("%s-%s-%s-%.16s", recipe->name, job->suite,
+                             architecture_of_host()->debian, script.text);
+    job->memory = text_format("%s/images/%s", settings->data_directory, job->entry);
+    return 0;
+}
+
+static int read_manifest(const struct recipe *recipe, const json_t *manifest,
+                         struct digest *ret_digests, struct error *error) {
+    for (size_t i = 0; recipe->files[i]; i++)
+        if (!json_copy_text(manifest, recipe->files[i], ret_digests[i].text,
+                            sizeof ret_digests[i].text) ||
+            !hex_is_valid(ret_digests[i].text, sizeof ret_digests[i].text - 1))
+            return error_set(error, ERROR_INVALID, MANIFEST " has no digest for %s",
+                             recipe->files[i]);
+    return 0;
+}
+
+static bool recall(const struct job *job, const struct blobs *blobs, struct digest *ret_digests) {
+    json_auto_t *manifest = NULL;
+    bool whole = json_file_read(AT_FDCWD, job->memory, &manifest, NULL) >= 0 &&
+                 read_manifest(job->recipe, manifest, ret_digests, NULL) >= 0;
+    for (size_t i = 0; whole && job->recipe->files[i]; i++)
+        whole = blob_exists(blobs, &ret_digests[i]);
+    return whole;
+}
+
+static int import(const struct job *job, int cache, const struct blobs *blobs,
+                  struct digest *ret_digests, struct error *error) {
+    json_auto_t *manifest = NULL;
+    AUTO_CLOSE int entry = TRY(directory_open(cache, job->entry, error));
+    TRY(json_file_read(entry, MANIFEST, &manifest, error));
+    TRY(read_manifest(job->recipe, manifest, ret_digests, error));
+    for (size_t i = 0; job->recipe->files[i]; i++)
+        TRY(blob_import(blobs, entry, job->recipe->files[i], &ret_digests[i], error));
+
+    AUTO_FREE char *path = text_format("%s/images", job->settings->data_directory);
+    AUTO_CLOSE int images = TRY(directory_make(AT_FDCWD, path, 0700, error));
+    return json_file_write(images, job->entry, manifest, FILE_DURABLE, error);
+}
+
+/* flock() has no deadline and cannot be cancelled, so it is tried at intervals. */
+static int lock_entry(const struct job *job, int cache, int cancel_fd, struct error *error) {
+    AUTO_FREE char *name = text_format("%s.lock", job->entry);
+    AUTO_CLOSE int lock = TRY(file_open(cache, name, O_RDONLY | O_CREAT, error));
+    struct deadline deadline = deadline_in(BUILD_PATIENCE);
+
+    for (unsigned tries = 0; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (errno != EWOULDBLOCK || deadline_passed(deadline))
+            return error_system(error, "cannot lock %s", name);
+        if (tries == 10)
+            log_info("waiting for another server that is building %s", job->recipe->title);
+        if (io_wait(cancel_fd, POLLIN, deadline_in(100), NULL) > 0)
+            return error_set(error, ERROR_INTERRUPTED, "interrupted");
+    }
+    return TAKE_FD(lock);
+}
+
+static void show_progress(const char *line) {
+    log_info("  %s", line);
+}
+
+static int seal(const struct recipe *recipe, int draft, struct error *error) {
+    json_auto_t *manifest = json_object();
+    for (const char *const *name = recipe->files; *name; name++) {
+        struct digest digest;
+        TRY(digest_of_file(draft, *name, &digest, error));
+        TRY(file_sync(draft, *name, error));
+        json_object_set_new(manifest, *name, json_string(digest.text));
+    }
+    return json_file_write(draft, MANIFEST, manifest, FILE_DURABLE, error);
+}
+
+static int build_in(const struct job *job, int cache, const char *name, int cancel_fd,
+                    struct error *error) {
+    AUTO_FREE char *path = text_format("%s/%s", job->settings->cache_directory, name);
+    AUTO_CLOSE int draft = TRY(directory_make(cache, name, 0700, error));
+    char *arguments[] = {job->script,
+                         path,
+                         (char *)job->suite,
+                         (char *)architecture_of_host()->debian,
+                         (char *)job->settings->seed_mirror,
+                         NULL};
+    TRY(child_run_with_progress(arguments, show_progress, cancel_fd, deadline_in(BUILD_PATIENCE),
+                                error));
+    TRY(seal(job->recipe, draft, error));
+
+    /* A refresh swaps the two, and leaves the old one to be removed as a draft. */
+    unsigned how = file_exists(cache, job->entry) ? RENAME_EXCHANGE : 0;
+    if (renameat2(cache, name, cache, job->entry, how) < 0)
+        return error_system(error, "cannot put %s in the cache", job->entry);
+    return file_sync(cache, ".", error);
+}
+
+/* Each draft has a name of its own, since the script of a server that was killed may still run. */
+static void remove_drafts(const char *prefix, int cache) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    directory_list(cache, ".", &names, NULL);
+    for (size_t i = 0; i < names.count; i++)
+        if (text_after(names.items[i], prefix))
+            file_remove_tree(cache, names.items[i], NULL);
+}
+
+static int build(const struct job *job, int cache, int cancel_fd, struct error *error) {
+    AUTO_FREE char *prefix = text_format("%s.draft-", job->entry);
+    AUTO_FREE char *name = text_format("%s%s", prefix, request_id_generate().text);
+    log_info("building %s from Debian %s; it is kept in %s for later starts", job->recipe->title,
+             job->suite, job->settings->cache_directory);
+
+    remove_drafts(prefix, cache);
+    int result = build_in(job, cache, name, cancel_fd, error);
+    remove_drafts(prefix, cache);
+    return error_wrap(result, error, "building %s", job->recipe->title);
+}
+
+static bool is_cached(const struct job *job) {
+    AUTO_FREE char *path = text_format("%s/%s", job->settings->cache_directory, job->entry);
+    return file_exists(AT_FDCWD, path);
+}
+
+int recipe_provide(const struct recipe *recipe, const struct node_settings *settings,
+                   const struct blobs *blobs, int cancel_fd,
+                   struct digest ret_digests[RECIPE_FILES_MAX], struct error *error) {
+    AUTO(job_clear) struct job job = {0};
+    TRY(job_init(&job, recipe, settings, error));
+    if (!settings->refresh_images && !is_cached(&job) && recall(&job, blobs, ret_digests))
+        return 0;
+
+    AUTO_CLOSE int cache =
+        TRY(error_wrap(directory_make(AT_FDCWD, settings->cache_directory, 0755, error), error,
+                       "opening the cache (--cache-dir)"));
+    if (settings->refresh_images || !is_cached(&job)) {
+        AUTO_CLOSE int lock = TRY(lock_entry(&job, cache, cancel_fd, error));
+        if (settings->refresh_images || !is_cached(&job))
+            TRY(build(&job, cache, cancel_fd, error));
+    }
+    return error_wrap(import(&job, cache, blobs, ret_digests, error), error,
+                      "taking %s from %s/%s (--refresh-images builds it again)", recipe->title,
+                      settings->cache_directory, job.entry);
+}
+
+int recipe_is_built(const struct recipe *recipe, const struct node_settings *settings,
+                    struct error *error) {
+    AUTO(job_clear) struct job job = {0};
+    TRY(job_init(&job, recipe, settings, error));
+    return is_cached(&job) || file_exists(AT_FDCWD, job.memory);
+}

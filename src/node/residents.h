@@ -1,0 +1,18 @@
+/* The sandboxes that have a VM: the memory that they were promised, and a watch on each. */
+#pragma once
+
+#include "node/internal.h"
+
+struct residents *residents_new(struct node *node);
+void residents_free(struct residents *residents);
+
+/* Counts a sandbox in, if it is not yet. Unless its VM `exists` already, ERROR_CAPACITY if that
+ * would promise more memory than the host may. */
+int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
+                   bool exists, struct error *error);
+
+/* Starts to watch an admitted sandbox's VM, unless it is watched already. */
+int resident_watch(struct residents *residents, const struct sandbox_id *id, struct error *error);
+
+/* Stops watching, and counts it out. Call this before ending a VM, so that no alarm is raised. */
+void resident_leave(struct residents *residents, const struct sandbox_id *id);

@@ -1,0 +1,95 @@
+/* Giving a sandbox its first VM, or a new one on its old disk. */
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "node/bases.h"
+#include "node/disk.h"
+#include "node/guest.h"
+#include "node/residents.h"
+
+static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
+                        struct error *error) {
+    AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
+    if (mkdir(home->path, 0700) < 0)
+        return error_system(error, "cannot make the folder %s", home->path);
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
+    TRY(machine_write(folder, machine, error));
+    TRY(file_copy(AT_FDCWD, base.disk, AT_FDCWD, home->disk, error));
+
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(home_start_vm(node, home, node->vmm, machine, base.saved, &vm, error));
+    TRY(vm_resume(vm, error));
+
+    /* Done while the guest wakes up, so that after a power cut there is a disk to start from. */
+    TRY(folder_flush(home->path, error));
+    return guest_thaw(home->vm, home->name, error);
+}
+
+int home_create(struct node *node, const struct home *home, const struct template_release *release,
+                struct resources resources, struct error *error) {
+    for (;;) {
+        TRY(home_remove(node, home, error));
+        struct machine machine = machine_for(node, &release->digest, resources);
+        AUTO(base_release) struct base *base = NULL;
+        TRY(base_acquire(node->bases, &machine, release->user, &base, error));
+
+        int result = restore_base(node, home, &machine, error);
+        if (base_report(base, result >= 0)) {
+            log_warning("template snapshot %s is put out of use: %s", machine.base.text,
+                        error->message);
+            continue;
+        }
+        if (result < 0)
+            home_remove(node, home, NULL);
+        return result;
+    }
+}
+
+static int boot(struct node *node, const struct home *home, const struct sandbox *sandbox,
+                struct error *error) {
+    struct machine machine =
+        machine_for(node, &sandbox->release.digest, sandbox->request.resources);
+    AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
+    TRY(snapshot_discard(home, error));
+    TRY(machine_write(folder, &machine, error));
+    if (!file_exists(AT_FDCWD, home->disk))
+        TRY(disk_make(home->disk, machine.resources.disk_mib, error));
+    TRY(folder_flush(home->path, error));
+
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
+    return guest_thaw(home->vm, home->name, error);
+}
+
+static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, sandbox->id.text);
+    struct resources resources = resources_with_defaults(sandbox->request.resources);
+    TRY(node_end_vm(node, &sandbox->id, error));
+    TRY(resident_admit(node->residents, &sandbox->id, resources.memory_mib, false, error));
+
+    int result = from_disk ? boot(node, &home, sandbox, error)
+                           : home_create(node, &home, &sandbox->release, resources, error);
+    if (result >= 0)
+        result = resident_watch(node->residents, &sandbox->id, error);
+    if (result < 0) {
+        node_end_vm(node, &sandbox->id, NULL);
+        return result;
+    }
+
+    text_copy(sandbox->runtime, sizeof sandbox->runtime, node->vmm->runtime->name);
+    text_copy(sandbox->accelerator, sizeof sandbox->accelerator, vmm_accelerator(node->vmm));
+    return 0;
+}
+
+int node_create(struct node *node, struct sandbox *sandbox, struct error *error) {
+    return start(node, sandbox, false, error);
+}
+
+int node_boot(struct node *node, struct sandbox *sandbox, struct error *error) {
+    if (node_has_snapshot(node, &sandbox->id) && snapshot_is_restorable(node, &sandbox->id))
+        return error_set(error, ERROR_CONFLICT,
+                         "the sandbox is suspended, and booting it would lose its memory; wake it");
+    return start(node, sandbox, true, error);
+}

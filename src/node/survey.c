@@ -1,0 +1,138 @@
+#include "node/survey.h"
+
+#include "base/child.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "node/disk.h"
+#include "node/internal.h"
+
+struct survey {
+    const struct node_settings *settings;
+    finding_callback *report;
+    void *context;
+};
+
+static void PRINTF_LIKE(4) tell(const struct survey *survey, enum finding_level level,
+                                const char *topic, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_format_list(format, arguments);
+    va_end(arguments);
+    text_make_printable(text);
+    survey->report(survey->context, level, topic, text);
+}
+
+static void tell_lack(const struct survey *survey, const char *topic, const struct error *lack,
+                      const char *otherwise) {
+    bool lacks = lack->code != ERROR_NONE;
+    tell(survey, lacks ? FINDING_WEAK : FINDING_GOOD, topic, "%s",
+         lacks ? lack->message : otherwise);
+}
+
+static void survey_host(const struct survey *survey, struct host *host) {
+    struct error error;
+    if (host_probe(&survey->settings->host, host, &error) < 0) {
+        tell(survey, FINDING_BROKEN, "jail", "%s", error.message);
+        return;
+    }
+
+    if (host->jail == JAIL_NONE)
+        tell(survey, FINDING_WEAK, "jail", "VMs run unconfined; drop --no-jail");
+    else
+        tell_lack(survey, "jail", &host->no_own_uid,
+                  "each VMM and keeper gets its own uid, namespaces, root and seccomp filter");
+    tell_lack(survey, "network", &host->no_tap,
+              "each sandbox gets a tap, in a namespace with no way out");
+    tell_lack(survey, "limits", &host->no_cgroups,
+              host->cgroups.unified ? "cgroup v2 limits each sandbox's memory, CPU and threads"
+                                    : "cgroup v1 limits each sandbox's memory, CPU and threads");
+}
+
+static void survey_vmms(const struct survey *survey, const struct vmms *vmms) {
+    for (size_t i = 0; i < vmms->count; i++) {
+        const struct vmm_choice *choice = &vmms->choices[i];
+        struct vmm_title title = vmm_title(&choice->vmm);
+        if (choice->obstacle.code != ERROR_NONE) {
+            tell(survey, i + 1 < vmms->count ? FINDING_WEAK : FINDING_BROKEN, "runtime",
+                 "not %s: %s", title.text, choice->obstacle.message);
+            continue;
+        }
+
+        if (choice->vmm.kvm)
+            tell(survey, FINDING_GOOD, "runtime",
+                 "%s, if a trial sandbox runs on it when the server starts", title.text);
+        else
+            tell(survey, FINDING_WEAK, "runtime", "%s; %s", title.text, EMULATION_WARNING);
+        return;
+    }
+}
+
+static void survey_images(const struct survey *survey) {
+    struct error error;
+    AUTO_FREE char *formatter = NULL;
+    AUTO_FREE char *agent = NULL;
+    AUTO_FREE char *builder = child_find_program("mmdebstrap");
+    int built = images_are_built(survey->settings, &error);
+
+    if (built < 0 || disk_find_formatter(&formatter, &error) < 0 ||
+        child_find_helper("berth-agent", &agent, &error) < 0)
+        tell(survey, FINDING_BROKEN, "images", "%s", error.message);
+    else if (built)
+        tell(survey, FINDING_GOOD, "images", "the guest kernel and the seed template are built");
+    else if (builder)
+        tell(survey, FINDING_GOOD, "images",
+             "the first start builds them from a Debian mirror, and keeps them in %s",
+             survey->settings->cache_directory);
+    else
+        tell(survey, FINDING_BROKEN, "images",
+             "they are not built, and mmdebstrap is missing; install that package");
+}
+
+static void survey_snapshots(const struct survey *survey, const struct vmms *vmms, bool tap) {
+    AUTO_FREE char *path = text_format("%s/" SANDBOXES_FOLDER, survey->settings->data_directory);
+    if (!file_exists(AT_FDCWD, path))
+        return;
+
+    struct error error;
+    AUTO(text_list_clear) struct text_list names = {0};
+    AUTO_CLOSE int sandboxes = directory_open(AT_FDCWD, path, &error);
+    if (sandboxes < 0 || directory_list(sandboxes, ".", &names, &error) < 0) {
+        tell(survey, FINDING_WEAK, "snapshots", "not checked: %s", error.message);
+        return;
+    }
+
+    size_t restorable = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *saved = text_format("%s/saved", names.items[i]);
+        struct machine machine;
+        const struct vmm *vmm = NULL;
+        if (!file_exists(sandboxes, saved))
+            continue;
+        if (machine_read(sandboxes, names.items[i], &machine, &error) >= 0 &&
+            vmms_find_for(vmms, &machine, tap, &vmm, &error) >= 0)
+            restorable++;
+        else
+            tell(
+                survey, FINDING_WEAK, "snapshots",
+                "%s cannot be woken: %s. Put back what it was saved with, or boot it from its disk "
+                "with \":start\"",
+                names.items[i], error.message);
+    }
+    if (restorable > 0)
+        tell(survey, FINDING_GOOD, "snapshots", "suspended sandboxes that can be woken: %zu",
+             restorable);
+}
+
+void node_survey(const struct node_settings *settings, finding_callback *report, void *context) {
+    const struct survey survey = {settings, report, context};
+    AUTO(host_clear) struct host host = {0};
+    AUTO(vmms_clear) struct vmms vmms = {0};
+    struct error error;
+
+    if (vmms_probe(settings, &vmms, &error) < 0)
+        tell(&survey, FINDING_BROKEN, "runtime", "%s", error.message);
+    survey_vmms(&survey, &vmms);
+    survey_host(&survey, &host);
+    survey_images(&survey);
+    survey_snapshots(&survey, &vmms, host.tap);
+}

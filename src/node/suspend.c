@@ -1,0 +1,141 @@
+/* Pausing, suspending and waking.
+ *
+ * A sandbox's snapshot is the folder "saved". It is filled under another name and renamed once it
+ * and the disk are durable, and it is renamed away, durably, before the guest runs again. So
+ * whenever the folder exists it is whole and fits the disk, and any VM beside it may be thrown
+ * away. */
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "node/guest.h"
+#include "node/residents.h"
+
+#define SAVED "saved"
+#define DRAFT "saving"
+#define DISCARDED "discarded"
+#define REFUSED_MARK SAVED "/refused"
+
+bool node_has_snapshot(struct node *node, const struct sandbox_id *id) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    return file_exists(AT_FDCWD, home.saved);
+}
+
+static int pause_vm(struct node *node, const struct home *home, struct vm **ret_vm,
+                    struct error *error) {
+    TRY(vm_open(&node->host, home->vm, ret_vm, error));
+
+    /* A guest must not be able to keep itself running by not answering. */
+    struct error cause;
+    int result = guest_freeze(home->vm, &cause);
+    if (result < 0 && result != -ERROR_INTERRUPTED && result != -ERROR_DISCONNECTED)
+        log_warning("%s is paused without having flushed its disk: %s", home->name, cause.message);
+    return vm_pause(*ret_vm, error);
+}
+
+int node_pause(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(vm_free) struct vm *vm = NULL;
+    return pause_vm(node, &home, &vm, error);
+}
+
+int node_resume(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(vm_open(&node->host, home.vm, &vm, error));
+    TRY(resident_admit(node->residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error));
+    TRY(vm_resume(vm, error));
+    TRY(guest_thaw(home.vm, home.name, error));
+    return resident_watch(node->residents, id, error);
+}
+
+static int save(struct node *node, const struct home *home, int folder, struct error *error) {
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(pause_vm(node, home, &vm, error));
+
+    AUTO_FREE char *path = text_format("%s/" DRAFT, home->path);
+    TRY(file_remove_tree(folder, DRAFT, error));
+    AUTO_CLOSE int draft = TRY(directory_make(folder, DRAFT, 0700, error));
+    TRY(vm_save(vm, draft, error));
+    TRY(folder_flush(path, error));
+    TRY(folder_flush(home->path, error));
+    return file_rename(folder, DRAFT, SAVED, error);
+}
+
+int node_suspend(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home.path, error));
+
+    /* After a crash the rename may have been made but not yet flushed. */
+    int result = file_exists(folder, SAVED) ? file_sync(folder, ".", error)
+                                            : save(node, &home, folder, error);
+    if (result < 0) {
+        file_remove_tree(folder, DRAFT, NULL);
+        return result;
+    }
+    return node_end_vm(node, id, error);
+}
+
+int snapshot_discard(const struct home *home, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
+    TRY(file_remove_tree(folder, DISCARDED, error));
+    if (file_exists(folder, SAVED))
+        TRY(file_rename(folder, SAVED, DISCARDED, error));
+    file_remove_tree(folder, DISCARDED, NULL);
+    return 0;
+}
+
+static int find_vmm(struct node *node, const struct home *home, struct machine *ret_machine,
+                    const struct vmm **ret_vmm, struct error *error) {
+    TRY(machine_read(AT_FDCWD, home->path, ret_machine, error));
+    return vmms_find_for(&node->vmms, ret_machine, node->host.tap, ret_vmm, error);
+}
+
+bool snapshot_is_restorable(struct node *node, const struct sandbox_id *id) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO_FREE char *mark = text_format("%s/" REFUSED_MARK, home.path);
+    struct machine machine;
+    const struct vmm *vmm = NULL;
+    return find_vmm(node, &home, &machine, &vmm, NULL) >= 0 && !file_exists(AT_FDCWD, mark);
+}
+
+/* Leaves a paused VM in place of the snapshot. */
+static int load(struct node *node, const struct sandbox_id *id, const struct home *home,
+                struct error *error) {
+    struct machine machine;
+    const struct vmm *vmm = NULL;
+    TRY(find_vmm(node, home, &machine, &vmm, error));
+    TRY(resident_admit(node->residents, id, machine.resources.memory_mib, false, error));
+
+    AUTO(vm_free) struct vm *vm = NULL;
+    int result = home_start_vm(node, home, vmm, &machine, home->saved, &vm, error);
+    if (result < 0) {
+        AUTO_FREE char *mark = text_format("%s/" REFUSED_MARK, home->path);
+        AUTO_CLOSE int fd = file_open(AT_FDCWD, mark, O_WRONLY | O_CREAT, NULL);
+        return result;
+    }
+
+    /* Its next snapshot is this VMM's, on this kernel. */
+    text_copy(machine.version, sizeof machine.version, vmm->version);
+    text_copy(machine.host_kernel, sizeof machine.host_kernel, node->vmms.host_kernel);
+    TRY(snapshot_discard(home, error));
+    AUTO_CLOSE int folder = directory_open(AT_FDCWD, home->path, NULL);
+    machine_write(folder, &machine, NULL);
+    return 0;
+}
+
+int node_restore(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    if (file_exists(AT_FDCWD, home.saved)) {
+        TRY(node_end_vm(node, id, error));
+        int result = load(node, id, &home, error);
+        if (result < 0) {
+            node_end_vm(node, id, NULL);
+            return result == -ERROR_CAPACITY
+                       ? result
+                       : error_wrap(result, error,
+                                    "the snapshot cannot be restored, and is left as it was "
+                                    "(\":start\" drops it and boots from the disk)");
+        }
+    }
+    return node_resume(node, id, error);
+}

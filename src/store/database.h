@@ -1,0 +1,68 @@
+/* Running SQL, for the files of this folder. Statements are string literals, prepared once, and
+ * take their values only as parameters $1, $2 and so on, which must first appear in that order. */
+#pragma once
+
+#include "base/text.h"
+#include "store/store.h"
+
+struct value {
+    bool is_text;
+    const char *text; /* NULL is SQL's NULL */
+    int64_t integer;
+};
+
+static inline struct value text_value(const char *text) {
+    return (struct value){.is_text = true, .text = text};
+}
+
+static inline struct value integer_value(int64_t integer) {
+    return (struct value){.integer = integer};
+}
+
+struct values {
+    const struct value *items;
+    size_t count;
+};
+
+#define VALUES(...)                                       \
+    ((struct values){(const struct value[]){__VA_ARGS__}, \
+                     sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
+#define NO_VALUES ((struct values){0})
+
+/* A query's result. It holds the store's lock until it is closed. Zeroed, it is closed. */
+struct rows {
+    struct store *store;
+    struct sqlite3_stmt *statement;
+    int column;
+};
+
+/* Returns whether there is a first row. */
+int rows_open(struct store *store, const char *sql, struct values values, struct rows *ret_rows,
+              struct error *error);
+int rows_next(struct rows *rows, struct error *error);
+void rows_close(struct rows *rows);
+DEFINE_AUTO_VALUE(struct rows, rows_close)
+
+/* Each takes the row's next column. Text lasts until the next row, and may be NULL. */
+int64_t rows_integer(struct rows *rows);
+const char *rows_text(struct rows *rows);
+#define rows_copy_text(rows, array) text_copy(array, sizeof(array), rows_text(rows) ?: "")
+
+/* For a statement without a result. */
+int database_run(struct store *store, const char *sql, struct values values, struct error *error);
+
+/* Returns the one number that a query gives. */
+int database_count(struct store *store, const char *sql, struct values values, struct error *error);
+
+/* For several statements at once, with no parameters. */
+int database_run_script(struct store *store, const char *sql, struct error *error);
+
+int database_migrate(struct store *store, struct error *error);
+
+/* Yields the error for a row that this version cannot have written. */
+#define database_damaged(error, id) \
+    error_set(error, ERROR_INTERNAL, "the store's record of %s is damaged", id)
+
+/* Lists of text are kept as JSON arrays. */
+char *database_encode_list(const struct text_list *list);
+bool database_decode_list(const char *text, struct text_list *list);

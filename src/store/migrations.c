@@ -1,0 +1,68 @@
+/* The schema. A released step is never changed: a change is a new step at the end. */
+#include "store/database.h"
+
+/* Times are milliseconds since 1970. States and kinds are the model's names. */
+static const char *const steps[] = {
+    "CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
+
+    "CREATE TABLE api_keys (hash TEXT PRIMARY KEY, created_at BIGINT NOT NULL);"
+
+    "CREATE TABLE receipts ("
+    "  key TEXT PRIMARY KEY, request TEXT NOT NULL, answer TEXT NOT NULL,"
+    "  expires_at BIGINT NOT NULL);"
+    "CREATE INDEX receipts_by_expiry ON receipts (expires_at);"
+
+    "CREATE TABLE template_releases ("
+    "  name TEXT NOT NULL, digest TEXT NOT NULL, default_user TEXT NOT NULL,"
+    "  created_at BIGINT NOT NULL, PRIMARY KEY (name, digest));"
+    "CREATE TABLE template_tags ("
+    "  name TEXT NOT NULL, tag TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (name, tag),"
+    "  FOREIGN KEY (name, digest) REFERENCES template_releases);"
+
+    "CREATE TABLE sandboxes ("
+    "  id TEXT PRIMARY KEY, template TEXT NOT NULL, name TEXT, metadata TEXT,"
+    "  environment TEXT NOT NULL, vcpu INTEGER NOT NULL, memory_mib INTEGER NOT NULL,"
+    "  disk_mib INTEGER NOT NULL, created_at BIGINT NOT NULL, state TEXT NOT NULL,"
+    "  template_digest TEXT, default_user TEXT, runtime TEXT, accelerator TEXT,"
+    "  failure_reason TEXT, failure_message TEXT, updated_at BIGINT NOT NULL);"
+    "CREATE INDEX sandboxes_by_state ON sandboxes (state);"
+
+    "CREATE TABLE operations ("
+    "  position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,"
+    "  sandbox_id TEXT NOT NULL, created_at BIGINT NOT NULL, state TEXT NOT NULL,"
+    "  from_state TEXT, attempts INTEGER NOT NULL DEFAULT 0, outcome TEXT,"
+    "  already_completed INTEGER NOT NULL DEFAULT 0, failure TEXT,"
+    "  started_at BIGINT NOT NULL DEFAULT 0, completed_at BIGINT NOT NULL DEFAULT 0,"
+    "  updated_at BIGINT NOT NULL, not_before BIGINT NOT NULL DEFAULT 0);"
+    "CREATE INDEX operations_by_completion ON operations (completed_at, sandbox_id, position);"
+    "CREATE INDEX operations_queued ON operations (not_before, position) WHERE state = 'queued';"
+
+    "CREATE TABLE sessions ("
+    "  id TEXT PRIMARY KEY, sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,"
+    "  token_hash TEXT NOT NULL, started INTEGER NOT NULL, token_expires_at BIGINT NOT NULL,"
+    "  created_at BIGINT NOT NULL, expires_at BIGINT NOT NULL,"
+    "  arguments TEXT, environment TEXT, directory TEXT, run_as TEXT, timeout BIGINT);"
+    "CREATE INDEX sessions_by_sandbox ON sessions (sandbox_id, started);"
+    "CREATE INDEX sessions_by_expiry ON sessions (expires_at);",
+};
+
+int database_migrate(struct store *store, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(store, STORE_DURABLE, &transaction, error));
+    TRY(database_run_script(
+        store, "CREATE TABLE IF NOT EXISTS migrations (step INTEGER PRIMARY KEY)", error));
+
+    int done = TRY(database_count(store, "SELECT count(*) FROM migrations", NO_VALUES, error));
+    if (done > (int)ARRAY_SIZE(steps))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "its schema is version %d and this Berth knows only %zu; use the newer "
+                         "Berth that wrote it",
+                         done, ARRAY_SIZE(steps));
+
+    for (; done < (int)ARRAY_SIZE(steps); done++) {
+        TRY(database_run_script(store, steps[done], error));
+        TRY(database_run(store, "INSERT INTO migrations VALUES ($1)",
+                         VALUES(integer_value(done + 1)), error));
+    }
+    return transaction_commit(&transaction, error);
+}

@@ -1,0 +1,145 @@
+#include <jansson.h>
+
+#include "store/database.h"
+
+#define SELECT_OPERATIONS                                                            \
+    "SELECT id, kind, sandbox_id, created_at, state, from_state, attempts, outcome," \
+    " already_completed, failure, started_at, completed_at, updated_at, not_before"  \
+    " FROM operations"
+
+static char *encode_failure(const struct error *failure) {
+    if (failure->code == ERROR_NONE)
+        return NULL;
+
+    json_t *details = json_object();
+    for (size_t i = 0; i < failure->detail_count; i++)
+        json_object_set_new(details, failure->details[i].key,
+                            json_string(failure->details[i].value));
+    json_auto_t *object = json_pack("{s:i, s:s, s:o}", "code", failure->code, "message",
+                                    failure->message, "details", details);
+    return json_dumps(object, JSON_COMPACT);
+}
+
+static bool decode_failure(const char *text, struct error *ret_failure) {
+    json_auto_t *object = json_loads(text, 0, NULL);
+    int code = 0;
+    const char *message = NULL;
+    json_t *details = NULL;
+    if (json_unpack(object, "{s:i, s:s, s:o}", "code", &code, "message", &message, "details",
+                    &details) < 0 ||
+        code <= ERROR_NONE || code >= ERROR_CODE_COUNT)
+        return false;
+
+    error_fill(ret_failure, code, 0, "%s", message);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(details, key, value) {
+        error_add_detail(ret_failure, key, json_string_value(value) ?: "");
+    }
+    return true;
+}
+
+/* Reads all but not_before, which is the last column. */
+static int read_operation(struct rows *rows, struct operation *operation, struct error *error) {
+    *operation = (struct operation){0};
+    rows_copy_text(rows, operation->id.text);
+    bool valid = operation_kind_parse(rows_text(rows), &operation->kind);
+    rows_copy_text(rows, operation->sandbox.text);
+    operation->created_at = rows_integer(rows);
+    valid &= operation_state_parse(rows_text(rows), &operation->state);
+
+    const char *from = rows_text(rows);
+    operation->begun = from != NULL;
+    valid &= !from || sandbox_state_parse(from, &operation->from);
+    operation->attempts = (unsigned)rows_integer(rows);
+
+    const char *outcome = rows_text(rows);
+    valid &= !outcome || sandbox_state_parse(outcome, &operation->outcome);
+    operation->already_completed = rows_integer(rows);
+    const char *failure = rows_text(rows);
+    valid &= !failure || decode_failure(failure, &operation->failure);
+
+    operation->started_at = rows_integer(rows);
+    operation->completed_at = rows_integer(rows);
+    operation->updated_at = rows_integer(rows);
+    return valid ? 0 : database_damaged(error, operation->id.text);
+}
+
+int store_add_operation(struct store *store, const struct operation *operation,
+                        struct error *error) {
+    return database_run(
+        store,
+        "INSERT INTO operations (id, kind, sandbox_id, state, created_at, updated_at)"
+        " VALUES ($1, $2, $3, 'queued', $4, $4)",
+        VALUES(text_value(operation->id.text), text_value(operation_kind_verb(operation->kind)),
+               text_value(operation->sandbox.text), integer_value(operation->created_at)),
+        error);
+}
+
+int store_update_operation(struct store *store, const struct operation *operation,
+                           int64_t not_before, struct error *error) {
+    AUTO_FREE char *failure = encode_failure(&operation->failure);
+    bool succeeded = operation->state == OPERATION_SUCCEEDED;
+    return database_run(
+        store,
+        "UPDATE operations SET state = $1, from_state = $2, attempts = $3, outcome = $4,"
+        " already_completed = $5, failure = $6, started_at = $7, completed_at = $8,"
+        " updated_at = $9, not_before = $10 WHERE id = $11",
+        VALUES(text_value(operation_state_name(operation->state)),
+               text_value(operation->begun ? sandbox_state_name(operation->from) : NULL),
+               integer_value(operation->attempts),
+               text_value(succeeded ? sandbox_state_name(operation->outcome) : NULL),
+               integer_value(operation->already_completed), text_value(failure),
+               integer_value(operation->started_at), integer_value(operation->completed_at),
+               integer_value(operation->updated_at), integer_value(not_before),
+               text_value(operation->id.text)),
+        error);
+}
+
+int store_remove_operation(struct store *store, const struct operation_id *id,
+                           struct error *error) {
+    return database_run(store, "DELETE FROM operations WHERE id = $1", VALUES(text_value(id->text)),
+                        error);
+}
+
+int store_get_operation(struct store *store, const struct operation_id *id,
+                        struct operation *ret_operation, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store, SELECT_OPERATIONS " WHERE id = $1", VALUES(text_value(id->text)),
+                       &rows, error)))
+        return error_set(error, ERROR_NOT_FOUND, "there is no operation %s", id->text);
+    return read_operation(&rows, ret_operation, error);
+}
+
+int store_next_operation(struct store *store, struct operation *ret_operation, int64_t *ret_due,
+                         struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store,
+                       SELECT_OPERATIONS
+                       " AS candidate WHERE state = 'queued' AND NOT EXISTS ("
+                       "  SELECT 1 FROM operations WHERE completed_at = 0"
+                       "  AND sandbox_id = candidate.sandbox_id AND position < candidate.position)"
+                       " ORDER BY not_before, position LIMIT 1",
+                       NO_VALUES, &rows, error)))
+        return 0;
+
+    TRY(read_operation(&rows, ret_operation, error));
+    *ret_due = rows_integer(&rows);
+    return 1;
+}
+
+int store_count_queued_operations(struct store *store, const struct sandbox_id *id,
+                                  enum operation_kind kind, struct error *error) {
+    const char *verb = kind == OPERATION_KIND_COUNT ? NULL : operation_kind_verb(kind);
+    return database_count(store,
+                          "SELECT count(*) FROM operations WHERE completed_at = 0"
+                          " AND sandbox_id = $1 AND state = 'queued' AND kind = coalesce($2, kind)",
+                          VALUES(text_value(id->text), text_value(verb)), error);
+}
+
+int store_requeue_operations(struct store *store, struct error *error) {
+    return database_run(store,
+                        "UPDATE operations SET state = 'queued', not_before = 0"
+                        " WHERE completed_at = 0",
+                        NO_VALUES, error);
+}

@@ -1,0 +1,50 @@
+#include "base/clock.h"
+#include "store/database.h"
+
+int store_publish_template(struct store *store, const char *name, const char *tag,
+                           const struct template_release *release, struct error *error) {
+    TRY(database_run(store,
+                     "INSERT INTO template_releases VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+                     VALUES(text_value(name), text_value(release->digest.text),
+                            text_value(release->user), integer_value(clock_wall())),
+                     error));
+    return database_run(store,
+                        "INSERT INTO template_tags VALUES ($1, $2, $3)"
+                        " ON CONFLICT (name, tag) DO UPDATE SET digest = $3",
+                        VALUES(text_value(name), text_value(tag), text_value(release->digest.text)),
+                        error);
+}
+
+static int explain_miss(struct store *store, const struct template_reference *reference,
+                        struct error *error) {
+    if (!TRY(database_count(store, "SELECT count(*) FROM template_releases WHERE name = $1",
+                            VALUES(text_value(reference->name)), error)))
+        return error_set_detail(error, ERROR_PRECONDITION, "reason", "template_has_no_release",
+                                "template \"%s\" has no release; the built-in one is \"seed\"",
+                                reference->name);
+    return error_set_detail(error, ERROR_PRECONDITION, "reason", "template_release_not_found",
+                            "template \"%s\" has no single release with the %s \"%s%s\"",
+                            reference->name, *reference->tag ? "tag" : "digest", reference->tag,
+                            reference->digest.text);
+}
+
+int store_resolve_template(struct store *store, const struct template_reference *reference,
+                           struct template_release *ret_release, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    const char *sql = *reference->tag ? "SELECT digest, default_user FROM template_releases"
+                                        " NATURAL JOIN template_tags WHERE name = $1 AND tag = $2"
+                                      : "SELECT digest, default_user FROM template_releases"
+                                        " WHERE name = $1 AND substr(digest, 1, length($2)) = $2";
+    const char *selector = *reference->tag ? reference->tag : reference->digest.text;
+    if (!TRY(rows_open(store, sql, VALUES(text_value(reference->name), text_value(selector)), &rows,
+                       error)))
+        return explain_miss(store, reference, error);
+
+    struct template_release release = {0};
+    rows_copy_text(&rows, release.digest.text);
+    rows_copy_text(&rows, release.user);
+    if (TRY(rows_next(&rows, error)))
+        return explain_miss(store, reference, error);
+    *ret_release = release;
+    return 0;
+}
