@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/verbs.h"
@@ -22,6 +23,28 @@ static const struct verb {
         .group = SETTINGS_SERVER,
         .usage_status = STATUS_USAGE,
         .function = verb_serve,
+    },
+    {
+        .name = "run",
+        .operands = "CMD...",
+        .summary = "Run a command in a new sandbox, and then delete the sandbox",
+        .notes =
+            "The server is the one that SPACE_API_URL, SPACE_DATA_PLANE_URL and SPACE_API_TOKEN\n"
+            "name, or else the local one. CMD gets no standard input.\n\n"
+            "The exit status is CMD's, or: 124 if it timed out, 125 if Berth failed, 126 if it\n"
+            "cannot be executed, 127 if it was not found.\n",
+        .group = SETTINGS_RUN,
+        .usage_status = STATUS_RUN_FAILED,
+        .function = verb_run,
+    },
+    {
+        .name = "doctor",
+        .summary = "Say what this host can do, what it lacks, and how to mend that",
+        .notes = "Give it the flags that \"berth serve\" would get. It changes nothing.\n"
+                 "The exit status is 1 if the server would not start.\n",
+        .group = SETTINGS_SERVER,
+        .usage_status = STATUS_USAGE,
+        .function = verb_doctor,
     },
 };
 
@@ -69,6 +92,8 @@ static int perform(const struct verb *verb, char *const *arguments) {
         print_verb_help(verb);
         return EXIT_SUCCESS;
     }
+
+    deadline_set_scale(settings.deadline_scale);
     return verb->function(&settings);
 }
 

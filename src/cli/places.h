@@ -7,10 +7,6 @@
 /* Its members may read the token in SYSTEM_DATA_DIRECTORY. */
 #define SYSTEM_GROUP "berth"
 
-/* What a server leaves in its data directory for local clients. */
-#define TOKEN_FILE "token"
-#define ENDPOINTS_FILE "endpoints"
-
 /* The system's for root, and otherwise the user's own. NULL for a user who has no home. */
 char *places_data_directory(void);
 char *places_cache_directory(void);

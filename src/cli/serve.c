@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/endpoints.h"
 #include "cli/places.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
@@ -78,25 +79,6 @@ static int start_api(struct server *server, struct error *error) {
     return 0;
 }
 
-/* A local client reaches a wildcard address through loopback. */
-static char *local_url(const char *url) {
-    const char *port = text_after(url, "http://0.0.0.0:");
-    if (port)
-        return text_format("http://127.0.0.1:%s", port);
-
-    port = text_after(url, "http://[::]:");
-    return port ? text_format("http://[::1]:%s", port) : text_duplicate(url);
-}
-
-static int publish_endpoints(const struct server *server, struct error *error) {
-    AUTO_FREE char *management = local_url(api_management_url(server->api));
-    AUTO_FREE char *data_plane = local_url(api_data_plane_url(server->api));
-    AUTO_FREE char *text =
-        text_format("SPACE_API_URL=%s\nSPACE_DATA_PLANE_URL=%s\n", management, data_plane);
-    return file_replace(server->directory, ENDPOINTS_FILE, text, strlen(text), 0644, FILE_VOLATILE,
-                        error);
-}
-
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
     const struct control_settings limits = {.max_sandboxes = settings->max_sandboxes};
@@ -104,7 +86,6 @@ static int serve(struct server *server, struct error *error) {
 
     server->signals = TRY(signals_open(error));
     TRY(raise_descriptor_limit(error));
-    deadline_set_scale(settings->deadline_scale);
 
     /* Nothing is written in the directory before the node holds its lock. */
     server->directory = TRY(open_data_directory(path, error));
@@ -116,7 +97,8 @@ static int serve(struct server *server, struct error *error) {
 
     /* Listening comes before the slow part, so that a busy port is reported at once. */
     TRY(start_api(server, error));
-    TRY(publish_endpoints(server, error));
+    TRY(endpoints_write(server->directory, api_management_url(server->api),
+                        api_data_plane_url(server->api), error));
     TRY(node_prepare(server->node, server->signals, error));
     TRY(control_start(server->control, error));
 

@@ -111,6 +111,8 @@ const struct setting setting_table[] = {
         "Not available yet: sandboxes cannot reach any host"),
     RUN("data-dir", "DIR", SETTING_PATH, server_directory,
         "The data directory of the local server, if it is not the default"),
+    RUN("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
+        "Multiplies the time that the server gets to answer", .fallback = "1", .most = 1000),
 };
 
 const size_t setting_count = ARRAY_SIZE(setting_table);

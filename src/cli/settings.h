@@ -18,7 +18,6 @@ struct settings {
     const char *data_listen;
     const char *data_public_url;
     unsigned max_sandboxes;
-    unsigned deadline_scale;
     bool ephemeral;
 
     /* SETTINGS_RUN */
@@ -33,6 +32,8 @@ struct settings {
     unsigned disk_mib;
     struct text_list allowed_hosts;
 
+    /* Every group */
+    unsigned deadline_scale;
     bool help;                 /* if set, nothing else is to be relied on */
     struct text_list operands; /* from the first argument that is not a flag, or after "--" */
     struct text_list storage;  /* owns the texts above */

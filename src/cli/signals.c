@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "base/io.h"
+
 static bool is_ignored(int number) {
     struct sigaction action;
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
@@ -28,4 +30,23 @@ int signals_open(struct error *error) {
 int signals_take(int signals) {
     struct signalfd_siginfo taken;
     return read(signals, &taken, sizeof taken) == sizeof taken ? (int)taken.ssi_signo : 0;
+}
+
+int signals_sleep(int signals, int64_t duration, struct error *error) {
+    if (io_wait(signals, POLLIN, deadline_in(duration), NULL) >= 0)
+        return error_set(error, ERROR_INTERRUPTED, "a signal arrived");
+    return 0;
+}
+
+void signals_die_of(int number) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+
+    /* A container's first process is immune. */
+    _exit(STATUS_SIGNAL_BASE + number);
 }

@@ -13,3 +13,5 @@
 #define STATUS_NOT_FOUND 127
 
 int verb_serve(const struct settings *settings);
+int verb_run(const struct settings *settings);
+int verb_doctor(const struct settings *settings);

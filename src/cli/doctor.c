@@ -1,0 +1,65 @@
+#include "base/text.h"
+#include "cli/discovery.h"
+#include "cli/verbs.h"
+#include "node/survey.h"
+
+#define LEVEL_WIDTH 9
+#define TOPIC_WIDTH 16
+
+static const char *const level_names[] = {
+    [FINDING_GOOD] = "ok",
+    [FINDING_WEAK] = "warning",
+    [FINDING_BROKEN] = "broken",
+};
+
+static const char *const state_names[] = {
+    [SERVER_READY] = "ready",
+    [SERVER_STARTING] = "starting",
+    [SERVER_STOPPING] = "stopping",
+};
+
+/* A finding stays on one line, so that grep finds it whole. */
+static void print_row(const char *level, const char *topic, const char *text) {
+    AUTO_FREE char *row = text_format("%-*s%-*s %s", LEVEL_WIDTH, level, TOPIC_WIDTH, topic, text);
+    text_make_printable(row);
+    puts(row);
+    fflush(stdout);
+}
+
+static void print_finding(void *context, enum finding_level level, const char *topic,
+                          const char *text) {
+    bool *broken = context;
+    *broken |= level == FINDING_BROKEN;
+    print_row(level_names[level], topic, text);
+}
+
+static int probe_server(const char *directory, struct endpoints *ret_endpoints,
+                        struct error *error) {
+    AUTO(client_free) struct client *client = NULL;
+    TRY(endpoints_read(directory, ret_endpoints, error));
+    TRY(client_new(&client, error));
+    return discovery_probe(client, ret_endpoints->api, -1, error);
+}
+
+/* It is no fault of the host's that none runs. */
+static void print_server(const char *directory) {
+    AUTO(endpoints_clear) struct endpoints endpoints = {0};
+    struct error error = {0};
+    int state = probe_server(directory, &endpoints, &error);
+
+    AUTO_FREE char *text = NULL;
+    if (state >= 0)
+        text = text_format("%s at %s", state_names[state], endpoints.api);
+    else if (state == -ERROR_NOT_FOUND)
+        text = text_format("none is running on %s; start one with \"berth serve\"", directory);
+    else
+        text = text_format("none answers for %s (%s)", directory, error.message);
+    print_row(state == SERVER_READY ? level_names[FINDING_GOOD] : "note", "server", text);
+}
+
+int verb_doctor(const struct settings *settings) {
+    bool broken = false;
+    node_survey(&settings->node, print_finding, &broken);
+    print_server(settings->node.data_directory);
+    return broken ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,30 @@
+/* The files through which a server and its local clients meet, in its data directory.
+ *
+ * People copy and edit them, so reading forgives a byte order mark, CRLF and stray spaces. */
+#pragma once
+
+#include "base/error.h"
+#include "model/token.h"
+
+#define TOKEN_FILE "token"
+#define ENDPOINTS_FILE "endpoints"
+
+/* The keys in ENDPOINTS_FILE, which are also the variables that clients read. */
+#define API_URL_VARIABLE "SPACE_API_URL"
+#define DATA_PLANE_URL_VARIABLE "SPACE_DATA_PLANE_URL"
+
+/* Each has passed client_url_normalize(). Zeroed, it is empty. */
+struct endpoints {
+    char *api;
+    char *data_plane;
+};
+
+void endpoints_clear(struct endpoints *endpoints);
+DEFINE_AUTO_VALUE(struct endpoints, endpoints_clear)
+
+int endpoints_write(int directory, const char *api, const char *data_plane, struct error *error);
+
+/* ERROR_NOT_FOUND if there is no such file. */
+int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struct error *error);
+
+int endpoints_read_token(const char *directory, struct token *ret_token, struct error *error);

@@ -1,0 +1,119 @@
+#include "cli/remote.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/signals.h"
+
+#define REPLY_TIMEOUT (30 * SECOND)
+#define RETRY_PATIENCE (30 * SECOND)
+#define RETRY_PAUSE_MIN 25
+#define RETRY_PAUSE_MAX SECOND
+
+void remote_clear(struct remote *remote) {
+    client_free(TAKE_POINTER(remote->client));
+    endpoints_clear(&remote->endpoints);
+    free(TAKE_POINTER(remote->token));
+}
+
+const char *remote_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static enum error_code code_for(long status, const json_t *retryable) {
+    /* A proxy in front of a server that is restarting answers in a form of its own. */
+    if (retryable ? json_is_true(retryable) : status >= 502 && status <= 504)
+        return ERROR_BUSY;
+
+    switch (status) {
+    case 401:
+        return ERROR_UNAUTHORIZED;
+    case 403:
+        return ERROR_FORBIDDEN;
+    case 404:
+        return ERROR_NOT_FOUND;
+    default:
+        return status >= 400 && status < 500 ? ERROR_INVALID : ERROR_PROTOCOL;
+    }
+}
+
+static json_t *parse_body(const struct client_reply *reply) {
+    return json_loadb(buffer_text(&reply->body), reply->body.length, 0, NULL);
+}
+
+int remote_refusal(const struct client_reply *reply, struct error *error) {
+    AUTO(json_decref) json_t *body = parse_body(reply);
+    const json_t *failure = json_object_get(body, "error") ?: body;
+    const char *message = remote_text(failure, "message");
+    enum error_code code = code_for(reply->status, json_object_get(failure, "retryable"));
+
+    if (*message == '\0')
+        return error_set(error, code, "the server answered HTTP %ld", reply->status);
+    return error_set(error, code, "%s", message);
+}
+
+static bool is_transient(enum error_code code) {
+    return code == ERROR_BUSY || code == ERROR_UNAVAILABLE || code == ERROR_DISCONNECTED ||
+           code == ERROR_TIMED_OUT;
+}
+
+int remote_pause_before_retry(struct remote *remote, struct retry *retry, int64_t retry_after,
+                              struct error *error) {
+    if (retry->pause == 0)
+        retry->give_up = deadline_in_scaled(RETRY_PATIENCE);
+    if (!is_transient(error->code) || remote->given_up)
+        return -(int)error->code;
+    if (deadline_passed(retry->give_up)) {
+        remote->given_up = true;
+        return -(int)error->code;
+    }
+
+    retry->pause = MIN(MAX(2 * retry->pause, RETRY_PAUSE_MIN), RETRY_PAUSE_MAX);
+    if (retry->pause == RETRY_PAUSE_MAX && !TAKE(retry->announced, true))
+        log_warning("%s; still trying", error->message);
+
+    int64_t pause = MIN(MAX(retry->pause, retry_after), deadline_left(retry->give_up));
+    return signals_sleep(remote->cancel_fd, pause, error);
+}
+
+static int try_call(struct remote *remote, const struct remote_call *call,
+                    struct client_reply *ret_reply, struct error *error) {
+    AUTO_FREE char *url = text_format("%s%s", remote->endpoints.api, call->path);
+    AUTO_FREE char *body = call->body ? json_dumps(call->body, JSON_COMPACT) : NULL;
+
+    AUTO(text_list_clear) struct text_list headers = {0};
+    text_list_add_format(&headers, "Authorization: Bearer %s", remote->token);
+    if (body)
+        text_list_add(&headers, "Content-Type: application/json");
+    if (call->key)
+        text_list_add_format(&headers, "Idempotency-Key: %s", call->key->text);
+    if (call->wait_seconds > 0)
+        text_list_add_format(&headers, "Prefer: wait=%u", call->wait_seconds);
+
+    const struct client_request request = {
+        .method = call->method,
+        .url = url,
+        .headers = headers,
+        .body = body,
+        .deadline = deadline_in_scaled(REPLY_TIMEOUT + call->wait_seconds * SECOND),
+        .cancel_fd = remote->cancel_fd,
+    };
+    TRY(client_perform(remote->client, &request, ret_reply, error));
+    return ret_reply->status / 100 == 2 ? 0 : remote_refusal(ret_reply, error);
+}
+
+int remote_call(struct remote *remote, const struct remote_call *call, json_t **ret_reply,
+                struct error *error) {
+    for (struct retry retry = {0};;) {
+        AUTO(client_reply_clear) struct client_reply reply = {0};
+        if (try_call(remote, call, &reply, error) < 0) {
+            TRY(remote_pause_before_retry(remote, &retry, reply.retry_after, error));
+            continue;
+        }
+
+        AUTO(json_decref) json_t *object = parse_body(&reply);
+        if (!json_is_object(object))
+            return error_set(error, ERROR_PROTOCOL, "the server's reply is not a JSON object");
+        *ret_reply = TAKE_POINTER(object);
+        return 0;
+    }
+}

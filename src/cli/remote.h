@@ -1,0 +1,52 @@
+/* Calls to a server's API, which ride out a restart of the server or a bad moment on the network.
+ * Here `error` must not be NULL. */
+#pragma once
+
+#include "base/json.h"
+#include "cli/endpoints.h"
+#include "http/client.h"
+#include "model/id.h"
+
+DEFINE_AUTO_POINTER(json_t, json_decref)
+
+struct remote {
+    struct client *client;
+    struct endpoints endpoints;
+    char *token;
+    int cancel_fd; /* when readable, calls end with ERROR_INTERRUPTED; -1 for none */
+    bool given_up; /* a call has run out of patience, so later ones get one try */
+};
+
+void remote_clear(struct remote *remote);
+
+struct remote_call {
+    const char *method;
+    const char *path;
+    const json_t *body;           /* may be NULL */
+    const struct request_id *key; /* the idempotency key, which a mutation must have */
+    unsigned wait_seconds;        /* how long the server may hold the reply for an operation */
+};
+
+/* Gives the JSON object of a 2xx reply. Any other fails as in remote_refusal(). */
+int remote_call(struct remote *remote, const struct remote_call *call, json_t **ret_reply,
+                struct error *error);
+
+/* Turns an error reply of either plane into an error with the server's message. Its code is
+ * ERROR_BUSY if it is worth a retry; else ERROR_UNAUTHORIZED, ERROR_FORBIDDEN, ERROR_NOT_FOUND,
+ * ERROR_INVALID for the other 4xx, or ERROR_PROTOCOL. */
+int remote_refusal(const struct client_reply *reply, struct error *error);
+
+/* The string member `key`; "" if there is none. */
+const char *remote_text(const json_t *object, const char *key);
+
+/* Paces the tries at one thing. Zeroed, none has failed yet. */
+struct retry {
+    struct deadline give_up;
+    int64_t pause;
+    bool announced;
+};
+
+/* Call it with `error` set by a try. Pauses and returns 0 if another is worthwhile, and logs it if
+ * this drags on. Otherwise returns the failure. */
+int remote_pause_before_retry(struct remote *remote, struct retry *retry, int64_t retry_after,
+                              struct error *error);

@@ -1,0 +1,21 @@
+/* A sandbox that a client makes for its own use, and must not leave behind. */
+#pragma once
+
+#include "cli/remote.h"
+
+/* Zeroed, there is none. */
+struct remote_sandbox {
+    struct sandbox_id id; /* empty until the server has said */
+
+    /* A create whose answer was lost is sent again, to learn what to delete. */
+    json_t *unanswered_request;
+    struct request_id key;
+};
+
+/* Returns once the sandbox runs. Whatever the result, remote_sandbox_delete() must follow. */
+int remote_sandbox_create(struct remote *remote, json_t *request, struct remote_sandbox *sandbox,
+                          struct error *error);
+
+/* It cannot be cancelled, and succeeds if there is nothing to delete. */
+int remote_sandbox_delete(struct remote *remote, struct remote_sandbox *sandbox,
+                          struct error *error);
