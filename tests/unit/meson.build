@@ -2,5 +2,6 @@ cmocka = dependency('cmocka')
 
 subdir('agent')
 subdir('api')
+subdir('cli')
 subdir('core')
 subdir('http')
