@@ -183,7 +183,7 @@ void process_free(struct process *process) {
         return;
 
     if (is_unreaped(process)) {
-        kill(process->pid, SIGKILL);
+        cgroup_kill(process->cgroup, NULL);
         LIST_REMOVE(process, unreaped_entry);
     }
     if (process->cgroup)
