@@ -111,7 +111,8 @@ static int add_disk(struct jail *jail, const char *name, const char *path, bool 
     int fd = jail_add_fd(jail, TRY(file_open(AT_FDCWD, path, writable ? O_RDWR : O_RDONLY, error)));
     ADD_OPTION(jail, "-add-fd", "fd=%d,set=%d", fd, fd);
     ADD_OPTION(jail, "-drive",
-               "if=none,id=%s,format=raw,file=/dev/fdset/%d,file.locking=off,auto-read-only=off,%s",
+               "if=none,id=%s,format=raw,file=/dev/fdset/%d,file.locking=off,"
+               "file.drop-cache=off,auto-read-only=off,%s",
                name, fd, writable ? "discard=unmap,werror=report" : "readonly=on");
     ADD_OPTION(jail, "-device", "virtio-blk-device,drive=%s", name);
     return 0;
