@@ -51,9 +51,7 @@ subdir('src/cli')
 subdir('src/agent')
 
 # The programs are made here so that they land side by side, which is how `berth` finds the others.
-if is_variable('node')
-  executable('berth', cli_sources, dependencies: cli_dependencies)
-endif
+executable('berth', cli_sources, dependencies: cli_dependencies)
 executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
 executable('berth-keeper', keeper_sources, dependencies: monitor)
 

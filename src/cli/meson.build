@@ -22,4 +22,4 @@ cli_support = declare_dependency(
 )
 
 cli_sources = files('doctor.c', 'main.c', 'run.c', 'serve.c')
-cli_dependencies = [cli_support, api, control, get_variable('node', []), store]
+cli_dependencies = [cli_support, api, control, node, store]

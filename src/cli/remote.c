@@ -41,7 +41,7 @@ static json_t *parse_body(const struct client_reply *reply) {
 }
 
 int remote_refusal(const struct client_reply *reply, struct error *error) {
-    AUTO(json_decref) json_t *body = parse_body(reply);
+    json_auto_t *body = parse_body(reply);
     const json_t *failure = json_object_get(body, "error") ?: body;
     const char *message = remote_text(failure, "message");
     enum error_code code = code_for(reply->status, json_object_get(failure, "retryable"));
@@ -110,7 +110,7 @@ int remote_call(struct remote *remote, const struct remote_call *call, json_t **
             continue;
         }
 
-        AUTO(json_decref) json_t *object = parse_body(&reply);
+        json_auto_t *object = parse_body(&reply);
         if (!json_is_object(object))
             return error_set(error, ERROR_PROTOCOL, "the server's reply is not a JSON object");
         *ret_reply = TAKE_POINTER(object);

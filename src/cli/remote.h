@@ -7,8 +7,6 @@
 #include "http/client.h"
 #include "model/id.h"
 
-DEFINE_AUTO_POINTER(json_t, json_decref)
-
 struct remote {
     struct client *client;
     struct endpoints endpoints;

@@ -94,7 +94,7 @@ static int take_frame(struct relay *relay, const char *type, const json_t *frame
 static int take_event(void *context, const struct sse_event *event, struct error *error) {
     struct relay *relay = context;
     uint64_t id = relay->last_event_id;
-    AUTO(json_decref) json_t *frame = json_loads(event->data, 0, NULL);
+    json_auto_t *frame = json_loads(event->data, 0, NULL);
     if (!json_is_object(frame) || (event->id && !text_to_unsigned(event->id, INT64_MAX, &id)))
         return error_set(error, ERROR_PROTOCOL, "the server sent a malformed event");
 
@@ -148,7 +148,7 @@ static int follow_stream(struct relay *relay, struct client_reply *ret_reply, st
 
 static int get_attach_token(struct relay *relay, const struct remote_call *create,
                             struct error *error) {
-    AUTO(json_decref) json_t *command = NULL;
+    json_auto_t *command = NULL;
     TRY(remote_call(relay->remote, create, &command, error));
     TRY(session_id_parse(remote_text(command, "session_id"), &relay->session, error));
 

@@ -30,7 +30,7 @@ static int await_operation(struct remote *remote, const json_t *accepted, struct
     AUTO_FREE char *path = text_format("/v1/operations/%s", id.text);
     const struct remote_call call = {.method = "GET", .path = path, .wait_seconds = WAIT_SECONDS};
 
-    AUTO(json_decref) json_t *operation = json_incref(json_object_get(accepted, "operation"));
+    json_auto_t *operation = json_incref(json_object_get(accepted, "operation"));
     for (struct deadline deadline = deadline_in(CREATE_PATIENCE); is_unfinished(operation);) {
         if (deadline_passed(deadline))
             return error_set(error, ERROR_TIMED_OUT, "%s has not ended", id.text);
@@ -65,13 +65,13 @@ int remote_sandbox_create(struct remote *remote, json_t *request, struct remote_
     sandbox->unanswered_request = json_incref(request);
     sandbox->key = request_id_generate();
 
-    AUTO(json_decref) json_t *accepted = NULL;
+    json_auto_t *accepted = NULL;
     TRY(send_create(remote, sandbox, WAIT_SECONDS, &accepted, error));
     return await_operation(remote, accepted, error);
 }
 
 static int recover_id(struct remote *remote, struct remote_sandbox *sandbox, struct error *error) {
-    AUTO(json_decref) json_t *accepted = NULL;
+    json_auto_t *accepted = NULL;
     int result = send_create(remote, sandbox, 0, &accepted, error);
     json_decref(TAKE_POINTER(sandbox->unanswered_request));
 
@@ -82,7 +82,7 @@ static int send_delete(struct remote *remote, const struct sandbox_id *id, struc
     AUTO_FREE char *path = text_format("/v1/sandboxes/%s", id->text);
     const struct request_id key = request_id_generate();
     const struct remote_call call = {"DELETE", path, NULL, &key, WAIT_SECONDS};
-    AUTO(json_decref) json_t *accepted = NULL;
+    json_auto_t *accepted = NULL;
     TRY(remote_call(remote, &call, &accepted, error));
 
     /* What was accepted is durable, so a slow delete is left to the server. */

@@ -67,8 +67,8 @@ static json_t *describe_command(const struct settings *settings) {
 
 static int run_command(struct run *run, struct error *error) {
     TRY(check_settings(run->settings, error));
-    AUTO(json_decref) json_t *sandbox = describe_sandbox(run->settings);
-    AUTO(json_decref) json_t *command = describe_command(run->settings);
+    json_auto_t *sandbox = describe_sandbox(run->settings);
+    json_auto_t *command = describe_command(run->settings);
     if (!sandbox || !command)
         return error_set(error, ERROR_INTERNAL, "cannot put the request into JSON");
 

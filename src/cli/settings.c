@@ -63,7 +63,7 @@ static int assign_path(struct settings *settings, const char **member, const cha
     if (value[0] == '/')
         return assign_text(settings, member, value);
 
-    AUTO_FREE char *here = getcwd(NULL, 0);
+    AUTO_FREE char *here = get_current_dir_name();
     if (!here)
         return error_system(error, "%s is relative, and the current folder is unknown", source);
     AUTO_FREE char *path = text_format("%s/%s", here, value);
