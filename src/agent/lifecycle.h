@@ -5,8 +5,8 @@
 
 int lifecycle_open(struct error *error);
 
-/* Blocks the loop until the disk is flushed. After ERROR_TIMED_OUT the disk has been flushed and a
- * THAW is due all the same, but a process may have been in the middle of a write. */
+/* Blocks the loop until the disk is flushed. After ERROR_UNAVAILABLE the disk has been flushed and
+ * a THAW is due all the same, but a process may have been in the middle of a write. */
 int lifecycle_freeze(struct channel *channel, const struct message *request, struct error *error);
 
 /* If it fails, the workload stays frozen. */

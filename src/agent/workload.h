@@ -13,7 +13,7 @@ int workload_open(struct error *error);
 int workload_folder(void);
 
 /* Stops every command and the running time, and blocks until they have stopped. After a few seconds
- * it gives up with ERROR_TIMED_OUT; the stragglers then stop as they leave the kernel. */
+ * it gives up with ERROR_UNAVAILABLE; the stragglers then stop as they leave the kernel. */
 int workload_freeze(struct error *error);
 int workload_thaw(struct error *error);
 bool workload_is_frozen(void);

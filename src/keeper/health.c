@@ -37,7 +37,7 @@ static void end_line(struct keeper *keeper) {
 
     memcpy(console->last_lines[0], console->last_lines[1], CONSOLE_LINE_SIZE);
     memcpy(console->last_lines[1], console->line, CONSOLE_LINE_SIZE);
-    if (text_after(console->line, "berth-agent: "))
+    if (text_after(console->line, "berth-agent: error: "))
         memcpy(console->agent_complaint, console->line, CONSOLE_LINE_SIZE);
 
     for (size_t i = 0; i < ARRAY_SIZE(last_words); i++) {

@@ -126,10 +126,10 @@ void link_forget_client(struct keeper *keeper, struct client *client) {
 /* Other codes would have the server try again, or tell a client that its token is bad. */
 static bool agent_may_report(uint64_t code) {
     static const bool allowed[ERROR_CODE_COUNT] = {
-        [ERROR_INTERNAL] = true,     [ERROR_INVALID] = true,   [ERROR_TOO_LARGE] = true,
-        [ERROR_FORBIDDEN] = true,    [ERROR_NOT_FOUND] = true, [ERROR_CONFLICT] = true,
-        [ERROR_PRECONDITION] = true, [ERROR_BUSY] = true,      [ERROR_CAPACITY] = true,
-        [ERROR_UNSUPPORTED] = true,
+        [ERROR_INTERNAL] = true,     [ERROR_INVALID] = true,     [ERROR_TOO_LARGE] = true,
+        [ERROR_FORBIDDEN] = true,    [ERROR_NOT_FOUND] = true,   [ERROR_CONFLICT] = true,
+        [ERROR_PRECONDITION] = true, [ERROR_BUSY] = true,        [ERROR_CAPACITY] = true,
+        [ERROR_UNAVAILABLE] = true,  [ERROR_UNSUPPORTED] = true,
     };
     return code < ERROR_CODE_COUNT && allowed[code];
 }
