@@ -142,7 +142,14 @@ int file_next_extent(int fd, off_t *start, off_t *ret_end, struct error *error) 
     return 1;
 }
 
-int file_copy_extents(int from, int to, struct error *error) {
+int file_copy_content(int from, int to, struct error *error) {
+    if (ioctl(to, FICLONE, from) == 0)
+        return 0;
+
+    struct stat status;
+    if (fstat(from, &status) < 0 || ftruncate(to, status.st_size) < 0)
+        return error_system(error, "cannot set a file's size");
+
     const size_t block_size = 256 * KIB;
     AUTO_FREE uint8_t *block = memory_resize(NULL, block_size, 1);
 
@@ -161,13 +168,7 @@ int file_copy(int from_directory, const char *from, int to_directory, const char
               struct error *error) {
     AUTO_CLOSE int source = TRY(file_open(from_directory, from, O_RDONLY, error));
     AUTO_CLOSE int target = TRY(file_open(to_directory, to, O_WRONLY | O_CREAT | O_EXCL, error));
-    if (ioctl(target, FICLONE, source) == 0)
-        return 0;
-
-    struct stat status;
-    if (fstat(source, &status) < 0 || ftruncate(target, status.st_size) < 0)
-        return error_system(error, "cannot size %s", to);
-    return error_wrap(file_copy_extents(source, target, error), error, "copying %s", from);
+    return error_wrap(file_copy_content(source, target, error), error, "copying %s", from);
 }
 
 int file_remove_tree(int directory, const char *path, struct error *error) {

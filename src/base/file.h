@@ -48,10 +48,9 @@ int file_rename(int directory, const char *from, const char *to, struct error *e
 /* Finds the next range that is not a hole, at or after *start. Returns 0 when there is none. */
 int file_next_extent(int fd, off_t *start, off_t *ret_end, struct error *error);
 
-/* Writes the data of `from` at the same offsets of `to`, and leaves the rest of `to` alone. */
-int file_copy_extents(int from, int to, struct error *error);
-
-/* Makes a new file with the same content and holes; by reflink where the filesystem has it. */
+/* Both copy content and holes, by reflink where the filesystem has it: into an open file that holds
+ * no data, or into a new one. */
+int file_copy_content(int from, int to, struct error *error);
 int file_copy(int from_directory, const char *from, int to_directory, const char *to,
               struct error *error);
 

@@ -97,6 +97,8 @@ int node_prepare(struct node *node, int cancel_fd, struct error *error) {
 
     log_info("sandboxes run on %s, with Linux %s", vmm_title(node->vmm).text,
              node->images.kernel.release);
+    if (node->host.rates.network > 0 && !node->vmm->runtime->limits_network_rate)
+        log_warning("--network-rate has no effect: %s cannot limit it", node->vmm->runtime->name);
     if (!node->vmm->kvm)
         log_warning("%s", EMULATION_WARNING);
     return 0;

@@ -23,7 +23,8 @@ struct node;
 struct node_settings {
     const char *data_directory; /* absolute, and already made */
     const char *cache_directory;
-    const char *runtime; /* "auto", "firecracker" or "qemu" */
+    const char *runtime;     /* "auto", "firecracker" or "qemu" */
+    const char *firecracker; /* optional: its path */
     struct host_settings host;
     const char *seed_suite;  /* optional */
     const char *seed_mirror; /* optional */

@@ -8,7 +8,7 @@
 static const struct {
     const char *runtime;
     bool kvm;
-} preference[] = {{"qemu", true}, {"qemu", false}};
+} preference[] = {{"firecracker", true}, {"qemu", true}, {"qemu", false}};
 
 int vmms_probe(const struct node_settings *settings, struct vmms *ret_vmms, struct error *error) {
     *ret_vmms = (struct vmms){0};
@@ -26,13 +26,13 @@ int vmms_probe(const struct node_settings *settings, struct vmms *ret_vmms, stru
         choice->vmm =
             (struct vmm){runtime_find(name), architecture_of_host(), .kvm = preference[i].kvm};
         struct error obstacle;
-        if (vmm_probe(&choice->vmm, NULL, &obstacle) < 0)
+        const char *path = text_equal(name, "firecracker") ? settings->firecracker : NULL;
+        if (vmm_probe(&choice->vmm, path, &obstacle) < 0)
             choice->obstacle = obstacle;
     }
 
     if (ret_vmms->count == 0)
-        return error_set(error, ERROR_UNSUPPORTED, "this build has no runtime \"%s\"",
-                         settings->runtime);
+        return error_set(error, ERROR_INVALID, "there is no runtime \"%s\"", settings->runtime);
     return 0;
 }
 

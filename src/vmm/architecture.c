@@ -6,14 +6,17 @@ static const struct architecture architectures[] = {
     {
         .name = "x86_64",
         .debian = "amd64",
-        .console = "ttyS0",
         /* Some clouds offer a /dev/kvm without either, which cannot run a stock kernel. */
         .kvm_cpu_flags = {"vmx", "svm"},
         .cpu_identity = {"model name", "cpu family", "model", "stepping"},
+        /* Its keyboard controller does nothing but reset the machine. */
+        .firecracker_kernel_arguments = "reboot=k i8042.noaux i8042.nomux i8042.dumbkbd",
         .qemu_package = "qemu-system-x86",
+        .qemu_console = "ttyS0",
         .qemu_machine_kvm = "microvm",
         .qemu_machine_emulated = "microvm",
-        .qemu_cpu_emulated = "max,la57=off",
+        /* With "erms" the kernel copies by "rep movsb", which is emulated a byte at a time. */
+        .qemu_cpu_emulated = "max,la57=off,erms=off,fsrm=off",
         .qemu_firmware = {"bios-microvm.bin", "pvh.bin", "linuxboot_dma.bin", "kvmvapic.bin"},
         .emulated_kernel_arguments = "tsc=reliable no_timer_check mitigations=off",
         .emulated_clock_is_tsc = true,
@@ -21,9 +24,10 @@ static const struct architecture architectures[] = {
     {
         .name = "aarch64",
         .debian = "arm64",
-        .console = "ttyAMA0",
         .cpu_identity = {"CPU implementer", "CPU part", "CPU variant"},
+        .firecracker_kernel_arguments = "",
         .qemu_package = "qemu-system-arm",
+        .qemu_console = "ttyAMA0",
         .qemu_machine_kvm = "virt,gic-version=host",
         .qemu_machine_emulated = "virt,gic-version=3",
         .qemu_cpu_emulated = "neoverse-n1",

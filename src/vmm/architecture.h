@@ -4,13 +4,15 @@
 #include "base/macros.h"
 
 struct architecture {
-    const char *name;   /* as uname and QEMU spell it */
-    const char *debian; /* as dpkg does */
-    const char *console;
+    const char *name;             /* as uname and QEMU spell it */
+    const char *debian;           /* as dpkg does */
     const char *kvm_cpu_flags[3]; /* KVM needs one of these, if any is listed */
     const char *cpu_identity[5];  /* the lines of /proc/cpuinfo that tell CPU models apart */
 
+    const char *firecracker_kernel_arguments;
+
     const char *qemu_package;
+    const char *qemu_console;
     const char *qemu_machine_kvm;
     const char *qemu_machine_emulated;
     const char *qemu_cpu_emulated;

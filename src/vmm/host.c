@@ -97,7 +97,7 @@ static void probe_cgroups(struct host *host, const char *parent) {
 }
 
 int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error) {
-    *ret_host = (struct host){0};
+    *ret_host = (struct host){.rates = settings->rates};
     AUTO_FREE char *keeper = NULL;
     TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
     TRY(child_find_helper("berth-keeper", &keeper, error));

@@ -5,7 +5,14 @@
 #include "vmm/jail/plan.h"
 #include "vmm/program.h"
 
+/* MiB a second, for each disk and for each direction of the network; 0 for no limit. */
+struct rate_limits {
+    unsigned disk;
+    unsigned network;
+};
+
 struct host_settings {
+    struct rate_limits rates;
     bool no_jail;
     const char *cgroup_parent; /* may be NULL */
 };
@@ -14,6 +21,7 @@ struct host {
     char *launcher;
     struct program keeper;
     char boot_id[40];
+    struct rate_limits rates;
 
     enum jail_mode jail;
     bool tap;

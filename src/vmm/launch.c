@@ -114,6 +114,10 @@ int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *pl
     return monitor_run(vm, MONITOR_CHECK, NULL, -1, error);
 }
 
+bool launch_is_from_base(const struct vm_plan *plan, const char *saved) {
+    return plan->base && text_equal(plan->base, saved);
+}
+
 char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
                               const char *more) {
     /* The keeper knows a panic or a power-off by the start of a line on the console. */

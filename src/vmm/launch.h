@@ -35,6 +35,9 @@ int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error
 int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                   struct error *error);
 
+/* Whether what is restored is the plan's base itself, which has no saved pages. */
+bool launch_is_from_base(const struct vm_plan *plan, const char *saved);
+
 /* The kernel's command line, for a guest whose disks are root, disk and modules in that order. */
 char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
                               const char *more);

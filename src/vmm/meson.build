@@ -12,8 +12,8 @@ qemu_shim_sources = files('qemu_shim.c')
 monitor = declare_dependency(
   link_with: static_library(
     'monitor',
-    files('filter.c', 'monitor.c', 'qemu_monitor.c'),
-    dependencies: [wire, libseccomp],
+    files('filter.c', 'firecracker_monitor.c', 'monitor.c', 'qemu_monitor.c'),
+    dependencies: [wire, libseccomp, llhttp],
   ),
   dependencies: [wire, libseccomp],
 )
@@ -25,6 +25,7 @@ vmm = declare_dependency(
       'architecture.c',
       'cgroup.c',
       'cpu.c',
+      'firecracker.c',
       'host.c',
       'jail.c',
       'jail/plan.c',

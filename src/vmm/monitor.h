@@ -28,11 +28,12 @@ struct monitor_driver {
     int (*act)(struct monitor *monitor, const struct wire_monitor *request, int fd,
                struct deadline deadline, struct error *error);
 
-    /* Returns a new stream to the agent, or ERROR_UNAVAILABLE if it is worth trying again. NULL if
+    /* Returns a new stream to the agent, which is worth trying again if it fails. NULL if
      * the runtime has one lasting stream instead, which is KEEPER_FD_AGENT. */
     int (*connect_agent)(struct error *error);
 };
 
+extern const struct monitor_driver firecracker_monitor;
 extern const struct monitor_driver qemu_monitor;
 
 /* NULL if there is none of that name. */

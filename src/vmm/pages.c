@@ -42,9 +42,10 @@ static void page_set_add(struct page_set *set, uint64_t offset, uint64_t length)
         set->bits[page / 8] |= (uint8_t)(1U << (page % 8));
 }
 
-static int page_set_load(struct page_set *set, int folder, const char *name, struct error *error) {
-    AUTO_CLOSE int fd = TRY(file_open(folder, name, O_RDONLY, error));
-    return error_wrap(file_read_at(fd, set->bits, set->count / 8, 0, error), error, "%s", name);
+static int page_set_load(struct page_set *set, int folder, struct error *error) {
+    AUTO_CLOSE int fd = TRY(file_open(folder, WRITTEN_FILE, O_RDONLY, error));
+    return error_wrap(file_read_at(fd, set->bits, set->count / 8, 0, error), error,
+                      "reading the list of saved pages");
 }
 
 /* Where guest memory is to be found through a descriptor: a VMM's /proc/PID/mem, or a file. */
@@ -57,6 +58,8 @@ struct layout {
         uint64_t address; /* in the descriptor */
     } regions[REGIONS_MAX];
 };
+
+#define LAYOUT_OF_FILE(fd, length) ((struct layout){fd, 1, {{0, length, 0}}})
 
 static void layout_close(struct layout *layout) {
     close_fd(&layout->fd);
@@ -170,21 +173,17 @@ static int save(const struct page_set *set, const struct layout *memory, int fol
 static int apply(int folder, uint64_t memory_bytes, const struct layout *memory,
                  struct error *error) {
     AUTO(page_set_clear) struct page_set set = page_set_new(memory_bytes);
-    TRY(page_set_load(&set, folder, WRITTEN_FILE, error));
+    TRY(page_set_load(&set, folder, error));
     AUTO_CLOSE int packed = TRY(file_open(folder, PAGES_FILE, O_RDONLY, error));
     return error_wrap(copy_pages(&set, memory, packed, FROM_SAVED, error), error,
                       "copying the saved pages");
 }
 
-int memory_file_create(int folder, const char *name, uint64_t memory_bytes, struct error *error) {
-    AUTO_CLOSE int fd = TRY(file_open(folder, name, O_RDWR | O_CREAT | O_EXCL, error));
+int memory_file_create(int folder, uint64_t memory_bytes, struct error *error) {
+    AUTO_CLOSE int fd = TRY(file_open(folder, MEMORY_FILE, O_RDWR | O_CREAT | O_EXCL, error));
     if (ftruncate(fd, (off_t)memory_bytes) < 0 || fchmod(fd, 0444) < 0)
         return error_system(error, "cannot make a memory file");
     return TAKE_FD(fd);
-}
-
-bool pages_exist(int folder) {
-    return file_exists(folder, WRITTEN_FILE) || file_exists(folder, PAGES_FILE);
 }
 
 int pages_remove(int folder, struct error *error) {
@@ -192,16 +191,39 @@ int pages_remove(int folder, struct error *error) {
     return file_remove_tree(folder, PAGES_FILE, error);
 }
 
-int pages_save_from_process(const struct process *vmm, uint64_t memory_bytes, int folder,
-                            struct error *error) {
+int pages_save_from_process(const struct process *vmm, int vm_folder, uint64_t memory_bytes,
+                            int folder, struct error *error) {
     AUTO(layout_close) struct layout memory = {.fd = -1};
     TRY(layout_of_process(vmm, memory_bytes, O_RDONLY, &memory, error));
     AUTO_CLOSE int pagemap = TRY(process_open_file(vmm, "pagemap", O_RDONLY, error));
 
     AUTO(page_set_clear) struct page_set set = page_set_new(memory_bytes);
+    if (file_exists(vm_folder, WRITTEN_FILE))
+        TRY(page_set_load(&set, vm_folder, error));
     for (size_t i = 0; i < memory.count; i++)
         TRY(add_owned_pages(&set, pagemap, &memory.regions[i], error));
     return save(&set, &memory, folder, error);
+}
+
+int pages_save_from_sparse_file(int directory, const char *name, uint64_t memory_bytes, int folder,
+                                struct error *error) {
+    AUTO_CLOSE int fd = TRY(file_open(directory, name, O_RDONLY, error));
+    AUTO(page_set_clear) struct page_set set = page_set_new(memory_bytes);
+    for (off_t start = 0, end = 0; TRY(file_next_extent(fd, &start, &end, error)); start = end)
+        page_set_add(&set, (uint64_t)start, (uint64_t)(end - start));
+    return save(&set, &LAYOUT_OF_FILE(fd, memory_bytes), folder, error);
+}
+
+int pages_merge(const char *base, int folder, uint64_t memory_bytes, int vm_folder,
+                struct error *error) {
+    AUTO_CLOSE int merged = TRY(memory_file_create(vm_folder, memory_bytes, error));
+    if (base) {
+        AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, base);
+        AUTO_CLOSE int shared = TRY(file_open(AT_FDCWD, path, O_RDONLY, error));
+        TRY(file_copy_content(shared, merged, error));
+    }
+    TRY(pages_apply_to_file(folder, memory_bytes, merged, error));
+    return file_copy(folder, WRITTEN_FILE, vm_folder, WRITTEN_FILE, error);
 }
 
 int pages_apply_to_process(int folder, uint64_t memory_bytes, const struct process *vmm,
@@ -212,5 +234,5 @@ int pages_apply_to_process(int folder, uint64_t memory_bytes, const struct proce
 }
 
 int pages_apply_to_file(int folder, uint64_t memory_bytes, int fd, struct error *error) {
-    return apply(folder, memory_bytes, &(struct layout){fd, 1, {{0, memory_bytes, 0}}}, error);
+    return apply(folder, memory_bytes, &LAYOUT_OF_FILE(fd, memory_bytes), error);
 }

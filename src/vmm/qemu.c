@@ -96,7 +96,7 @@ static void add_machine(struct jail *jail, const struct vm_plan *plan) {
 static int add_memory(struct jail *jail, struct vm *vm, const struct vm_plan *plan,
                       struct error *error) {
     if (!plan->base)
-        close(TRY(memory_file_create(vm->folder, MEMORY_FILE, vm->memory_bytes, error)));
+        close(TRY(memory_file_create(vm->folder, vm->memory_bytes, error)));
 
     AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, plan->base ?: vm->path);
     int fd = TRY(file_open(AT_FDCWD, path, O_RDONLY, error));
@@ -107,13 +107,13 @@ static int add_memory(struct jail *jail, struct vm *vm, const struct vm_plan *pl
 }
 
 static int add_disk(struct jail *jail, const char *name, const char *path, bool writable,
-                    struct error *error) {
+                    unsigned rate, struct error *error) {
     int fd = jail_add_fd(jail, TRY(file_open(AT_FDCWD, path, writable ? O_RDWR : O_RDONLY, error)));
     ADD_OPTION(jail, "-add-fd", "fd=%d,set=%d", fd, fd);
     ADD_OPTION(jail, "-drive",
                "if=none,id=%s,format=raw,file=/dev/fdset/%d,file.locking=off,"
-               "file.drop-cache=off,auto-read-only=off,%s",
-               name, fd, writable ? "discard=unmap,werror=report" : "readonly=on");
+               "file.drop-cache=off,auto-read-only=off,throttling.bps-total=%zu,%s",
+               name, fd, rate * MIB, writable ? "discard=unmap,werror=report" : "readonly=on");
     ADD_OPTION(jail, "-device", "virtio-blk-device,drive=%s", name);
     return 0;
 }
@@ -128,9 +128,10 @@ static int add_socket(struct jail *jail, const char *name, int *ret_keepers_end,
 
 static int add_devices(struct launch *launch, const struct vm_plan *plan, struct error *error) {
     struct jail *jail = &launch->vmm;
-    TRY(add_disk(jail, "root", plan->root, false, error));
-    TRY(add_disk(jail, "disk", plan->disk, true, error));
-    TRY(add_disk(jail, "modules", plan->modules, false, error));
+    unsigned rate = plan->host->rates.disk;
+    TRY(add_disk(jail, "root", plan->root, false, rate, error));
+    TRY(add_disk(jail, "disk", plan->disk, true, rate, error));
+    TRY(add_disk(jail, "modules", plan->modules, false, rate, error));
 
     TRY(add_socket(jail, "monitor", &launch->monitor, error));
     ADD_OPTION(jail, "-mon", "chardev=monitor,mode=control");
@@ -168,7 +169,7 @@ static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) 
     const struct architecture *architecture = plan->vmm->architecture;
     AUTO_FREE char *more = plan->vmm->kvm ? NULL : emulated_kernel_arguments(architecture);
     AUTO_FREE char *arguments =
-        launch_kernel_arguments(plan, architecture->console, "serial", more ?: "");
+        launch_kernel_arguments(plan, architecture->qemu_console, "serial", more ?: "");
 
     AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
     TRY(describe(&launch, vm, plan, error));
@@ -208,7 +209,7 @@ static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_
     TRY(launch_finish(&launch, vm, plan, error));
 
     /* Devices read their queues from guest memory as they load, so the pages go first. */
-    if (pages_exist(saved))
+    if (!launch_is_from_base(plan, saved_path))
         TRY(pages_apply_to_process(saved, vm->memory_bytes, &vm->vmm, error));
     return load_state(vm, saved, error);
 }
@@ -231,7 +232,7 @@ static int save(struct vm *vm, int folder, struct error *error) {
     AUTO_CLOSE int write_only = TRY(file_open(AT_FDCWD, path, O_WRONLY, error));
     TRY(monitor_run(vm, MONITOR_SAVE, NULL, write_only, error));
     TRY(state_keep(state, folder, error));
-    return pages_save_from_process(&vm->vmm, vm->memory_bytes, folder, error);
+    return pages_save_from_process(&vm->vmm, vm->folder, vm->memory_bytes, folder, error);
 }
 
 const struct runtime qemu_runtime = {

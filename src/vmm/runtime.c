@@ -3,7 +3,7 @@
 #include "base/child.h"
 #include "base/text.h"
 
-static const struct runtime *const runtimes[] = {&qemu_runtime};
+static const struct runtime *const runtimes[] = {&firecracker_runtime, &qemu_runtime};
 
 const struct runtime *runtime_find(const char *name) {
     for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)

@@ -24,6 +24,7 @@ struct vmm {
 
 struct runtime {
     const char *name;
+    bool limits_network_rate;
 
     /* Finds the program, at `path` if that is not NULL, and fills in the rest of `vmm`. */
     int (*probe)(struct vmm *vmm, const char *path, struct error *error);
@@ -41,6 +42,7 @@ struct runtime {
     int (*save)(struct vm *vm, int folder, struct error *error);
 };
 
+extern const struct runtime firecracker_runtime;
 extern const struct runtime qemu_runtime;
 
 /* NULL if there is none of that name. */

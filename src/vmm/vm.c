@@ -80,7 +80,7 @@ int vm_save(struct vm *vm, int folder, struct error *error) {
 }
 
 int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error) {
-    AUTO_CLOSE int memory = TRY(memory_file_create(folder, MEMORY_FILE, memory_bytes, error));
+    AUTO_CLOSE int memory = TRY(memory_file_create(folder, memory_bytes, error));
     TRY(pages_apply_to_file(folder, memory_bytes, memory, error));
     return pages_remove(folder, error);
 }

@@ -1,0 +1,215 @@
+/* Firecracker. It opens its own files and devices, so its jail holds those and nothing else, under
+ * the same names in every VM, as its snapshots require. Its own seccomp filter stays on. */
+#include <jansson.h>
+#include <signal.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "vmm/firecracker_monitor.h"
+#include "vmm/launch.h"
+#include "vmm/pages.h"
+
+/* 1.16.0 can lose vsock after a restore. */
+#define OLDEST_VERSION "1.16.1"
+
+#define SOCKET_FOLDER "sockets"
+#define GUEST_CID 3
+
+/* In the VM's folder: where Firecracker writes a snapshot, and a mark on a VM that was booted. */
+#define STATE_OUTPUT "state-output"
+#define MEMORY_OUTPUT "memory-output"
+#define BOOTED_MARK "booted"
+
+static const char *const drives[] = {"root", "disk", "modules"};
+
+static int probe(struct vmm *vmm, const char *path, struct error *error) {
+    AUTO_FREE char *program = child_find_program(path ?: "firecracker");
+    if (!program && path)
+        return error_set(error, ERROR_NOT_FOUND, "%s (--firecracker) is not a program", path);
+    if (!program)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "there is no firecracker in PATH; install release " OLDEST_VERSION
+                         " or later, or name it with --firecracker");
+    return vmm_examine(vmm, program, "Firecracker v", OLDEST_VERSION, error);
+}
+
+/* Takes over `body`. */
+static void add_step(json_t *script, const char *method, const char *path, json_t *body) {
+    /* A step that could not be made stays as a null, which the keeper refuses. */
+    json_array_append_new(script, json_pack("[sso]", method, path, body) ?: json_null());
+}
+
+static int run_script(struct vm *vm, enum monitor_action action, const json_t *script,
+                      struct error *error) {
+    AUTO_FREE char *text = json_dumps(script, JSON_COMPACT);
+    if (!text)
+        return error_set(error, ERROR_INTERNAL, "cannot encode the requests for Firecracker");
+    return monitor_run(vm, action, text, -1, error);
+}
+
+/* A bucket of size 0 is no limit. */
+static json_t *rate_limiter(unsigned mib_per_second) {
+    return json_pack("{s:{s:I, s:i}}", "bandwidth", "size", (json_int_t)(mib_per_second * MIB),
+                     "refill_time", (int)SECOND);
+}
+
+/* Set on each start, since a snapshot holds the limits of the server that made it. */
+static void add_rate_limits(json_t *script, const struct vm_plan *plan) {
+    const struct rate_limits *rates = &plan->host->rates;
+    for (size_t i = 0; i < ARRAY_SIZE(drives); i++) {
+        AUTO_FREE char *path = text_format("/drives/%s", drives[i]);
+        add_step(script, "PATCH", path,
+                 json_pack("{s:s, s:o}", "drive_id", drives[i], "rate_limiter",
+                           rate_limiter(rates->disk)));
+    }
+    if (plan->network)
+        add_step(script, "PATCH", "/network-interfaces/eth0",
+                 json_pack("{s:s, s:o, s:o}", "iface_id", "eth0", "rx_rate_limiter",
+                           rate_limiter(rates->network), "tx_rate_limiter",
+                           rate_limiter(rates->network)));
+}
+
+static int touch(const struct vm *vm, const char *name, struct error *error) {
+    return close(TRY(file_open(vm->folder, name, O_WRONLY | O_CREAT, error)));
+}
+
+/* `inputs` are two more files, to be read under the two `names`. */
+static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *const inputs[2],
+                       const char *const names[2], struct error *error) {
+    AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
+    struct jail *jail = &launch.vmm;
+    TRY(launch_begin(&launch, plan, error));
+    TEXT_LIST_ADD(&jail->arguments, "--api-sock", SOCKET_FOLDER "/" FIRECRACKER_API_SOCKET,
+                  "--level", "Error");
+    launch.socket_folder = SOCKET_FOLDER;
+    jail_add_mount(jail, MOUNT_SOCKETS, NULL, SOCKET_FOLDER);
+
+    jail_add_mount(jail, MOUNT_READ, inputs[0], names[0]);
+    jail_add_mount(jail, MOUNT_READ, inputs[1], names[1]);
+    jail_add_mount(jail, MOUNT_READ, plan->root, "root");
+    jail_add_mount(jail, MOUNT_WRITE, plan->disk, "disk");
+    jail_add_mount(jail, MOUNT_READ, plan->modules, "modules");
+
+    AUTO_FREE char *state_output = text_format("%s/" STATE_OUTPUT, vm->path);
+    AUTO_FREE char *memory_output = text_format("%s/" MEMORY_OUTPUT, vm->path);
+    TRY(touch(vm, STATE_OUTPUT, error));
+    TRY(touch(vm, MEMORY_OUTPUT, error));
+    jail_add_mount(jail, MOUNT_WRITE, state_output, STATE_OUTPUT);
+    jail_add_mount(jail, MOUNT_WRITE, memory_output, MEMORY_OUTPUT);
+
+    if (plan->network) {
+        jail->tap = TAP_NAMED;
+        jail_add_mount(jail, MOUNT_DEVICE, "/dev/net/tun", "/dev/net/tun");
+    }
+    return launch_finish(&launch, vm, plan, error);
+}
+
+static void add_devices(json_t *script, const struct vm_plan *plan) {
+    /* Unless its cache is "Writeback", a drive ignores the guest's flushes. */
+    for (size_t i = 0; i < ARRAY_SIZE(drives); i++) {
+        AUTO_FREE char *path = text_format("/drives/%s", drives[i]);
+        bool writable = text_equal(drives[i], "disk");
+        add_step(script, "PUT", path,
+                 json_pack("{s:s, s:s, s:b, s:b, s:s}", "drive_id", drives[i], "path_on_host",
+                           drives[i], "is_root_device", false, "is_read_only", !writable,
+                           "cache_type", writable ? "Writeback" : "Unsafe"));
+    }
+
+    if (plan->network)
+        add_step(script, "PUT", "/network-interfaces/eth0",
+                 json_pack("{s:s, s:s, s:s}", "iface_id", "eth0", "host_dev_name", JAIL_TAP_NAME,
+                           "guest_mac", GUEST_MAC));
+    add_step(script, "PUT", "/vsock",
+             json_pack("{s:i, s:s}", "guest_cid", GUEST_CID, "uds_path",
+                       SOCKET_FOLDER "/" FIRECRACKER_VSOCK_SOCKET));
+}
+
+static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) {
+    AUTO_FREE char *arguments = launch_kernel_arguments(
+        plan, "ttyS0", "vsock", plan->vmm->architecture->firecracker_kernel_arguments);
+
+    json_auto_t *script = json_array();
+    add_step(script, "PUT", "/machine-config",
+             json_pack("{s:i, s:i, s:b}", "vcpu_count", plan->resources.vcpu, "mem_size_mib",
+                       plan->resources.memory_mib, "track_dirty_pages", true));
+    add_step(script, "PUT", "/boot-source",
+             json_pack("{s:s, s:s, s:s}", "kernel_image_path", "kernel", "initrd_path", "initramfs",
+                       "boot_args", arguments));
+    add_devices(script, plan);
+    add_step(script, "PUT", "/actions", json_pack("{s:s}", "action_type", "InstanceStart"));
+    add_rate_limits(script, plan);
+
+    TRY(touch(vm, BOOTED_MARK, error));
+    TRY(launch_with(vm, plan, (const char *[]){plan->kernel, plan->initramfs},
+                    (const char *[]){"kernel", "initramfs"}, error));
+    return run_script(vm, MONITOR_BOOT, script, error);
+}
+
+static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_path,
+                   struct error *error) {
+    /* Firecracker maps one file, and its devices read from it while they load. So a base's own file
+     * is shared as it is, and saved pages have to be merged into a copy first. */
+    AUTO_CLOSE int saved = TRY(directory_open(AT_FDCWD, saved_path, error));
+    bool merged = !launch_is_from_base(plan, saved_path);
+    if (merged)
+        TRY(pages_merge(plan->base, saved, vm->memory_bytes, vm->folder, error));
+
+    json_auto_t *script = json_array();
+    add_step(script, "PUT", "/snapshot/load",
+             json_pack("{s:s, s:{s:s, s:s}, s:b, s:b}", "snapshot_path", STATE_FILE, "mem_backend",
+                       "backend_type", "File", "backend_path", MEMORY_FILE, "track_dirty_pages",
+                       true, "resume_vm", false));
+    add_rate_limits(script, plan);
+
+    AUTO_FREE char *state = text_format("%s/" STATE_FILE, saved_path);
+    AUTO_FREE char *memory = text_format("%s/" MEMORY_FILE, merged ? vm->path : plan->base);
+    TRY(launch_with(vm, plan, (const char *[]){state, memory},
+                    (const char *[]){STATE_FILE, MEMORY_FILE}, error));
+    return run_script(vm, MONITOR_LOAD, script, error);
+}
+
+/* In 1.16.1, a pause and a resume with no snapshot between them end vsock for good. So the process
+ * is stopped instead, and Firecracker is told to pause only for a snapshot. */
+static int pause_vm(struct vm *vm, struct error *error) {
+    TRY(monitor_run(vm, MONITOR_PAUSE, NULL, -1, error));
+    return process_signal(&vm->vmm, SIGSTOP, error);
+}
+
+static int resume(struct vm *vm, struct error *error) {
+    TRY(process_signal(&vm->vmm, SIGCONT, error));
+    return monitor_run(vm, MONITOR_RESUME, NULL, -1, error);
+}
+
+static int save(struct vm *vm, int folder, struct error *error) {
+    json_auto_t *script = json_array();
+    add_step(script, "PATCH", "/vm", json_pack("{s:s}", "state", "Paused"));
+    add_step(script, "PUT", "/snapshot/create",
+             json_pack("{s:s, s:s, s:s}", "snapshot_type", "Diff", "snapshot_path", STATE_OUTPUT,
+                       "mem_file_path", MEMORY_OUTPUT));
+    TRY(process_signal(&vm->vmm, SIGCONT, error));
+    TRY(run_script(vm, MONITOR_SAVE, script, error));
+
+    AUTO_CLOSE int state = TRY(file_open(vm->folder, STATE_OUTPUT, O_RDONLY, error));
+    TRY(state_keep(state, folder, error));
+
+    /* A diff marks clean pages only by holes, and a filesystem may report a hole as zeros. That
+     * does no harm where clean pages are zeros; elsewhere the kernel is asked which pages were
+     * written. */
+    if (file_exists(vm->folder, BOOTED_MARK))
+        return pages_save_from_sparse_file(vm->folder, MEMORY_OUTPUT, vm->memory_bytes, folder,
+                                           error);
+
+    AUTO_CLOSE int unneeded = TRY(file_open(vm->folder, MEMORY_OUTPUT, O_WRONLY | O_TRUNC, error));
+    return pages_save_from_process(&vm->vmm, vm->folder, vm->memory_bytes, folder, error);
+}
+
+const struct runtime firecracker_runtime = {
+    .name = "firecracker",
+    .limits_network_rate = true,
+    .probe = probe,
+    .boot = boot,
+    .restore = restore,
+    .pause = pause_vm,
+    .resume = resume,
+    .save = save,
+};

@@ -1,0 +1,155 @@
+/* Firecracker's API, which is HTTP on a unix socket, and its vsock, which is another unix socket.
+ */
+#include "vmm/firecracker_monitor.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <llhttp.h>
+
+#include "base/text.h"
+#include "vmm/monitor.h"
+
+#define REPLY_BODY_MAX (16 * KIB)
+#define HANDSHAKE_PATIENCE SECOND
+
+struct reply {
+    struct buffer body;
+    bool complete;
+};
+
+static void reply_clear(struct reply *reply) {
+    buffer_clear(&reply->body);
+}
+DEFINE_AUTO_VALUE(struct reply, reply_clear)
+
+static int on_body(llhttp_t *parser, const char *bytes, size_t length) {
+    struct reply *reply = parser->data;
+    buffer_append(&reply->body, bytes, length);
+    return reply->body.failed ? -1 : 0;
+}
+
+static int on_complete(llhttp_t *parser) {
+    struct reply *reply = parser->data;
+    return TAKE(reply->complete, true) ? -1 : 0;
+}
+
+/* Returns the status. */
+static int receive_reply(struct monitor *monitor, struct reply *reply, struct deadline deadline,
+                         struct error *error) {
+    static const llhttp_settings_t callbacks = {.on_body = on_body,
+                                                .on_message_complete = on_complete};
+    llhttp_t parser;
+    llhttp_init(&parser, HTTP_RESPONSE, &callbacks);
+    parser.data = reply;
+
+    /* The input is kept until the reply is whole, so that its limit bounds the head too. */
+    struct buffer *input = &monitor->input;
+    buffer_reset(input);
+    while (!reply->complete) {
+        size_t parsed = input->length;
+        if (parsed == input->limit)
+            return error_set(error, ERROR_PROTOCOL, "Firecracker sent an endless reply");
+        TRY(io_receive(monitor->socket, input, 4 * KIB, NULL, deadline, error));
+        if (llhttp_execute(&parser, buffer_text(input) + parsed, input->length - parsed) != HPE_OK)
+            return error_set(error, ERROR_PROTOCOL, "Firecracker sent a reply that is not HTTP");
+    }
+    return parser.status_code;
+}
+
+/* `body` may be NULL. *ret_answer is NULL unless the reply has JSON in it. */
+static int request(struct monitor *monitor, const char *method, const char *path, const char *body,
+                   json_t **ret_answer, struct deadline deadline, struct error *error) {
+    AUTO_FREE char *text = text_format(
+        "%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s", method,
+        path, strlen(body ?: ""), body ?: "");
+    TRY(io_send(monitor->socket, text, strlen(text), NULL, deadline, error));
+
+    AUTO(reply_clear) struct reply reply = {.body = BUFFER_WITH_LIMIT(REPLY_BODY_MAX)};
+    int status = TRY(receive_reply(monitor, &reply, deadline, error));
+    json_auto_t *answer = json_loadb(buffer_text(&reply.body), reply.body.length, 0, NULL);
+    if (status / 100 != 2)
+        return error_set(
+            error, ERROR_INTERNAL, "Firecracker refused %s %s with %d: %s", method, path, status,
+            json_string_value(json_object_get(answer, "fault_message")) ?: "no reason");
+    if (ret_answer)
+        *ret_answer = TAKE_POINTER(answer);
+    return 0;
+}
+
+static int send_script(struct monitor *monitor, const char *script, struct deadline deadline,
+                       struct error *error) {
+    json_auto_t *steps = json_loads(script, 0, NULL);
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const char *method = NULL;
+        const char *path = NULL;
+        json_t *object = NULL;
+        if (json_unpack(json_array_get(steps, i), "[sso]", &method, &path, &object) < 0)
+            return error_set(error, ERROR_INVALID, "a step for Firecracker is malformed");
+
+        AUTO_FREE char *body = json_dumps(object, JSON_COMPACT);
+        TRY(request(monitor, method, path, body, NULL, deadline, error));
+    }
+    return 0;
+}
+
+/* Firecracker gives no sign when it starts to listen, but its console closes if it never will. */
+static int connect_api(struct monitor *monitor, struct deadline deadline, struct error *error) {
+    if (fchdir(KEEPER_FD_MONITOR) < 0)
+        return error_system(error, "cannot enter the folder of Firecracker's sockets");
+
+    for (;;) {
+        int socket = io_connect_unix(AT_FDCWD, FIRECRACKER_API_SOCKET, NULL);
+        if (socket >= 0)
+            return monitor->socket = socket;
+        if (io_wait(KEEPER_FD_CONSOLE, POLLRDHUP, deadline_in_scaled(1), NULL) > 0)
+            return error_set(error, ERROR_DISCONNECTED, "Firecracker has exited");
+        if (deadline_passed(deadline))
+            return error_set(error, ERROR_TIMED_OUT, "timed out");
+    }
+}
+
+/* Returns whether Firecracker says that its guest is paused. */
+static int is_paused(struct monitor *monitor, struct deadline deadline, struct error *error) {
+    json_auto_t *instance = NULL;
+    TRY(request(monitor, "GET", "/", NULL, &instance, deadline, error));
+    return text_equal(json_string_value(json_object_get(instance, "state")) ?: "", "Paused");
+}
+
+static int act(struct monitor *monitor, const struct wire_monitor *order, int fd,
+               struct deadline deadline, struct error *error) {
+    (void)fd;
+    if (monitor->socket < 0)
+        TRY(connect_api(monitor, deadline, error));
+
+    switch (order->action) {
+    case MONITOR_CHECK:
+        return is_paused(monitor, deadline, error);
+    case MONITOR_PAUSE:
+        return 0; /* the server stops the process instead; firecracker.c says why */
+    case MONITOR_RESUME:
+        /* In 1.16.1, telling a running VM to resume ends its vsock for good. */
+        if (!TRY(is_paused(monitor, deadline, error)))
+            return 0;
+        return request(monitor, "PATCH", "/vm", "{\"state\":\"Resumed\"}", NULL, deadline, error);
+    default:
+        return send_script(monitor, order->argument, deadline, error);
+    }
+}
+
+/* Firecracker answers "OK <port>" once the guest accepts, and hangs up if it does not listen. The
+ * agent never speaks first, so nothing follows that line. */
+static int connect_agent(struct error *error) {
+    struct deadline deadline = deadline_in_scaled(HANDSHAKE_PATIENCE);
+    AUTO_FREE char *line = text_format("CONNECT %d\n", WIRE_VSOCK_PORT);
+    AUTO_CLOSE int socket = TRY(io_connect_unix(AT_FDCWD, FIRECRACKER_VSOCK_SOCKET, error));
+    TRY(io_send(socket, line, strlen(line), NULL, deadline, error));
+
+    AUTO(buffer_clear) struct buffer answer = BUFFER_WITH_LIMIT(32);
+    while (!strchr(buffer_text(&answer), '\n'))
+        TRY(io_receive(socket, &answer, 1, NULL, deadline, error));
+    if (!text_after(buffer_text(&answer), "OK "))
+        return error_set(error, ERROR_PROTOCOL, "Firecracker refused the connection to the agent");
+    return TAKE_FD(socket);
+}
+
+const struct monitor_driver firecracker_monitor = {"firecracker", act, connect_agent};
