@@ -1,0 +1,133 @@
+"""Sandboxes outlive their server, and what it acknowledged is carried out."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from harness import host
+from harness.sandbox import Sandbox
+from harness.waiting import scaled, wait_until
+
+CREATE = {"template": "seed:latest"}
+GATED = "echo first; until [ -e go ]; do sleep 0.1; done; echo second; exit 4"
+
+
+def test_killed_server_adopts_its_sandboxes_and_their_streams_resume(fresh_server):
+    server = fresh_server
+    running, paused, suspended = sandboxes = [server.create(env={"A": "kept"}) for _ in range(3)]
+    commands = [sandbox.command(GATED) for sandbox in sandboxes]
+    streams = [command.attach().read_until(b"first\n") for command in commands]
+    pending = running.command("echo $A")
+    paused.act("pause")
+    suspended.act("suspend")
+    pids, token = running.pids() + paused.pids(), server.token
+
+    server.kill()
+    assert all(map(host.is_alive, pids))
+    server.start()
+
+    assert server.token == token
+    assert [sandbox.state for sandbox in sandboxes] == ["running", "paused", "suspended"]
+    assert running.pids() + paused.pids() == pids
+    assert pending.attach().finish().stdout == b"kept\n"
+    for sandbox, command, stream in zip(sandboxes, commands, streams, strict=True):
+        stream.close()
+        sandbox.act("wake")
+        sandbox.output(["touch", "go"])
+        resumed = command.attach(stream.last_id).finish()
+        assert (resumed.stdout, resumed.outcome) == (b"second\n", ("exited", 4))
+        assert not resumed.of_type("resync_required")
+
+    running.act("suspend")
+    running.act("wake")
+    assert running.output("ls") == "go"
+    cgroups = paused.record()["cgroups"]
+    paused.delete()
+    assert not any(map(host.is_alive, pids))
+    assert not any(map(os.path.exists, cgroups))
+
+
+@pytest.mark.slow
+def test_acknowledged_operations_complete_after_a_kill(fresh_server):
+    server = fresh_server
+    worker, doomed = server.create(), server.create()
+    command = worker.spawn(GATED, until=b"first")
+    doomed_pids = doomed.pids()
+
+    begun = [worker.begin(action) for action in ("suspend", "wake", "pause", "suspend", "wake")]
+    begun.append(server.api.delete(doomed.path).expect(202)["operation_id"])
+    accepted = server.api.post("/v1/sandboxes", CREATE, key="before the kill").expect(202)
+    server.kill()
+    server.start()
+
+    for operation_id in (*begun, accepted["operation_id"]):
+        server.succeed(operation_id)
+    replay = server.api.post("/v1/sandboxes", CREATE, key="before the kill").expect(202)
+    assert replay["operation_id"] == accepted["operation_id"]
+    created = Sandbox(server, accepted["sandbox_id"])
+    assert server.sandbox_ids() == [created.id, worker.id]
+    assert created.output("echo ok") == "ok"
+    worker.output(["touch", "go"])
+    assert command.attach().finish().stdout == b"first\nsecond\n"
+    assert not any(map(host.is_alive, doomed_pids))
+    assert server.surviving_orphans() <= {*created.pids(), *worker.pids()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("action", ["suspend", "wake"])
+def test_kill_at_any_point_of_an_operation_loses_nothing(fresh_server, action):
+    server = fresh_server
+    sandbox = server.create()
+    command = sandbox.spawn(GATED, until=b"first")
+
+    # The pauses spread the kill over the operation's steps. The outcome is the same for any.
+    for pause in (0, 0.02, 0.05, 0.1, 0.2):
+        sandbox.act("wake" if action == "suspend" else "suspend")
+        operation_id = sandbox.begin(action)
+        time.sleep(scaled(pause))
+        server.kill()
+        server.start()
+        server.succeed(operation_id)
+
+    sandbox.act("wake")
+    sandbox.output(["touch", "go"])
+    assert command.attach().finish().stdout == b"first\nsecond\n"
+    sandbox.delete()
+    assert server.surviving_orphans() == set()
+
+
+@pytest.mark.slow
+def test_stopped_server_ends_its_streams_and_leaves_its_sandboxes_running(fresh_server):
+    server = fresh_server
+    kept, lost = server.create(), server.create()
+    command = kept.command(GATED)
+    stream = command.attach().read_until(b"first\n")
+    cursor = server.api.get("/v1/sandboxes?limit=1").json["next_cursor"]
+    lost_pids = lost.pids()
+
+    server.stop()
+    assert not stream.finish().of_type("process_exited")
+    os.kill(lost_pids[0], signal.SIGKILL)
+    server.start()
+
+    kept.output(["touch", "go"])
+    assert command.attach(stream.last_id).finish().stdout == b"second\n"
+    assert server.api.get(f"/v1/sandboxes?cursor={cursor}").json["data"] == [kept.get()]
+    lost.wait_for_state("failed")
+    wait_until(lambda: not any(map(host.is_alive, lost_pids)), "the lost VM's keeper is gone")
+    assert server.log.count("making a snapshot of") == 1
+
+
+@pytest.mark.slow
+def test_ephemeral_server_ends_its_vms_as_it_stops(new_server):
+    server = new_server("--ephemeral").start()
+    running, paused = server.create(), server.create()
+    paused.act("pause")
+    pids, cgroups = running.pids() + paused.pids(), running.record()["cgroups"]
+
+    server.stop()
+
+    assert not any(map(host.is_alive, pids))
+    assert not any(map(os.path.exists, cgroups))
