@@ -47,7 +47,8 @@ static int wait_until_frozen(struct error *error) {
             return error_system(error, "cannot read cgroup.events");
         if (strstr(text, "frozen 1"))
             return 0;
-        TRY(io_wait(events, POLLPRI, deadline, error));
+        if (io_wait(events, POLLPRI, deadline, NULL) < 0)
+            return error_set(error, ERROR_UNAVAILABLE, "some of its processes did not stop");
     }
 }
 
