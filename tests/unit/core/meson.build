@@ -1,0 +1,21 @@
+core_tests = {
+  'bytes': base,
+  'files': base,
+  'lifecycle': model,
+  'model': model,
+  'store': store,
+  'wire': wire,
+}
+
+foreach name, dependency : core_tests
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      include_directories: include_directories('..'),
+      dependencies: [cmocka, dependency],
+    ),
+    suite: 'core',
+  )
+endforeach
