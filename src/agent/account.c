@@ -85,7 +85,8 @@ int account_find(const char *user, struct account *ret_account, struct error *er
     else if (is_number || text_equal(user, "root"))
         fill(ret_account, number == 0 ? "root" : user, (uid_t)number, (gid_t)number, NULL, NULL);
     else
-        return error_set(error, ERROR_NOT_FOUND, "there is no user \"%s\" in /etc/passwd", user);
+        return error_set_detail(error, ERROR_NOT_FOUND, "field", "user",
+                                "there is no user \"%s\" in /etc/passwd", user);
     return 0;
 }
 

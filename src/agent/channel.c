@@ -75,7 +75,7 @@ void channel_reply_done(struct channel *channel) {
 }
 
 void channel_reply_failure(struct channel *channel, const struct error *failure) {
-    struct message reply = {MESSAGE_FAILURE, .failure = {failure->code, failure->message}};
+    struct message reply = message_from_error(failure);
     channel_reply(channel, &reply);
 }
 

@@ -198,5 +198,10 @@ int launch_read_report(int report_pipe, const struct wire_process *process, stru
         error_fill(error, code, cause, "cannot enter the folder \"%.512s\"", process->directory);
     else
         error_fill(error, code, cause, "cannot run \"%.512s\"", process->arguments.items[0]);
+
+    static const char *const fields[] = {
+        [STEP_USER] = "user", [STEP_DIRECTORY] = "cwd", [STEP_PROGRAM] = "command[0]"};
+    if (report.step < ARRAY_SIZE(fields) && fields[report.step])
+        error_add_detail(error, "field", fields[report.step]);
     return -(int)code;
 }

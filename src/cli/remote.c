@@ -48,7 +48,13 @@ int remote_refusal(const struct client_reply *reply, struct error *error) {
 
     if (*message == '\0')
         return error_set(error, code, "the server answered HTTP %ld", reply->status);
-    return error_set(error, code, "%s", message);
+    error_fill(error, code, 0, "%s", message);
+    const json_t *details = json_object_get(failure, "details");
+    for (size_t i = 0; i < json_array_size(details); i++) {
+        const json_t *detail = json_array_get(details, i);
+        error_add_detail(error, remote_text(detail, "key"), remote_text(detail, "value"));
+    }
+    return -(int)code;
 }
 
 static bool is_transient(enum error_code code) {

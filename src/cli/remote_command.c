@@ -107,9 +107,10 @@ static int take_bytes(void *parser, const void *bytes, size_t length, struct err
     return sse_parser_feed(parser, bytes, length, error);
 }
 
-/* The API has the same codes for a bad folder or user, so only the message tells them apart. */
+/* The API has the same codes for a bad folder or user, so only the field tells them apart. */
 static void note_refusal(struct command_outcome *outcome, const struct error *refusal) {
-    if (refusal->code != ERROR_BUSY && strstr(refusal->message, "cannot run \""))
+    const char *field = error_find_detail(refusal, "field") ?: "";
+    if (refusal->code != ERROR_BUSY && text_equal(field, "command[0]"))
         outcome->end =
             refusal->code == ERROR_NOT_FOUND ? COMMAND_NOT_FOUND : COMMAND_NOT_EXECUTABLE;
 }

@@ -119,8 +119,8 @@ static void answer_if_ready(struct keeper *keeper, struct client *client, bool c
         reply(client,
               &(struct message){MESSAGE_HEALTH, .health = {keeper->health, verdict->message}});
     else if (client->state == CLIENT_LINKING && ended)
-        reply(client,
-              &(struct message){MESSAGE_FAILURE, .failure = {verdict->code, verdict->message}});
+        reply(client, &(struct message){MESSAGE_FAILURE,
+                                        .failure = {verdict->code, verdict->message, NULL}});
     else if (client->state == CLIENT_LINKING && keeper->link.state == LINK_UP)
         reply(client, &(struct message){.type = MESSAGE_DONE});
 }

@@ -28,9 +28,12 @@ int call_receive(struct call *call, struct deadline deadline, struct error *erro
     TRY(message_decode(&frame, &call->reply, error));
 
     const struct wire_failure *failure = &call->reply.failure;
-    if (frame.type == MESSAGE_FAILURE)
-        return error_set(error, (enum error_code)failure->code, "%s", failure->message);
-    return 0;
+    if (frame.type != MESSAGE_FAILURE)
+        return 0;
+    error_fill(error, (enum error_code)failure->code, 0, "%s", failure->message);
+    if (*failure->field)
+        error_add_detail(error, "field", failure->field);
+    return -(int)failure->code;
 }
 
 int call_ask(struct call *call, const struct message *request, struct deadline deadline,

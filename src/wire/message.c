@@ -17,7 +17,8 @@ DEFINE_SCHEMA(text_schema, struct text_item, FIELD(struct text_item, text, TEXT,
 /* clang-format off */
 DEFINE_SCHEMA(failure_schema, struct wire_failure,
     FIELD(struct wire_failure, code, INTEGER, ERROR_NONE + 1, ERROR_CODE_COUNT - 1),
-    FIELD(struct wire_failure, message, TEXT, 0, ERROR_MESSAGE_SIZE));
+    FIELD(struct wire_failure, message, TEXT, 0, ERROR_MESSAGE_SIZE),
+    FIELD(struct wire_failure, field, TEXT, 0, 64));
 
 DEFINE_SCHEMA(hello_schema, struct wire_hello,
     FIELD(struct wire_hello, nonce, BYTES, WIRE_NONCE_SIZE, WIRE_NONCE_SIZE),
@@ -152,8 +153,14 @@ void message_append(struct buffer *buffer, uint32_t channel, const struct messag
     frame_end(buffer, start);
 }
 
+struct message message_from_error(const struct error *failure) {
+    const char *field = error_find_detail(failure, "field");
+    return (struct message){MESSAGE_FAILURE, .failure = {failure->code, failure->message, field}};
+}
+
 void message_append_failure(struct buffer *buffer, uint32_t channel, const struct error *failure) {
-    struct message message = {MESSAGE_FAILURE, .failure = {failure->code, failure->message}};
+    struct message message = {MESSAGE_FAILURE, .failure = {failure->code, failure->message,
+                                                           error_find_detail(failure, "field")}};
     message_append(buffer, channel, &message);
 }
 

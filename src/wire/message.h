@@ -74,6 +74,7 @@ static inline wire_texts wire_texts_of(const struct text_list *list) {
 struct wire_failure {
     uint64_t code; /* enum error_code */
     const char *message;
+    const char *field; /* of the client's request, if one is at fault */
 };
 
 struct wire_hello {
@@ -256,6 +257,9 @@ bool message_answers(uint16_t reply, uint16_t request);
 
 /* Appends the message as a frame. */
 void message_append(struct buffer *buffer, uint32_t channel, const struct message *message);
+
+/* A FAILURE that points into `failure`. */
+struct message message_from_error(const struct error *failure);
 void message_append_failure(struct buffer *buffer, uint32_t channel, const struct error *failure);
 
 /* Decodes and checks a frame. The message points into the frame's payload, and needs
