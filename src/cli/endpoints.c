@@ -27,7 +27,21 @@ int endpoints_write(int directory, const char *api, const char *data_plane, stru
     AUTO_FREE char *local_data_plane = local_url(data_plane);
     AUTO_FREE char *text = text_format(API_URL_VARIABLE "=%s\n" DATA_PLANE_URL_VARIABLE "=%s\n",
                                        local_api, local_data_plane);
-    return file_replace(directory, ENDPOINTS_FILE, text, strlen(text), 0644, FILE_VOLATILE, error);
+    TRY(file_replace(directory, ENDPOINTS_FILE, text, strlen(text), 0644, FILE_VOLATILE, error));
+
+    AUTO_CLOSE int fd = TRY(file_open(directory, ENDPOINTS_FILE, O_WRONLY, error));
+    if (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0)
+        return error_system(error, "cannot lock " ENDPOINTS_FILE);
+    return TAKE_FD(fd);
+}
+
+/* Only someone who may write the file can hold this lock. */
+static int check_held(const char *path, struct error *error) {
+    AUTO_CLOSE int fd = TRY(file_open(AT_FDCWD, path, O_RDONLY, error));
+    struct flock lock = {.l_type = F_RDLCK};
+    if (fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_WRLCK)
+        return error_set(error, ERROR_NOT_FOUND, "the server that wrote %s has ended", path);
+    return 0;
 }
 
 static int read_text(const char *path, char **ret_text, struct error *error) {
@@ -57,6 +71,7 @@ int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struc
     AUTO_FREE char *path = text_format("%s/" ENDPOINTS_FILE, directory);
     AUTO_FREE char *text = NULL;
     TRY(read_text(path, &text, error));
+    TRY(check_held(path, error));
 
     int result = find_url(text, API_URL_VARIABLE, &ret_endpoints->api, error);
     if (result >= 0)

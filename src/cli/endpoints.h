@@ -22,6 +22,8 @@ struct endpoints {
 void endpoints_clear(struct endpoints *endpoints);
 DEFINE_AUTO_VALUE(struct endpoints, endpoints_clear)
 
+/* Returns a descriptor to keep open while the server listens. It holds a lock by which clients know
+ * that the ports are still the server's, and safe to send its token to. */
 int endpoints_write(int directory, const char *api, const char *data_plane, struct error *error);
 
 /* ERROR_NOT_FOUND if there is no such file. */

@@ -18,10 +18,14 @@
 /* Others may reach the files that are meant for them, but not list the rest. */
 #define DATA_DIRECTORY_MODE 0711
 
+/* SQLite takes paths of up to 512 bytes. */
+#define DATA_DIRECTORY_LENGTH_MAX 400
+
 struct server {
     const struct settings *settings;
     int signals;
     int directory;
+    int endpoints;
     struct node *node;
     struct store *store;
     struct control *control;
@@ -40,6 +44,11 @@ static int raise_descriptor_limit(struct error *error) {
 }
 
 static int open_data_directory(const char *path, struct error *error) {
+    if (strlen(path) > DATA_DIRECTORY_LENGTH_MAX)
+        return error_set(error, ERROR_INVALID,
+                         "--data-dir is %zu bytes long; choose one of at most %d", strlen(path),
+                         DATA_DIRECTORY_LENGTH_MAX);
+
     mode_t mask = umask(0);
     int result = directory_make(AT_FDCWD, path, DATA_DIRECTORY_MODE, error);
     umask(mask);
@@ -97,8 +106,8 @@ static int serve(struct server *server, struct error *error) {
 
     /* Listening comes before the slow part, so that a busy port is reported at once. */
     TRY(start_api(server, error));
-    TRY(endpoints_write(server->directory, api_management_url(server->api),
-                        api_data_plane_url(server->api), error));
+    server->endpoints = TRY(endpoints_write(server->directory, api_management_url(server->api),
+                                            api_data_plane_url(server->api), error));
     TRY(node_prepare(server->node, server->signals, error));
     TRY(control_start(server->control, error));
 
@@ -113,6 +122,7 @@ static int stop(struct server *server, struct error *error) {
      * to take, since clients send the token to them. */
     if (server->node)
         unlinkat(server->directory, ENDPOINTS_FILE, 0);
+    close_fd(&server->endpoints);
 
     if (server->control)
         control_drain(server->control);
@@ -131,7 +141,7 @@ static int stop(struct server *server, struct error *error) {
 }
 
 int verb_serve(const struct settings *settings) {
-    struct server server = {.settings = settings, .signals = -1, .directory = -1};
+    struct server server = {.settings = settings, .signals = -1, .directory = -1, .endpoints = -1};
     struct error error = {0};
     int status = EXIT_SUCCESS;
 

@@ -379,15 +379,23 @@ def test_run_survives_a_restart_of_the_server(launch, fresh_server, ending):
 # ---- Finding the server ----
 
 
-def test_run_reads_files_saved_by_a_careless_editor(berth, server, scratch):
+def test_run_reads_a_token_saved_by_a_careless_editor(berth, server, scratch):
     (scratch / "token").write_text(f"\ufeff {server.token} \r\n")
-    (scratch / "endpoints").write_text(
-        f"\ufeffSPACE_API_URL = {server.api.url}/ \r\n\r\n"
-        f" SPACE_DATA_PLANE_URL={server.data_plane.url}\r\n"
-    )
+    (scratch / "endpoints").symlink_to(server.data_dir / "endpoints")
     result = berth("run", "--data-dir", scratch, "echo", "ok")
 
     assert (result.returncode, result.stdout) == (0, b"ok\n"), result.stderr
+
+
+def test_run_sends_no_token_to_the_port_of_a_server_that_died(berth, server, scratch):
+    with mock_server(lambda path: (200, {}, b"ok")) as (url, requests):
+        (scratch / "token").write_text(server.token)
+        (scratch / "endpoints").write_text(f"SPACE_API_URL={url}\nSPACE_DATA_PLANE_URL={url}\n")
+        result = berth("run", "--data-dir", scratch, "true")
+
+    assert result.returncode == 125
+    assert "has ended" in result.stderr
+    assert requests == []
 
 
 def test_run_bypasses_proxies_on_loopback(run):

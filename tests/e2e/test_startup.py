@@ -128,10 +128,16 @@ def test_a_signal_stops_the_server_cleanly(new_server, number):
     assert "error" not in server.log
 
 
-@pytest.mark.parametrize("length", [200, 800], ids=["too long for a socket", "too long for SQLite"])
-def test_an_awkward_data_directory_works(new_server, length):
+def test_a_data_directory_too_long_for_sqlite_is_refused(new_server):
     server = new_server()
-    server.data_dir = server.folder.joinpath("with space, comma=and é", *["x" * (length // 4)] * 4)
+    server.data_dir = server.folder.joinpath(*["x" * 200] * 4)
+
+    assert "at most 400" in refusal(server)
+
+
+def test_an_awkward_data_directory_works(new_server):
+    server = new_server()
+    server.data_dir = server.folder.joinpath("with space, comma=and é", *["x" * 50] * 4)
     sandbox = server.start().create()
     sandbox.act("suspend")
     sandbox.act("wake")
