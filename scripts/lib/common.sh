@@ -5,6 +5,10 @@ ROOT=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")/../..")
 # shellcheck disable=SC2034 # For the scripts that source this one.
 readonly ROOT
 
+# The exit status of a script that has nothing to try on this host, as in Automake and Meson.
+# shellcheck disable=SC2034 # For the scripts that source this one.
+readonly STATUS_SKIPPED=77
+
 # Debian leaves these out of an ordinary user's PATH.
 export PATH=$PATH:/usr/sbin:/sbin
 
