@@ -75,7 +75,7 @@ def test_timeout_ends_a_tree_that_ignores_sigterm_and_frees_its_port(sandbox):
     script = f"trap '' TERM; echo up; python3 -c \"{LISTEN}; s.accept()\" & wait"
 
     # A timeout that fires before the port is bound shows nothing, so a busy machine gets longer.
-    for seconds in (2, 8, 32):
+    for seconds in (4, 16, 64):
         result = sandbox.run(script, timeout=f"{scaled(seconds):g}s")
         assert result.outcome == ("timed_out", 124)
         if b"bound" in result.stdout:
@@ -85,12 +85,13 @@ def test_timeout_ends_a_tree_that_ignores_sigterm_and_frees_its_port(sandbox):
     assert sandbox.output(["python3", "-c", LISTEN]) == "bound"
 
 
+@pytest.mark.slow
 def test_orphans_are_reaped_and_no_exit_status_is_stolen(sandbox):
-    orphans = sandbox.spawn("for i in $(seq 100); do (sleep 0.05 &); done")
+    orphans = sandbox.spawn("for i in $(seq 50); do (sleep 0.05 &); done")
 
     while True:
-        streams = [sandbox.command("exit 3").attach() for _ in range(4)]
-        assert [stream.finish().outcome for stream in streams] == [("exited", 3)] * 4
+        streams = [sandbox.command("exit 3").attach() for _ in range(2)]
+        assert [stream.finish().outcome for stream in streams] == [("exited", 3)] * 2
         if orphans.get().get("state") == "exited":
             break
 

@@ -95,19 +95,29 @@ def test_sandbox_limit_is_kept_under_simultaneous_creates(new_server):
 
 
 @pytest.mark.slow
-def test_create_is_refused_while_memory_is_short_and_suspend_frees_it(new_server):
+def test_create_and_wake_are_refused_while_memory_is_short(new_server):
     host_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
-    server = new_server("--memory-overcommit", f"{900 / host_mib:.6f}").start()
-    first = server.create()
+    size = min(8192, host_mib * 2 // 3)
+    if host_mib // size > 16:
+        pytest.skip("too many sandboxes are needed to promise all of this host's memory")
+    server = new_server("--memory-overcommit", "1").start()
+    resources = {"memory_mib": size}
 
-    reply = server.api.post("/v1/sandboxes", {"template": "seed"})
+    def check_refused(operation_id):
+        operation = server.outcome(operation_id)
+        assert operation["terminal_error_code"] == "capacity_unavailable"
+        assert operation["terminal_error"]["reason"] == "node_memory_capacity"
 
-    reply.expect_error(503, "capacity_unavailable", reason="node_memory_capacity")
-    assert reply.error["retryable"]
-    assert server.sandbox_ids() == [first.id]
+    # Memory is promised, not used: an idle guest touches little of it.
+    first, *_ = admitted = [server.create(resources=resources) for _ in range(host_mib // size)]
+    check_refused(server.begin_create(resources=resources)[1])
+    assert len(server.sandbox_ids()) == len(admitted)
 
     first.act("suspend")
-    second = server.create()
-    second.delete()
+    successor = server.create(resources=resources)
+    check_refused(first.begin("wake"))
+    assert first.state == "suspended"
+
+    successor.delete()
     first.act("wake")
     assert first.output("echo ok") == "ok"
