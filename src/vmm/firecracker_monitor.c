@@ -96,6 +96,7 @@ static int send_script(struct monitor *monitor, const char *script, struct deadl
 static int connect_api(struct monitor *monitor, struct deadline deadline, struct error *error) {
     if (fchdir(KEEPER_FD_MONITOR) < 0)
         return error_system(error, "cannot enter the folder of Firecracker's sockets");
+    close(KEEPER_FD_MONITOR);
 
     for (;;) {
         int socket = io_connect_unix(AT_FDCWD, FIRECRACKER_API_SOCKET, NULL);

@@ -159,8 +159,7 @@ struct message message_from_error(const struct error *failure) {
 }
 
 void message_append_failure(struct buffer *buffer, uint32_t channel, const struct error *failure) {
-    struct message message = {MESSAGE_FAILURE, .failure = {failure->code, failure->message,
-                                                           error_find_detail(failure, "field")}};
+    struct message message = message_from_error(failure);
     message_append(buffer, channel, &message);
 }
 

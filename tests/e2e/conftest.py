@@ -3,6 +3,7 @@
 BERTH_BUILD_DIR       where `berth` is; build/ by default
 BERTH_DEADLINE_SCALE  multiplies every deadline, for slow machines
 BERTH_TEST_DIR        where data folders go; /var/tmp by default
+BERTH_EXPECT_ACCELERATOR  if set, every sandbox must report it
 
 Other BERTH_* variables, such as BERTH_RUNTIME, reach the servers unchanged.
 """
