@@ -52,8 +52,8 @@ subdir('src/agent')
 
 # The programs are made here so that they land side by side, which is how `berth` finds the others.
 executable('berth', cli_sources, dependencies: cli_dependencies)
-executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
-executable('berth-keeper', keeper_sources, dependencies: monitor)
+jail_program = executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
+keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
 
 # These two run inside other people's programs and kernels, where sanitizers cannot.
 executable(
@@ -77,4 +77,8 @@ fs.copyfile('templates/seed/build-seed', 'berth-build-seed')
 
 if get_option('tests')
   subdir('tests/unit')
+
+  # For tests/e2e/test_architectures.py. It cross-compiles the witness, whose target is for linters.
+  executable('berth-test-foreign', 'tests/foreign/driver.c', dependencies: node)
+  executable('berth-test-witness', 'tests/foreign/witness.c', build_by_default: false)
 endif
