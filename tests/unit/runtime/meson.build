@@ -1,0 +1,37 @@
+# Berth looks for its helpers beside the running program, so the tests have copies beside them.
+helper_programs = [
+  executable(
+    'stand_in',
+    'stand_in.c',
+    include_directories: includes,
+    dependencies: threads,
+    override_options: ['b_sanitize=none'],
+  ),
+]
+foreach program : [jail_program, keeper_program]
+  helper_programs += custom_target(
+    input: program,
+    output: program.name(),
+    command: ['cp', '--force', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endforeach
+
+foreach name, helpers : {
+  'firecracker': ['rig.c'],
+  'keeper': ['stage.c'],
+  'monitors': [],
+  'versions': [],
+}
+  test(
+    'runtime_' + name,
+    executable(
+      'test_runtime_' + name,
+      'test_@0@.c'.format(name),
+      helpers,
+      dependencies: [cmocka, monitor, vmm],
+    ),
+    depends: helper_programs,
+    timeout: 300,
+  )
+endforeach
