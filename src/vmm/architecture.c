@@ -31,6 +31,7 @@ static const struct architecture architectures[] = {
         .qemu_machine_kvm = "virt,gic-version=host",
         .qemu_machine_emulated = "virt,gic-version=3",
         .qemu_cpu_emulated = "neoverse-n1",
+        .qemu_reverses_devices = true,
         .emulated_kernel_arguments = "mitigations=off",
     },
 };

@@ -17,6 +17,7 @@ struct architecture {
     const char *qemu_machine_emulated;
     const char *qemu_cpu_emulated;
     const char *qemu_firmware[5];
+    bool qemu_reverses_devices; /* the guest finds the last on the command line first */
     const char *emulated_kernel_arguments;
     bool emulated_clock_is_tsc; /* the kernel must then be told its rate */
 };

@@ -118,6 +118,25 @@ static int add_disk(struct jail *jail, const char *name, const char *path, bool 
     return 0;
 }
 
+/* The guest must find them in this order, since the kernel's command line names them by it. */
+static int add_disks(struct jail *jail, const struct vm_plan *plan, struct error *error) {
+    const struct {
+        const char *name;
+        const char *path;
+        bool writable;
+    } disks[] = {
+        {"root", plan->root, false},
+        {"disk", plan->disk, true},
+        {"modules", plan->modules, false},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(disks); i++) {
+        size_t at = plan->vmm->architecture->qemu_reverses_devices ? ARRAY_SIZE(disks) - 1 - i : i;
+        TRY(add_disk(jail, disks[at].name, disks[at].path, disks[at].writable,
+                     plan->host->rates.disk, error));
+    }
+    return 0;
+}
+
 static int add_socket(struct jail *jail, const char *name, int *ret_keepers_end,
                       struct error *error) {
     int qemus_end = -1;
@@ -128,10 +147,7 @@ static int add_socket(struct jail *jail, const char *name, int *ret_keepers_end,
 
 static int add_devices(struct launch *launch, const struct vm_plan *plan, struct error *error) {
     struct jail *jail = &launch->vmm;
-    unsigned rate = plan->host->rates.disk;
-    TRY(add_disk(jail, "root", plan->root, false, rate, error));
-    TRY(add_disk(jail, "disk", plan->disk, true, rate, error));
-    TRY(add_disk(jail, "modules", plan->modules, false, rate, error));
+    TRY(add_disks(jail, plan, error));
 
     TRY(add_socket(jail, "monitor", &launch->monitor, error));
     ADD_OPTION(jail, "-mon", "chardev=monitor,mode=control");
