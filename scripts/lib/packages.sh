@@ -13,8 +13,9 @@ want() {
     "$@" >/dev/null 2>&1 || missing_packages+=("$package")
 }
 
+# have_static_libc COMPILER
 have_static_libc() {
-    [[ $(gcc -print-file-name=libc.a) == /* ]]
+    [[ $("$1" -print-file-name=libc.a) == /* ]]
 }
 
 have_llhttp() {
@@ -28,7 +29,7 @@ have_libcurl() {
 
 want_build_packages() {
     want gcc have gcc
-    want libc6-dev have_static_libc
+    want libc6-dev have_static_libc gcc
     want meson have meson
     want ninja-build have ninja
     want pkg-config have pkg-config
@@ -60,7 +61,22 @@ want_run_packages() {
 
 want_test_packages() {
     want libcmocka-dev pkg-config --exists cmocka
-    want python3-venv python3 -c 'import ensurepip, venv'
+}
+
+# For the test that boots the agent in a guest of the other architecture.
+want_cross_packages() {
+    case $(uname -m) in
+    x86_64)
+        want gcc-aarch64-linux-gnu have aarch64-linux-gnu-gcc
+        want libc6-dev-arm64-cross have_static_libc aarch64-linux-gnu-gcc
+        want qemu-system-arm have qemu-system-aarch64
+        ;;
+    aarch64)
+        want gcc-x86-64-linux-gnu have x86_64-linux-gnu-gcc
+        want libc6-dev-amd64-cross have_static_libc x86_64-linux-gnu-gcc
+        want qemu-system-x86 have qemu-system-x86_64
+        ;;
+    esac
 }
 
 is_debian_like() {
