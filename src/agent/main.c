@@ -20,7 +20,9 @@
 #include "agent/process.h"
 #include "agent/reaper.h"
 #include "agent/workload.h"
+#include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 
 static int run(struct error *error) {
     if (getpid() != 1)
@@ -44,6 +46,15 @@ static int run(struct error *error) {
     }
 }
 
+/* The kernel panics as init ends, before a terminal has sent what was written to it. The kernel's
+ * own log reaches the console at once, and <0> is the level that no setting hides. */
+static void leave_last_words(const struct error *error) {
+    AUTO_FREE char *line =
+        text_format("<0>%s: error: %s\n", program_invocation_short_name, error->message);
+    if (getpid() != 1 || file_write_setting(AT_FDCWD, "/dev/kmsg", line, NULL) < 0)
+        log_error("%s", error->message);
+}
+
 int main(void) {
     /* The kernel calls it "init", but the host looks for this name on the console. */
     static char name[] = "berth-agent";
@@ -51,6 +62,6 @@ int main(void) {
 
     struct error error;
     run(&error);
-    log_error("%s", error.message);
+    leave_last_words(&error);
     return EXIT_FAILURE;
 }

@@ -13,11 +13,13 @@ static const struct architecture architectures[] = {
         .firecracker_kernel_arguments = "reboot=k i8042.noaux i8042.nomux i8042.dumbkbd",
         .qemu_package = "qemu-system-x86",
         .qemu_console = "ttyS0",
-        .qemu_machine_kvm = "microvm",
-        .qemu_machine_emulated = "microvm",
+        /* The default firmware puts its ACPI tables in the last page of memory, where QEMU then
+         * loads the end of the initramfs over them if its size is unlucky. */
+        .qemu_machine_kvm = "microvm,firmware=qboot.rom",
+        .qemu_machine_emulated = "microvm,firmware=qboot.rom",
         /* With "erms" the kernel copies by "rep movsb", which is emulated a byte at a time. */
         .qemu_cpu_emulated = "max,la57=off,erms=off,fsrm=off",
-        .qemu_firmware = {"bios-microvm.bin", "pvh.bin", "linuxboot_dma.bin", "kvmvapic.bin"},
+        .qemu_firmware = {"qboot.rom", "pvh.bin", "linuxboot_dma.bin", "kvmvapic.bin"},
         .emulated_kernel_arguments = "tsc=reliable no_timer_check mitigations=off",
         .emulated_clock_is_tsc = true,
     },
