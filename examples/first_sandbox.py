@@ -110,7 +110,8 @@ class Space:
     def wait_for(self, path: str, state: str) -> None:
         deadline = time.monotonic() + POLL_SECONDS
         while (reply := self.call("GET", path))["state"] != state:
-            require(reply["state"] not in ("failed", "canceled", "expired"), f"{path}: {reply}")
+            why = (reply.get("terminal_error") or {}).get("message") or reply["state"]
+            require(reply["state"] not in ("failed", "canceled", "expired"), f"{path}: {why}")
             require(time.monotonic() < deadline, f"{path} is not {state} after {POLL_SECONDS} s")
             time.sleep(1)
 

@@ -16,7 +16,8 @@ enum step {
     STEP_SET_UP,
     STEP_USER,
     STEP_DIRECTORY,
-    STEP_PROGRAM
+    STEP_PROGRAM,
+    STEP_INTERPRETER,
 };
 
 struct report {
@@ -57,14 +58,18 @@ static void build_environment(const struct launch_plan *plan, struct text_list *
         text_list_set_variable(ret_environment, plan->environment.items[i]);
 }
 
+/* A file that exists and yet is "not found" names an interpreter that is not. */
+static enum step execute_file(const char *path, char *const *arguments, char **environment) {
+    execve(path, arguments, environment);
+    return errno == ENOENT && access(path, F_OK) == 0 ? STEP_INTERPRETER : STEP_PROGRAM;
+}
+
 /* Returns only on failure, with errno set. execvp() would call a program forbidden when it is just
  * missing and some folder on the PATH is closed to the user. */
-static void execute(char *const *arguments, char **environment) {
+static enum step execute(char *const *arguments, char **environment) {
     const char *name = arguments[0];
-    if (!*name || strchr(name, '/')) {
-        execve(name, arguments, environment);
-        return;
-    }
+    if (!*name || strchr(name, '/'))
+        return execute_file(name, arguments, environment);
 
     environ = environment;
     int failure = ENOENT;
@@ -83,12 +88,13 @@ static void execute(char *const *arguments, char **environment) {
 
         if (access(path, F_OK) < 0)
             continue;
-        execve(path, arguments, environment);
+        enum step step = execute_file(path, arguments, environment);
         if (errno != EACCES)
-            return;
+            return step;
         failure = EACCES;
     }
     errno = failure;
+    return STEP_PROGRAM;
 }
 
 /* Runs in the child. Returns only on failure, with errno set. */
@@ -115,8 +121,7 @@ static enum step become_command(const struct launch_plan *plan, char **environme
 
     if (chdir(plan->directory) < 0)
         return STEP_DIRECTORY;
-    execute(plan->arguments->items, environment);
-    return STEP_PROGRAM;
+    return execute(plan->arguments->items, environment);
 }
 
 static int open_pipe(struct pipe_ends *ret_ends, struct error *error) {
@@ -196,11 +201,18 @@ int launch_read_report(int report_pipe, const struct wire_process *process, stru
         error_fill(error, code, cause, "cannot become the user \"%s\"", process->user);
     else if (report.step == STEP_DIRECTORY)
         error_fill(error, code, cause, "cannot enter the folder \"%.512s\"", process->directory);
+    else if (report.step == STEP_INTERPRETER)
+        error_fill(error, code, 0,
+                   "cannot run \"%.512s\": its interpreter is missing, or its first line ends with "
+                   "a carriage return",
+                   process->arguments.items[0]);
     else
         error_fill(error, code, cause, "cannot run \"%.512s\"", process->arguments.items[0]);
 
-    static const char *const fields[] = {
-        [STEP_USER] = "user", [STEP_DIRECTORY] = "cwd", [STEP_PROGRAM] = "command[0]"};
+    static const char *const fields[] = {[STEP_USER] = "user",
+                                         [STEP_DIRECTORY] = "cwd",
+                                         [STEP_PROGRAM] = "command[0]",
+                                         [STEP_INTERPRETER] = "command[0]"};
     if (report.step < ARRAY_SIZE(fields) && fields[report.step])
         error_add_detail(error, "field", fields[report.step]);
     return -(int)code;

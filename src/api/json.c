@@ -37,10 +37,16 @@ static int check_complexity(const struct buffer *body, struct error *error) {
 int body_parse(const struct buffer *body, json_t **ret_object, struct error *error) {
     TRY(check_complexity(body, error));
 
+    /* A body that was saved by an editor may start with a byte order mark. */
+    const char *text = buffer_text(body);
+    if (text_after(text, "\xff\xfe") || text_after(text, "\xfe\xff"))
+        return error_set(error, ERROR_INVALID, "the body is UTF-16; send it as UTF-8");
+    size_t mark = text_after(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0;
+
     /* A NUL is let through so that the error about it can name the field. */
     json_error_t problem;
     AUTO(json_decref) json_t *value =
-        json_loadb(buffer_text(body), body->length,
+        json_loadb(text + mark, body->length - mark,
                    JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
     if (!value)
         return error_set(error, ERROR_INVALID,

@@ -59,3 +59,13 @@ const char *error_find_detail(const struct error *error, const char *key) {
             return error->details[i].value;
     return NULL;
 }
+
+bool error_is_shortage(const struct error *error) {
+    int cause = error->system_errno;
+    return cause == EMFILE || cause == ENFILE || cause == EAGAIN || cause == ENOMEM;
+}
+
+bool error_is_hosts(const struct error *error) {
+    return error_is_shortage(error) || error->system_errno == ENOSPC ||
+           error->system_errno == EDQUOT;
+}

@@ -59,6 +59,19 @@ void error_add_detail(struct error *error, const char *key, const char *value);
 /* NULL if the error has no such detail. */
 const char *error_find_detail(const struct error *error, const char *key);
 
+/* Whether the host ran short of descriptors, threads or memory, which may soon pass. */
+bool error_is_shortage(const struct error *error);
+
+/* The same, or of disk space: either way the failure says nothing of what was being worked on. */
+bool error_is_hosts(const struct error *error);
+
+/* Copies `cause` to `error`, and returns its result. */
+static inline int error_copy(struct error *error, const struct error *cause) {
+    if (error)
+        *error = *cause;
+    return -(int)cause->code;
+}
+
 /* These are macros so that the compiler and the analyser see that the result is negative. */
 
 /* Replaces the error and yields -code. */

@@ -54,6 +54,11 @@ bool file_exists(int directory, const char *path) {
     return faccessat(directory, path, F_OK, 0) == 0;
 }
 
+int file_touch(int directory, const char *path, struct error *error) {
+    close(TRY(file_open(directory, path, O_WRONLY | O_CREAT, error)));
+    return 0;
+}
+
 int file_read(int directory, const char *path, struct buffer *buffer, struct error *error) {
     AUTO_CLOSE int fd = TRY(file_open(directory, path, O_RDONLY, error));
     for (;;) {

@@ -21,6 +21,9 @@ int directory_list(int directory, const char *path, struct text_list *ret_names,
 
 bool file_exists(int directory, const char *path);
 
+/* Makes an empty file, unless there is one. */
+int file_touch(int directory, const char *path, struct error *error);
+
 /* Appends the whole file; ERROR_TOO_LARGE if it passes the buffer's limit. */
 int file_read(int directory, const char *path, struct buffer *buffer, struct error *error);
 

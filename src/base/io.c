@@ -159,6 +159,8 @@ int io_connect_unix(int directory, const char *name, struct error *error) {
         return TAKE_FD(fd);
     if (errno == ENOENT || errno == ECONNREFUSED)
         return error_set(error, ERROR_DISCONNECTED, "nothing listens on %s", name);
+    if (errno == EAGAIN)
+        return error_set(error, ERROR_TIMED_OUT, "%s takes no more connections", name);
     return error_system(error, "cannot connect to %s", name);
 }
 

@@ -8,7 +8,7 @@ int json_file_read(int directory, const char *path, json_t **ret_value, struct e
     if (file_read(directory, path, &text, &failure) < 0)
         return failure.system_errno == ENOENT
                    ? error_set(error, ERROR_NOT_FOUND, "%s is missing", path)
-                   : error_set(error, ERROR_INTERNAL, "%s", failure.message);
+                   : error_copy(error, &failure);
 
     json_error_t cause;
     *ret_value = json_loadb(buffer_text(&text), text.length, 0, &cause);

@@ -6,6 +6,8 @@
 
 #include "base/macros.h"
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool text_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/discovery.h"
 #include "cli/verbs.h"
+#include "http/listener.h"
 #include "node/survey.h"
 
 #define LEVEL_WIDTH 9
@@ -41,8 +42,8 @@ static int probe_server(const char *directory, struct endpoints *ret_endpoints,
     return discovery_probe(client, ret_endpoints->api, -1, error);
 }
 
-/* It is no fault of the host's that none runs. */
-static void print_server(const char *directory) {
+/* Returns whether one runs. It is no fault of the host's if none does. */
+static bool print_server(const char *directory) {
     AUTO(endpoints_clear) struct endpoints endpoints = {0};
     struct error error = {0};
     int state = probe_server(directory, &endpoints, &error);
@@ -55,11 +56,34 @@ static void print_server(const char *directory) {
     else
         text = text_format("none answers for %s (%s)", directory, error.message);
     print_row(state == SERVER_READY ? level_names[FINDING_GOOD] : "note", "server", text);
+    return state >= 0;
+}
+
+static void check_listeners(const struct settings *settings, bool *broken) {
+    struct error error;
+    struct http_origin origin;
+    AUTO_CLOSE int management = http_listen(settings->listen, &origin, &error);
+    AUTO_CLOSE int data_plane =
+        management < 0 ? -1 : http_listen(settings->data_listen, &origin, &error);
+    if (data_plane < 0)
+        print_finding(broken, FINDING_BROKEN, management < 0 ? "--listen" : "--data-listen",
+                      error.message);
+}
+
+static void check_data_directory(const char *path, bool *broken) {
+    struct error error;
+    struct token token;
+    int result = endpoints_read_token(path, &token, &error);
+    if (result < 0 && result != -ERROR_NOT_FOUND)
+        print_finding(broken, FINDING_BROKEN, "--data-dir", error.message);
 }
 
 int verb_doctor(const struct settings *settings) {
     bool broken = false;
     node_survey(&settings->node, print_finding, &broken);
-    print_server(settings->node.data_directory);
+    if (!print_server(settings->node.data_directory)) {
+        check_listeners(settings, &broken);
+        check_data_directory(settings->node.data_directory, &broken);
+    }
     return broken ? EXIT_FAILURE : EXIT_SUCCESS;
 }

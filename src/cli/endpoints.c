@@ -5,7 +5,6 @@
 #include "http/client_url.h"
 
 #define FILE_SIZE_MAX (16 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void endpoints_clear(struct endpoints *endpoints) {
     free(TAKE_POINTER(endpoints->api));
@@ -51,7 +50,7 @@ static int read_text(const char *path, char **ret_text, struct error *error) {
     TRY(file_read(AT_FDCWD, path, &content, error));
 
     const char *text = buffer_text(&content);
-    *ret_text = text_duplicate(text_after(text, BYTE_ORDER_MARK) ?: text);
+    *ret_text = text_duplicate(text_after(text, UTF8_BYTE_ORDER_MARK) ?: text);
     return 0;
 }
 
@@ -86,7 +85,10 @@ int endpoints_read_token(const char *directory, struct token *ret_token, struct 
 
     const char *token = text_trim(text);
     if (!token_has_shape(token, TOKEN_MANAGEMENT))
-        return error_set(error, ERROR_INVALID, "%s does not hold a token of 64 hex digits", path);
+        return error_set(error, ERROR_INVALID,
+                         "%s does not hold a token of 64 lowercase hex digits; remove it, and the "
+                         "next server writes a new one",
+                         path);
     text_copy(ret_token->text, sizeof ret_token->text, token);
     return 0;
 }

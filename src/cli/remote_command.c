@@ -185,8 +185,12 @@ int remote_command_run(struct remote *remote, const struct sandbox_id *sandbox,
         if (result >= 0)
             error_fill(error, ERROR_DISCONNECTED, 0, "the stream ended before the command did");
 
-        if (relay.last_event_id > resumed_from || deadline_passed(relay.healthy_from))
+        /* Giving up on a sandbox that someone has put to sleep would delete it. */
+        bool asleep = strstr(error_find_detail(error, "wake") ?: "", ":wake") != NULL;
+        if (asleep)
+            error->code = ERROR_UNAVAILABLE;
+        if (asleep || relay.last_event_id > resumed_from || deadline_passed(relay.healthy_from))
             retry = (struct retry){0};
-        TRY(remote_pause_before_retry(remote, &retry, reply.retry_after, error));
+        TRY(remote_pause_before_retry(remote, &retry, asleep ? SECOND : reply.retry_after, error));
     }
 }

@@ -55,6 +55,20 @@ static int open_data_directory(const char *path, struct error *error) {
     return error_wrap(result, error, "--data-dir");
 }
 
+/* The file decides, so editing or removing it revokes the token that it had. */
+static int provide_admin_token(const struct server *server, struct error *error) {
+    struct token token;
+    int result = endpoints_read_token(server->settings->node.data_directory, &token, error);
+    if (result == -ERROR_NOT_FOUND) {
+        token = token_generate(TOKEN_MANAGEMENT);
+        AUTO_FREE char *line = text_format("%s\n", token.text);
+        result = file_replace(server->directory, TOKEN_FILE, line, strlen(line), 0600, FILE_DURABLE,
+                              error);
+    }
+    TRY(result);
+    return control_set_admin_token(server->control, &token, error);
+}
+
 static int share_system_token(const struct server *server, struct error *error) {
     if (geteuid() != 0 || !text_equal(server->settings->node.data_directory, SYSTEM_DATA_DIRECTORY))
         return 0;
@@ -101,7 +115,7 @@ static int serve(struct server *server, struct error *error) {
     TRY(node_open(&settings->node, &server->node, error));
     TRY(store_open(path, &server->store, error));
     TRY(control_new(server->store, server->node, &limits, &server->control, error));
-    TRY(control_provide_admin_token(server->control, server->directory, error));
+    TRY(provide_admin_token(server, error));
     TRY(share_system_token(server, error));
 
     /* Listening comes before the slow part, so that a busy port is reported at once. */

@@ -1,36 +1,28 @@
 /* Who may call: management tokens and attach tokens. */
-#include "base/file.h"
-#include "base/text.h"
 #include "control/internal.h"
-
-#define TOKEN_FILE "token"
 
 int control_authenticate(struct control *control, const char *token, struct error *error) {
     struct digest hash = digest_of_text(token);
     if (!token_has_shape(token, TOKEN_MANAGEMENT) ||
         !TRY(store_has_api_key(control->store, &hash, error)))
-        return error_set(error, ERROR_UNAUTHORIZED, "the token is not a valid management token");
+        return error_set(error, ERROR_UNAUTHORIZED, "the token is not a valid management token%s",
+                         token_has_shape(token, TOKEN_ATTACH)
+                             ? "; an attach token is for the data plane's port"
+                             : "");
     return 0;
 }
 
-int control_provide_admin_token(struct control *control, int directory, struct error *error) {
-    /* The file is only the operator's copy: the store's hash is what makes a token valid. */
-    if (file_exists(directory, TOKEN_FILE) && TRY(store_count_api_keys(control->store, error)) > 0)
+int control_set_admin_token(struct control *control, const struct token *token,
+                            struct error *error) {
+    struct digest hash = digest_of_text(token->text);
+    if (TRY(store_has_api_key(control->store, &hash, error)))
         return 0;
 
-    /* Removing the file is how a token is revoked. It is written last, so a crash starts over. */
-    struct token token = token_generate(TOKEN_MANAGEMENT);
-    struct digest hash = digest_of_text(token.text);
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(file_remove_tree(directory, TOKEN_FILE, error));
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(store_remove_api_keys(control->store, error));
     TRY(store_add_api_key(control->store, &hash, error));
-    TRY(transaction_commit(&transaction, error));
-
-    AUTO_FREE char *line = text_format("%s\n", token.text);
-    TRY(file_replace(directory, TOKEN_FILE, line, strlen(line), 0600, FILE_DURABLE, error));
-    return 1;
+    return transaction_commit(&transaction, error);
 }
 
 int control_authenticate_session(struct control *control, const struct session_id *id,

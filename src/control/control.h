@@ -29,7 +29,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
 /* Call once the node is prepared. Also takes up what an earlier server left unfinished. */
 int control_start(struct control *control, struct error *error);
 
-/* Makes every wait in these functions end, and lets running operations finish. */
+/* Ends every wait for a sandbox or an operation to change, and lets running operations finish. */
 void control_drain(struct control *control);
 
 void control_free(struct control *control);
@@ -44,9 +44,9 @@ enum control_phase control_phase(struct control *control);
 
 /* ---- Access ---- */
 
-/* Writes a new admin token to the file "token" in `directory`, in place of any other, unless the
- * file and a token both exist. Returns 1 if it did. */
-int control_provide_admin_token(struct control *control, int directory, struct error *error);
+/* Makes it the one management token, in place of any other. */
+int control_set_admin_token(struct control *control, const struct token *token,
+                            struct error *error);
 
 /* ERROR_UNAUTHORIZED unless it is a valid management token. */
 int control_authenticate(struct control *control, const char *token, struct error *error);

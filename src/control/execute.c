@@ -4,7 +4,6 @@
  * runs the same work again from that state; each piece of work is written to allow that. Its end,
  * and the sandbox's new state, are then committed together. */
 #include "base/log.h"
-#include "base/text.h"
 #include "control/internal.h"
 
 #define BEGIN_WITHIN (30 * MINUTE)
@@ -39,6 +38,15 @@ static bool is_overdue(const struct operation *operation) {
     return expires && operation->started_at - operation->created_at > BEGIN_WITHIN;
 }
 
+static const struct transition *transition_for(struct control *control,
+                                               const struct operation *operation) {
+    /* A boot must not be what loses a sandbox's memory. */
+    if (operation->kind == OPERATION_START && operation->from == SANDBOX_SUSPENDED &&
+        !node_snapshot_is_hopeless(control->node, &operation->sandbox))
+        return NULL;
+    return lifecycle_transition(operation->kind, operation->from);
+}
+
 int operation_begin(struct control *control, struct operation *operation, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
@@ -54,7 +62,7 @@ int operation_begin(struct control *control, struct operation *operation, struct
     }
     TRY(store_update_operation(control->store, operation, 0, error));
 
-    const struct transition *transition = lifecycle_transition(operation->kind, operation->from);
+    const struct transition *transition = transition_for(control, operation);
     if (transition && !is_overdue(operation)) {
         sandbox.state = transition->through;
         TRY(save_sandbox(control, &sandbox, error));
@@ -96,63 +104,6 @@ static int do_work(struct control *control, enum lifecycle_work work, struct san
     }
 }
 
-static void record_loss(struct sandbox *sandbox, bool orderly, const char *reason,
-                        const char *message) {
-    sandbox->state = orderly ? SANDBOX_STOPPED : SANDBOX_FAILED;
-    text_copy(sandbox->failure_reason, sizeof sandbox->failure_reason, reason);
-    text_copy(sandbox->failure_message, sizeof sandbox->failure_message, message);
-    log_warning("%s is %s (%s): %s", sandbox->id.text, sandbox_state_name(sandbox->state), reason,
-                message);
-}
-
-/* Returns whether the sandbox still has a sound VM. */
-static int inspect(struct control *control, struct sandbox *sandbox, struct error *error) {
-    struct loss loss;
-    if (TRY(node_examine(control->node, &sandbox->id, &loss, error)))
-        return 1;
-    record_loss(sandbox, loss.orderly, loss.reason, loss.message);
-    return 0;
-}
-
-/* After work that failed: puts the sandbox back as it was if that can be done, and otherwise in the
- * state that is true of it. */
-static void settle(struct control *control, const struct operation *operation,
-                   struct sandbox *sandbox) {
-    struct node *node = control->node;
-    const struct error *failure = &operation->failure;
-    enum sandbox_state from = operation->from;
-    bool turned_away = failure->code == ERROR_PRECONDITION || failure->code == ERROR_CAPACITY;
-
-    if (operation->kind != OPERATION_DELETE && node_has_snapshot(node, &sandbox->id)) {
-        sandbox->state = SANDBOX_SUSPENDED;
-        return;
-    }
-    if (turned_away &&
-        (operation->kind == OPERATION_CREATE || operation->kind == OPERATION_START)) {
-        sandbox->state = operation->kind == OPERATION_CREATE ? SANDBOX_DELETED : from;
-        return;
-    }
-
-    if (operation->kind != OPERATION_DELETE && operation->kind != OPERATION_START &&
-        sandbox_state_keeps_processes(from)) {
-        if (inspect(control, sandbox, NULL) == 0)
-            return;
-        sandbox->state = from == SANDBOX_RUNNING ? SANDBOX_RUNNING : SANDBOX_PAUSED;
-        if ((from == SANDBOX_RUNNING ? node_resume : node_pause)(node, &sandbox->id, NULL) >= 0)
-            return;
-    }
-
-    node_end_vm(node, &sandbox->id, NULL);
-    AUTO_FREE char *reason = text_format("%s_failed", operation_kind_verb(operation->kind));
-    record_loss(sandbox, false, reason, failure->message);
-}
-
-static bool is_worth_retrying(const struct operation *operation) {
-    int cause = operation->failure.system_errno;
-    bool shortage = cause == EMFILE || cause == ENFILE || cause == EAGAIN || cause == ENOMEM;
-    return operation->attempts < ATTEMPTS_MAX && (shortage || operation->kind == OPERATION_DELETE);
-}
-
 static int refuse(const struct operation *operation, const struct sandbox *sandbox,
                   struct error *error) {
     if (sandbox->state == SANDBOX_DELETED)
@@ -161,9 +112,25 @@ static int refuse(const struct operation *operation, const struct sandbox *sandb
                       operation_kind_verb(operation->kind));
 }
 
+/* The operation is queued again if the failure may pass, or if what it left is not known yet. */
+static void recover(struct control *control, struct operation *operation, struct sandbox *sandbox) {
+    bool may_retry = operation->attempts < ATTEMPTS_MAX;
+    bool may_pass = error_is_shortage(&operation->failure) || operation->kind == OPERATION_DELETE;
+    operation->state = OPERATION_QUEUED;
+    if (may_retry && may_pass)
+        return;
+
+    if (sandbox_settle(control, operation, sandbox) < 0) {
+        if (may_retry)
+            return;
+        sandbox_give_up(operation, sandbox);
+    }
+    operation->state = OPERATION_FAILED;
+}
+
 /* Sets the operation's state, and the sandbox's. */
 static void decide(struct control *control, struct operation *operation, struct sandbox *sandbox) {
-    const struct transition *transition = lifecycle_transition(operation->kind, operation->from);
+    const struct transition *transition = transition_for(control, operation);
     struct error *failure = &operation->failure;
     struct error cause;
     *failure = (struct error){0};
@@ -171,9 +138,10 @@ static void decide(struct control *control, struct operation *operation, struct 
 
     if (operation->kind == OPERATION_INSPECT) {
         bool has_vm = sandbox->state == SANDBOX_RUNNING || sandbox->state == SANDBOX_PAUSED;
-        if (has_vm && inspect(control, sandbox, &cause) < 0) {
+        if (has_vm && sandbox_inspect(control, sandbox, &cause) < 0) {
             *failure = cause;
-            operation->state = OPERATION_QUEUED;
+            operation->state =
+                operation->attempts < ATTEMPTS_MAX ? OPERATION_QUEUED : OPERATION_FAILED;
         }
     } else if (is_overdue(operation)) {
         operation->state = OPERATION_EXPIRED;
@@ -182,6 +150,7 @@ static void decide(struct control *control, struct operation *operation, struct 
         if (operation->kind == OPERATION_CREATE)
             sandbox->state = SANDBOX_DELETED;
     } else if (!transition) {
+        sandbox->state = operation->from;
         operation->already_completed = lifecycle_already_holds(operation->kind, sandbox->state);
         if (!operation->already_completed && refuse(operation, sandbox, failure) < 0)
             operation->state = OPERATION_FAILED;
@@ -190,9 +159,7 @@ static void decide(struct control *control, struct operation *operation, struct 
         *sandbox->failure_reason = *sandbox->failure_message = '\0';
     } else {
         *failure = cause;
-        operation->state = is_worth_retrying(operation) ? OPERATION_QUEUED : OPERATION_FAILED;
-        if (operation->state == OPERATION_FAILED)
-            settle(control, operation, sandbox);
+        recover(control, operation, sandbox);
     }
     operation->outcome = sandbox->state;
 }

@@ -68,6 +68,18 @@ int operation_begin(struct control *control, struct operation *operation, struct
 /* Does the work of an operation that has begun, and records how it went. */
 void operation_execute(struct control *control, struct operation *operation);
 
+/* ---- settle.c: these change the record in memory, for the caller to commit ---- */
+
+/* Returns 1 if the sandbox still has a sound VM, and otherwise records its loss. */
+int sandbox_inspect(struct control *control, struct sandbox *sandbox, struct error *error);
+
+/* After an operation's work has failed: puts the sandbox back as it was if that can be done. Fails
+ * if the host cannot tell just now; a loss is recorded only once the VM is known to be gone. */
+int sandbox_settle(struct control *control, const struct operation *operation,
+                   struct sandbox *sandbox);
+
+void sandbox_give_up(const struct operation *operation, struct sandbox *sandbox);
+
 /* ---- receipts.c: idempotency keys ---- */
 
 struct claim {

@@ -12,6 +12,7 @@ control = declare_dependency(
       'queue.c',
       'receipts.c',
       'sandboxes.c',
+      'settle.c',
     ),
     dependencies: [node, store],
   ),

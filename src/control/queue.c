@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "control/internal.h"
 
+/* Operations that end a VM have as many again, so that slow boots cannot hold them up. */
 #define WORKERS_MAX 32
+
 #define HOUSEKEEPING_INTERVAL (10 * MINUTE)
 #define OPERATION_RETENTION (7 * DAY)
 
@@ -48,11 +50,12 @@ static void *work(void *argument) {
 }
 
 /* Returns 0 if nothing is due, with *ret_wait lowered to the time until something is. */
-static int dispatch_one(struct control *control, int64_t *ret_wait, struct error *error) {
+static int dispatch_one(struct control *control, bool only_endings, int64_t *ret_wait,
+                        struct error *error) {
     AUTO_FREE struct job *job = NEW(struct job);
     job->control = control;
     int64_t due = 0;
-    if (!TRY(store_next_operation(control->store, &job->operation, &due, error)))
+    if (!TRY(store_next_operation(control->store, only_endings, &job->operation, &due, error)))
         return 0;
     if (due > clock_wall()) {
         *ret_wait = MIN(*ret_wait, due - clock_wall());
@@ -67,10 +70,10 @@ static int dispatch_one(struct control *control, int64_t *ret_wait, struct error
     return 1;
 }
 
-static bool has_room(struct control *control, uint64_t *ret_generation) {
+static unsigned count_workers(struct control *control, uint64_t *ret_generation) {
     LOCK_SCOPE(&control->lock);
     *ret_generation = control->queue_generation;
-    return control->workers < WORKERS_MAX;
+    return control->workers;
 }
 
 static void await_change(struct control *control, uint64_t generation, struct deadline deadline) {
@@ -93,7 +96,9 @@ static void *dispatch(void *argument) {
 
         uint64_t generation = 0;
         int64_t wait = deadline_left(housekeeping);
-        int result = has_room(control, &generation) ? dispatch_one(control, &wait, &error) : 0;
+        unsigned busy = count_workers(control, &generation);
+        int result =
+            busy < 2 * WORKERS_MAX ? dispatch_one(control, busy >= WORKERS_MAX, &wait, &error) : 0;
         if (result < 0)
             log_error("cannot start an operation: %s", error.message);
         if (result <= 0)

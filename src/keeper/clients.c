@@ -56,10 +56,8 @@ static int drive_vmm(struct keeper *keeper, struct client *client,
 /* Returns 0 if the request must wait, and 1 if it was taken up. */
 static int take_request(struct keeper *keeper, struct client *client, const struct frame *frame,
                         struct error *error) {
-    if (keeper->health != HEALTH_WELL && frame->type != MESSAGE_WATCH) {
-        *error = keeper->verdict;
-        return -ERROR_DISCONNECTED;
-    }
+    if (keeper->health != HEALTH_WELL && frame->type != MESSAGE_WATCH)
+        return error_copy(error, &keeper->verdict);
     if (message_receiver(frame->type) == RECEIVER_AGENT)
         return link_relay(keeper, client, frame, error);
 
@@ -99,12 +97,15 @@ static void start_next_request(struct keeper *keeper, struct client *client) {
         buffer_consume(&client->input, used);
 }
 
-/* A paused VMM may be a stopped process. Its death still shows on the console. */
+/* A paused VMM may be a stopped process; its death still shows on the console. Whoever had to wait
+ * for one slow check gets its result, and does not wait for a second. */
 static void check_vmm(struct keeper *keeper) {
     struct error ignored;
-    if (keeper->health == HEALTH_WELL && !keeper->paused)
-        keeper_drive(keeper, &(struct wire_monitor){MONITOR_CHECK, ""}, -1, CHECK_PATIENCE,
-                     &ignored);
+    if (keeper->health != HEALTH_WELL || keeper->paused ||
+        !deadline_passed(keeper->check_holds_until))
+        return;
+    keeper_drive(keeper, &(struct wire_monitor){MONITOR_CHECK, ""}, -1, CHECK_PATIENCE, &ignored);
+    keeper->check_holds_until = deadline_in_scaled(SECOND);
 }
 
 static bool report_is_due(const struct client *client) {
@@ -114,13 +115,13 @@ static bool report_is_due(const struct client *client) {
 static void answer_if_ready(struct keeper *keeper, struct client *client, bool checked) {
     bool ended = keeper->health != HEALTH_WELL;
     const struct error *verdict = &keeper->verdict;
+    struct message failure = message_from_error(verdict);
 
     if (client->state == CLIENT_WATCHING && (ended || (checked && report_is_due(client))))
         reply(client,
               &(struct message){MESSAGE_HEALTH, .health = {keeper->health, verdict->message}});
     else if (client->state == CLIENT_LINKING && ended)
-        reply(client, &(struct message){MESSAGE_FAILURE,
-                                        .failure = {verdict->code, verdict->message, NULL}});
+        reply(client, &failure);
     else if (client->state == CLIENT_LINKING && keeper->link.state == LINK_UP)
         reply(client, &(struct message){.type = MESSAGE_DONE});
 }

@@ -97,6 +97,5 @@ int keeper_drive(struct keeper *keeper, const struct wire_monitor *request, int 
 
     if (keeper->health == HEALTH_WELL)
         return result;
-    *error = keeper->verdict;
-    return -ERROR_DISCONNECTED;
+    return error_copy(error, &keeper->verdict);
 }

@@ -69,6 +69,7 @@ struct keeper {
     const struct monitor_driver *driver;
     struct monitor monitor;
     bool paused;
+    struct deadline check_holds_until;
 
     enum vm_health health;
     struct error verdict; /* once it is not well, what happened */

@@ -95,7 +95,7 @@ static void try_connecting(struct keeper *keeper) {
 int link_relay(struct keeper *keeper, struct client *client, const struct frame *request,
                struct error *error) {
     struct link *link = &keeper->link;
-    if (link->state == LINK_DOWN && !message_is_repeatable(request->type))
+    if (link->state == LINK_DOWN && !message_outlasts_pause(request->type))
         return error_set(error, ERROR_INTERRUPTED, "the VM is paused");
     if (link->state != LINK_UP || link->output.length > BACKLOG_MAX)
         return 0;

@@ -1,4 +1,5 @@
 #include <jansson.h>
+#include <sys/socket.h>
 
 #include "base/log.h"
 #include "base/random.h"
@@ -11,6 +12,7 @@ static const char allowed_calls[] =
     "accept4 connect recvmsg sendmsg close poll ppoll fchdir write "
     "brk mmap munmap mremap madvise getrandom clock_gettime futex "
     "restart_syscall rt_sigreturn exit exit_group" FILTER_SANITIZER_CALLS;
+static const struct filter_rule unix_sockets[] = {{"socket", 0, UINT32_MAX, AF_UNIX}, {0}};
 
 enum {
     POLL_LISTENER,
@@ -69,7 +71,7 @@ int main(int argc, char **argv) {
     json_object_seed(seed | 1);
 
     struct error error;
-    int result = filter_install(allowed_calls, false, FILTER_KILL, &error);
+    int result = filter_install(allowed_calls, unix_sockets, FILTER_KILL, &error);
     while (result >= 0)
         result = serve_once(&keeper, &error);
     log_error("%s", error.message);

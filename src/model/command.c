@@ -7,6 +7,7 @@
 #include "wire/message.h"
 
 #define ARGUMENT_BYTES_MAX 262144
+#define ARGUMENT_LENGTH_MAX 131071
 #define DIRECTORY_LENGTH_MAX 4096
 #define USER_LENGTH_MAX 256
 
@@ -29,6 +30,14 @@ static int check_arguments(const struct text_list *arguments, struct error *erro
     if (total > ARGUMENT_BYTES_MAX)
         return field_invalid(error, "command", "is over %d bytes, counting one after each item",
                              ARGUMENT_BYTES_MAX);
+
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (strlen(arguments->items[i]) > ARGUMENT_LENGTH_MAX) {
+            AUTO_FREE char *field = text_format("command[%zu]", i);
+            return field_invalid(error, field, "is over %d bytes, which Linux does not take",
+                                 ARGUMENT_LENGTH_MAX);
+        }
+    }
     return 0;
 }
 

@@ -29,7 +29,6 @@ struct session {
     struct session_id id;
     struct sandbox_id sandbox;
     struct digest token_hash;
-    bool started; /* its process was spawned, and must never be spawned again */
     int64_t token_expires_at;
     int64_t created_at;
     int64_t expires_at;

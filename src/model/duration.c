@@ -43,8 +43,9 @@ int duration_parse(const char *field, const char *text, int64_t *ret_millisecond
                    struct error *error) {
     *ret_milliseconds = to_milliseconds(text);
     if (*ret_milliseconds == 0)
-        return field_wrong_shape(error, field,
-                                 "must be a positive number of up to 9 whole digits and one of "
-                                 "s, m, h or d, such as \"30s\" or \"1.5m\"");
+        return field_wrong_shape(
+            error, field,
+            "must be a string with a positive number of up to 9 whole digits and one of "
+            "s, m, h or d, such as \"30s\" or \"1.5m\"");
     return 0;
 }

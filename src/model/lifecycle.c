@@ -17,7 +17,7 @@ static const struct transition transitions[] = {
     {OPERATION_STOP,    IN(RUNNING),              SANDBOX_STOPPING,   WORK_STOP,    SANDBOX_STOPPED},
     {OPERATION_KILL,    IN(RUNNING) | IN(PAUSED), SANDBOX_STOPPING,   WORK_KILL,    SANDBOX_STOPPED},
     {OPERATION_START,   IN(STOPPED) | IN(FAILED), SANDBOX_STARTING,   WORK_BOOT,    SANDBOX_RUNNING},
-    /* Only if its snapshot cannot be restored on this host, which the work itself checks. */
+    /* Only if its snapshot cannot be restored on this host, which the caller checks. */
     {OPERATION_START,   IN(SUSPENDED),            SANDBOX_STARTING,   WORK_BOOT,    SANDBOX_RUNNING},
     {OPERATION_DELETE,  ANY_STATE,                SANDBOX_DELETING,   WORK_DELETE,  SANDBOX_DELETED},
 };

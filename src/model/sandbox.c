@@ -31,7 +31,11 @@ int sandbox_not_running(const struct sandbox *sandbox, struct error *error) {
     AUTO_FREE char *route =
         remedy ? text_format("POST /v1/sandboxes/%s:%s", sandbox->id.text, remedy) : NULL;
     AUTO_FREE char *cause =
-        *sandbox->failure_message ? text_format(" (%s)", sandbox->failure_message) : NULL;
+        *sandbox->failure_message
+            ? text_format(" (%s)%s", sandbox->failure_message,
+                          sandbox->state == SANDBOX_FAILED ? "; \":start\" boots it from its disk"
+                                                           : "")
+            : NULL;
 
     error_fill(error, ERROR_CONFLICT, 0, "sandbox %s is %s%s%s%s", sandbox->id.text, state,
                cause ?: "", route ? "; get it running with " : "", route ?: "");

@@ -19,7 +19,7 @@ int template_reference_parse(const char *text, struct template_reference *ret_re
     if (!*reference.name || text_equal(reference.name, ".") || text_equal(reference.name, "..") ||
         !strchr(":@", *rest))
         return field_invalid(error, "template",
-                             "must start with a name of 1 to %d letters, digits, '.', '_' or '-'",
+                             "must have a name of 1 to %d letters, digits, '.', '_' or '-'",
                              TEMPLATE_NAME_MAX);
 
     if (*rest == '@') {

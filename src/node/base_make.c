@@ -26,8 +26,7 @@ static int make(const struct node *node, const struct home *home, const struct m
     TRY(boot_and_save(node, home, machine, user, error));
     TRY(folder_flush(home->saved, error));
     TRY(folder_flush(home->path, error));
-    TRY(machine_write(folder, machine, error));
-    return folder_flush(home->path, error);
+    return machine_write(folder, machine, FILE_DURABLE, error);
 }
 
 int base_make(const struct node *node, const struct home *home, const struct machine *machine,

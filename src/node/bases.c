@@ -60,6 +60,8 @@ static int load(struct bases *bases, const char *name, struct error *error) {
     int result = machine_read(AT_FDCWD, home.path, &machine, error);
     if (result == -ERROR_NOT_FOUND)
         return home_remove(bases->node, &home, error);
+    if (result == -ERROR_INTERNAL)
+        return result;
 
     AUTO_FREE char *mark = text_format("%s/" RETIRED_FILE, home.path);
     bool usable = result >= 0 && !file_exists(AT_FDCWD, mark);
@@ -135,10 +137,10 @@ int base_acquire(struct bases *bases, struct machine *machine, const char *user,
         condition_wait(&bases->changed, &bases->lock, DEADLINE_NEVER);
 
     if (base->state == BASE_FAILED) {
-        *error = base->failure;
+        int result = error_copy(error, &base->failure);
         if (--base->users == 0)
             drop(base);
-        return -(int)error->code;
+        return result;
     }
 
     TAILQ_REMOVE(&bases->list, base, links);
@@ -157,7 +159,7 @@ bool base_report(struct base *base, bool worked) {
     LOCK_SCOPE(&base->bases->lock);
     if (base->state == BASE_UNPROVEN && !worked) {
         AUTO_FREE char *mark = text_format(BASES_FOLDER "/%s/" RETIRED_FILE, base->id.text);
-        AUTO_CLOSE int fd = file_open(base->bases->node->folder, mark, O_WRONLY | O_CREAT, NULL);
+        file_touch(base->bases->node->folder, mark, NULL);
     }
     if (base->state == BASE_UNPROVEN)
         base->state = worked ? BASE_READY : BASE_RETIRED;

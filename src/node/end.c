@@ -46,12 +46,13 @@ int node_delete(struct node *node, const struct sandbox_id *id, struct error *er
  * error. */
 static int ask_keeper(const struct home *home, struct loss *ret_loss, struct error *error) {
     AUTO(call_close) struct call call = CALL_ON(-1);
-    int result = vm_connect(home->vm, &call, error);
+    struct error cause;
+    int result = vm_connect(home->vm, &call, &cause);
     if (result >= 0)
         result = call_ask(&call, &(struct message){.type = MESSAGE_WATCH},
-                          deadline_in_scaled(KEEPER_PATIENCE), error);
-    if (result == -ERROR_INTERNAL)
-        return result;
+                          deadline_in_scaled(KEEPER_PATIENCE), &cause);
+    if (result < 0 && cause.system_errno != 0)
+        return error_copy(error, &cause);
 
     bool exited = result == -ERROR_DISCONNECTED;
     text_copy(ret_loss->message, sizeof ret_loss->message,
@@ -83,20 +84,11 @@ int node_examine(struct node *node, const struct sandbox_id *id, struct loss *re
         return node_end_vm(node, id, error);
     }
 
-    TRY(resident_admit(node->residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error));
+    TRY(resident_adopt(node->residents, id, vm, error));
     TRY(resident_watch(node->residents, id, error));
     return 1;
 }
 
 int node_end_all_vms(struct node *node, struct error *error) {
-    AUTO(text_list_clear) struct text_list names = {0};
-    TRY(directory_list(node->folder, SANDBOXES_FOLDER, &names, error));
-
-    int result = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        struct sandbox_id id;
-        if (sandbox_id_parse(names.items[i], &id, NULL) >= 0 && node_end_vm(node, &id, error) < 0)
-            result = -ERROR_INTERNAL;
-    }
-    return result;
+    return for_each_sandbox(node, node_end_vm, error);
 }

@@ -41,8 +41,13 @@ int guest_thaw(const char *vm, const char *id, struct error *error) {
                  hostname,
                  machine_id},
     };
-    return error_wrap(call_ask(&call, &thaw, deadline_in_scaled(CALL_PATIENCE), error), error,
-                      "giving the guest its identity");
+
+    /* Callers act on the code, so the guest does not get to choose it. */
+    struct error cause;
+    if (call_ask(&call, &thaw, deadline_in_scaled(CALL_PATIENCE), &cause) < 0)
+        return error_set(error, ERROR_UNAVAILABLE, "giving the guest its identity: %s",
+                         cause.message);
+    return 0;
 }
 
 int guest_freeze(const char *vm, struct error *error) {

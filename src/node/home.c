@@ -90,3 +90,18 @@ int folder_flush(const char *path, struct error *error) {
         TRY(file_sync(folder, names.items[i], error));
     return 0;
 }
+
+int for_each_sandbox(struct node *node,
+                     int (*visit)(struct node *, const struct sandbox_id *, struct error *),
+                     struct error *error) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(node->folder, SANDBOXES_FOLDER, &names, error));
+
+    int result = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        struct sandbox_id id;
+        if (sandbox_id_parse(names.items[i], &id, NULL) >= 0)
+            result = visit(node, &id, error) ?: result;
+    }
+    return result;
+}

@@ -51,6 +51,11 @@ int home_remove(const struct node *node, const struct home *home, struct error *
 /* Puts the files directly in a folder, and the folder's own name, on stable storage. */
 int folder_flush(const char *path, struct error *error);
 
+/* Visits them all, even if it fails for some. */
+int for_each_sandbox(struct node *node,
+                     int (*visit)(struct node *, const struct sandbox_id *, struct error *),
+                     struct error *error);
+
 /* ---- start.c ---- */
 
 /* Empties the home, and restores the template in it; leaves nothing if it fails. */
@@ -58,9 +63,6 @@ int home_create(struct node *node, const struct home *home, const struct templat
                 struct resources resources, struct error *error);
 
 /* ---- suspend.c ---- */
-
-/* False also if restoring it was tried and failed. */
-bool snapshot_is_restorable(struct node *node, const struct sandbox_id *id);
 
 /* Once a guest runs, its disk moves on and the snapshot no longer fits it. So this comes first, and
  * is durable. */

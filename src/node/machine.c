@@ -44,7 +44,8 @@ static char *text_of(const struct machine *machine, const struct text_member *me
     return (char *)machine + member->offset;
 }
 
-int machine_write(int folder, const struct machine *machine, struct error *error) {
+int machine_write(int folder, const struct machine *machine, enum file_durability durability,
+                  struct error *error) {
     const struct resources *size = &machine->resources;
     json_auto_t *object = json_pack("{s:i, s:b, s:i, s:i, s:i}", "format", MACHINE_FORMAT,
                                     "network", machine->network, "vcpu", size->vcpu, "memory_mib",
@@ -52,7 +53,7 @@ int machine_write(int folder, const struct machine *machine, struct error *error
     FOR_EACH_TEXT_MEMBER(member) {
         json_object_set_new(object, member->key, json_string(text_of(machine, member)));
     }
-    return json_file_write(folder, MACHINE_FILE, object, FILE_VOLATILE, error);
+    return json_file_write(folder, MACHINE_FILE, object, durability, error);
 }
 
 int machine_read(int directory, const char *folder, struct machine *ret_machine,

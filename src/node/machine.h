@@ -2,6 +2,7 @@
  * It is kept as machine.json beside each base and in each sandbox's folder. */
 #pragma once
 
+#include "base/file.h"
 #include "node/images.h"
 #include "vmm/runtime.h"
 
@@ -20,7 +21,8 @@ struct machine {
     struct base_id base; /* whose memory it maps; empty if it was booted */
 };
 
-int machine_write(int folder, const struct machine *machine, struct error *error);
+int machine_write(int folder, const struct machine *machine, enum file_durability durability,
+                  struct error *error);
 int machine_read(int directory, const char *folder, struct machine *ret_machine,
                  struct error *error);
 int machine_remove(const char *folder, struct error *error); /* durably */

@@ -73,25 +73,46 @@ static int try_vmm(struct node *node, struct error *error) {
     return home_remove(node, &home, error);
 }
 
+/* A failed trial does not stop that VMM from being tried for a sandbox that it saved. */
 static int choose_vmm(struct node *node, int cancel_fd, struct error *error) {
-    for (size_t i = 0; i < node->vmms.count; i++) {
-        struct vmm_choice *choice = &node->vmms.choices[i];
+    for (size_t i = 0;; i++) {
+        const struct vmm_choice *choice = &node->vmms.choices[i];
         node->vmm = &choice->vmm;
         if (io_wait(cancel_fd, POLLIN, deadline_in(0), NULL) > 0)
             return error_set(error, ERROR_INTERRUPTED, "interrupted");
-        if (choice->obstacle.code == ERROR_NONE && try_vmm(node, error) < 0)
-            choice->obstacle = *error;
-        if (choice->obstacle.code == ERROR_NONE)
+
+        struct error cause = choice->obstacle;
+        bool installed = cause.code == ERROR_NONE;
+        if (installed && try_vmm(node, &cause) >= 0)
             return 0;
-        if (i + 1 < node->vmms.count)
-            log_info("not using %s: %s", vmm_title(node->vmm).text, choice->obstacle.message);
+
+        /* Clients may need a server in order to free what the host is short of. */
+        struct vmm_title title = vmm_title(node->vmm);
+        if (installed && error_is_hosts(&cause)) {
+            log_warning("%s is untried, and creates may fail: %s", title.text, cause.message);
+            return 0;
+        }
+
+        if (i + 1 == node->vmms.count)
+            return error_set(error, ERROR_UNSUPPORTED, "cannot run sandboxes on %s: %s", title.text,
+                             cause.message);
+        log_line(installed ? "warning: " : "", "not using %s: %s", title.text, cause.message);
     }
-    return vmms_require_one(&node->vmms, error);
+}
+
+/* Before any operation runs, so that none is given room that a surviving VM has. */
+static int count_in(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(vm_free) struct vm *vm = NULL;
+    if (vm_open(&node->host, home.vm, &vm, NULL) < 0)
+        return 0;
+    return resident_adopt(node->residents, id, vm, error);
 }
 
 int node_prepare(struct node *node, int cancel_fd, struct error *error) {
     TRY(images_provide(&node->settings, &node->blobs, cancel_fd, &node->images, error));
     TRY(choose_vmm(node, cancel_fd, error));
+    TRY(for_each_sandbox(node, count_in, error));
     node->prepared = true;
     bases_collect(node->bases);
 

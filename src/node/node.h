@@ -60,10 +60,9 @@ DEFINE_AUTO_POINTER(struct node, node_free)
 
 /* ---- Sandboxes ----
  *
- * Those that give a sandbox a VM fail with ERROR_CAPACITY if there is no room for it, and leave
- * none if they fail. */
+ * Those that give a sandbox a VM fail with ERROR_CAPACITY if there is no room for it. */
 
-/* Both set the sandbox's runtime and accelerator. */
+/* Both set the sandbox's runtime and accelerator, and leave no VM if they fail. */
 int node_create(struct node *node, struct sandbox *sandbox, struct error *error);
 int node_boot(struct node *node, struct sandbox *sandbox, struct error *error);
 
@@ -74,7 +73,7 @@ int node_resume(struct node *node, const struct sandbox_id *id, struct error *er
 int node_suspend(struct node *node, const struct sandbox_id *id, struct error *error);
 
 /* The snapshot stays whole unless the guest got to run. One that this host cannot restore is
- * ERROR_PRECONDITION. */
+ * ERROR_PRECONDITION. If it fails, node_suspend() or node_examine() must follow. */
 int node_restore(struct node *node, const struct sandbox_id *id, struct error *error);
 
 /* Lets the workload finish and the disk settle, and then ends the VM. */
@@ -83,6 +82,10 @@ int node_end_vm(struct node *node, const struct sandbox_id *id, struct error *er
 int node_delete(struct node *node, const struct sandbox_id *id, struct error *error);
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id);
+
+/* Whether there is none, this host cannot restore it, or a VMM has rejected it. node_boot() drops a
+ * snapshot without asking. */
+bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id);
 
 /* Why a VM is no more. */
 struct loss {

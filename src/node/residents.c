@@ -20,7 +20,7 @@ struct resident {
 
     bool watched;
     pthread_t watcher;
-    struct call call;
+    struct call call; /* its socket changes only under the lock */
     _Atomic bool leaving;
 };
 
@@ -69,8 +69,8 @@ static struct resident *find(struct residents *residents, const struct sandbox_i
     return resident;
 }
 
-int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
-                   bool exists, struct error *error) {
+static int count_in(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
+                    bool exists, struct error *error) {
     LOCK_SCOPE(&residents->lock);
     if (find(residents, id))
         return 0;
@@ -91,17 +91,29 @@ int resident_admit(struct residents *residents, const struct sandbox_id *id, uin
     return 0;
 }
 
-static void raise_alarm(struct resident *resident) {
-    if (!resident->leaving)
-        resident->residents->alarm(resident->residents->context, &resident->id);
+int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
+                   struct error *error) {
+    return count_in(residents, id, memory_mib, false, error);
 }
 
-static void rest(struct resident *resident) {
+int resident_adopt(struct residents *residents, const struct sandbox_id *id, const struct vm *vm,
+                   struct error *error) {
+    return count_in(residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error);
+}
+
+/* Waits for the next round, however quickly a keeper answers, and mends a broken connection. False
+ * if the watch is over. */
+static bool await_round(struct resident *resident, struct deadline start, bool reconnect) {
     struct residents *residents = resident->residents;
-    struct deadline end = deadline_in_scaled(BEAT);
     LOCK_SCOPE(&residents->lock);
-    while (!resident->leaving && condition_wait(&residents->left, &residents->lock, end)) {
+    while (!resident->leaving && !deadline_passed(start))
+        condition_wait(&residents->left, &residents->lock, start);
+
+    if (!resident->leaving && reconnect) {
+        call_close(&resident->call);
+        node_connect(residents->node, &resident->id, &resident->call, NULL);
     }
+    return !resident->leaving;
 }
 
 static void *watch(void *argument) {
@@ -109,18 +121,18 @@ static void *watch(void *argument) {
     struct call *call = &resident->call;
     const struct message request = {MESSAGE_WATCH, .watch = {BEAT * deadline_scale()}};
 
-    while (!resident->leaving) {
+    struct deadline next = deadline_in(0);
+    for (bool broken = false; await_round(resident, next, broken);) {
         struct deadline due = deadline_in_scaled(BEAT + LATENESS);
+        next = deadline_in_scaled(BEAT);
         int result =
             call->outstanding ? call_receive(call, due, NULL) : call_ask(call, &request, due, NULL);
-        if (result >= 0 && call->reply.health.health == HEALTH_WELL)
-            continue;
+        broken = result < 0 && result != -ERROR_TIMED_OUT;
 
         /* It is raised again until the VM is ended, in case the server could not take note of it.
          */
-        raise_alarm(resident);
-        if (result != -ERROR_TIMED_OUT)
-            rest(resident);
+        if ((result < 0 || call->reply.health.health != HEALTH_WELL) && !resident->leaving)
+            resident->residents->alarm(resident->residents->context, &resident->id);
     }
     return NULL;
 }
@@ -149,12 +161,12 @@ static bool leave(struct residents *residents, const struct sandbox_id *id) {
         residents->promised_mib -= resident->memory_mib;
         resident->leaving = true;
         pthread_cond_broadcast(&residents->left);
+        if (resident->call.socket >= 0)
+            shutdown(resident->call.socket, SHUT_RDWR);
     }
 
-    if (resident->watched) {
-        shutdown(resident->call.socket, SHUT_RDWR);
+    if (resident->watched)
         pthread_join(resident->watcher, NULL);
-    }
     call_close(&resident->call);
     return true;
 }

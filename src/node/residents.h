@@ -6,10 +6,12 @@
 struct residents *residents_new(struct node *node);
 void residents_free(struct residents *residents);
 
-/* Counts a sandbox in, if it is not yet. Unless its VM `exists` already, ERROR_CAPACITY if that
- * would promise more memory than the host may. */
+/* Both count a sandbox in, if it is not yet. For a VM that is still to be started, ERROR_CAPACITY
+ * if that would promise more memory than the host may. */
 int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
-                   bool exists, struct error *error);
+                   struct error *error);
+int resident_adopt(struct residents *residents, const struct sandbox_id *id, const struct vm *vm,
+                   struct error *error);
 
 /* Starts to watch an admitted sandbox's VM, unless it is watched already. */
 int resident_watch(struct residents *residents, const struct sandbox_id *id, struct error *error);

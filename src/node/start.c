@@ -15,7 +15,7 @@ static int restore_base(struct node *node, const struct home *home, const struct
     if (mkdir(home->path, 0700) < 0)
         return error_system(error, "cannot make the folder %s", home->path);
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
-    TRY(machine_write(folder, machine, error));
+    TRY(machine_write(folder, machine, FILE_VOLATILE, error));
     TRY(file_copy(AT_FDCWD, base.disk, AT_FDCWD, home->disk, error));
 
     AUTO(vm_free) struct vm *vm = NULL;
@@ -36,7 +36,9 @@ int home_create(struct node *node, const struct home *home, const struct templat
         TRY(base_acquire(node->bases, &machine, release->user, &base, error));
 
         int result = restore_base(node, home, &machine, error);
-        if (base_report(base, result >= 0)) {
+        bool damaged =
+            result == -ERROR_PRECONDITION || (result < 0 && error->system_errno == ENOENT);
+        if ((result >= 0 || damaged) && base_report(base, !damaged)) {
             log_warning("template snapshot %s is put out of use: %s", machine.base.text,
                         error->message);
             continue;
@@ -53,7 +55,7 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
         machine_for(node, &sandbox->release.digest, sandbox->request.resources);
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
     TRY(snapshot_discard(home, error));
-    TRY(machine_write(folder, &machine, error));
+    TRY(machine_write(folder, &machine, FILE_DURABLE, error));
     if (!file_exists(AT_FDCWD, home->disk))
         TRY(disk_make(home->disk, machine.resources.disk_mib, error));
     TRY(folder_flush(home->path, error));
@@ -67,7 +69,7 @@ static int start(struct node *node, struct sandbox *sandbox, bool from_disk, str
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, sandbox->id.text);
     struct resources resources = resources_with_defaults(sandbox->request.resources);
     TRY(node_end_vm(node, &sandbox->id, error));
-    TRY(resident_admit(node->residents, &sandbox->id, resources.memory_mib, false, error));
+    TRY(resident_admit(node->residents, &sandbox->id, resources.memory_mib, error));
 
     int result = from_disk ? boot(node, &home, sandbox, error)
                            : home_create(node, &home, &sandbox->release, resources, error);
@@ -88,8 +90,5 @@ int node_create(struct node *node, struct sandbox *sandbox, struct error *error)
 }
 
 int node_boot(struct node *node, struct sandbox *sandbox, struct error *error) {
-    if (node_has_snapshot(node, &sandbox->id) && snapshot_is_restorable(node, &sandbox->id))
-        return error_set(error, ERROR_CONFLICT,
-                         "the sandbox is suspended, and booting it would lose its memory; wake it");
     return start(node, sandbox, true, error);
 }

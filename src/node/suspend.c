@@ -13,7 +13,7 @@
 #define SAVED "saved"
 #define DRAFT "saving"
 #define DISCARDED "discarded"
-#define REFUSED_MARK SAVED "/refused"
+#define REJECTED_MARK SAVED "/rejected"
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
@@ -42,7 +42,7 @@ int node_resume(struct node *node, const struct sandbox_id *id, struct error *er
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(vm_open(&node->host, home.vm, &vm, error));
-    TRY(resident_admit(node->residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error));
+    TRY(resident_adopt(node->residents, id, vm, error));
     TRY(vm_resume(vm, error));
     TRY(guest_thaw(home.vm, home.name, error));
     return resident_watch(node->residents, id, error);
@@ -90,37 +90,40 @@ static int find_vmm(struct node *node, const struct home *home, struct machine *
     return vmms_find_for(&node->vmms, ret_machine, node->host.tap, ret_vmm, error);
 }
 
-bool snapshot_is_restorable(struct node *node, const struct sandbox_id *id) {
+bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
-    AUTO_FREE char *mark = text_format("%s/" REFUSED_MARK, home.path);
+    AUTO_FREE char *mark = text_format("%s/" REJECTED_MARK, home.path);
     struct machine machine;
     const struct vmm *vmm = NULL;
-    return find_vmm(node, &home, &machine, &vmm, NULL) >= 0 && !file_exists(AT_FDCWD, mark);
+
+    /* A failure of the host's own says nothing about the snapshot. */
+    int result = find_vmm(node, &home, &machine, &vmm, NULL);
+    return (result < 0 && result != -ERROR_INTERNAL) || file_exists(AT_FDCWD, mark) ||
+           !file_exists(AT_FDCWD, home.saved);
 }
 
 /* Leaves a paused VM in place of the snapshot. */
 static int load(struct node *node, const struct sandbox_id *id, const struct home *home,
                 struct error *error) {
-    struct machine machine;
+    struct machine saved;
     const struct vmm *vmm = NULL;
-    TRY(find_vmm(node, home, &machine, &vmm, error));
-    TRY(resident_admit(node->residents, id, machine.resources.memory_mib, false, error));
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
+    TRY(find_vmm(node, home, &saved, &vmm, error));
+    TRY(resident_admit(node->residents, id, saved.resources.memory_mib, error));
 
     AUTO(vm_free) struct vm *vm = NULL;
-    int result = home_start_vm(node, home, vmm, &machine, home->saved, &vm, error);
-    if (result < 0) {
-        AUTO_FREE char *mark = text_format("%s/" REFUSED_MARK, home->path);
-        AUTO_CLOSE int fd = file_open(AT_FDCWD, mark, O_WRONLY | O_CREAT, NULL);
-        return result;
-    }
+    int result = home_start_vm(node, home, vmm, &saved, home->saved, &vm, error);
+    if (result == -ERROR_PRECONDITION)
+        file_touch(folder, REJECTED_MARK, NULL);
+    TRY(result);
 
     /* Its next snapshot is this VMM's, on this kernel. */
-    text_copy(machine.version, sizeof machine.version, vmm->version);
-    text_copy(machine.host_kernel, sizeof machine.host_kernel, node->vmms.host_kernel);
-    TRY(snapshot_discard(home, error));
-    AUTO_CLOSE int folder = directory_open(AT_FDCWD, home->path, NULL);
-    machine_write(folder, &machine, NULL);
-    return 0;
+    struct machine now = saved;
+    text_copy(now.version, sizeof now.version, vmm->version);
+    text_copy(now.host_kernel, sizeof now.host_kernel, node->vmms.host_kernel);
+    if (!machine_matches(&now, &saved, false))
+        TRY(machine_write(folder, &now, FILE_DURABLE, error));
+    return snapshot_discard(home, error);
 }
 
 int node_restore(struct node *node, const struct sandbox_id *id, struct error *error) {
@@ -128,14 +131,10 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
     if (file_exists(AT_FDCWD, home.saved)) {
         TRY(node_end_vm(node, id, error));
         int result = load(node, id, &home, error);
-        if (result < 0) {
-            node_end_vm(node, id, NULL);
-            return result == -ERROR_CAPACITY
-                       ? result
-                       : error_wrap(result, error,
-                                    "the snapshot cannot be restored, and is left as it was "
-                                    "(\":start\" drops it and boots from the disk)");
-        }
+        if (result == -ERROR_PRECONDITION)
+            error_prefix(error, "the snapshot cannot be restored, and is left as it was "
+                                "(\":start\" drops it and boots from the disk)");
+        TRY(result);
     }
     return node_resume(node, id, error);
 }

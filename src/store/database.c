@@ -36,7 +36,7 @@ int database_run_script(struct store *store, const char *sql, struct error *erro
 int store_open(const char *directory, struct store **ret_store, struct error *error) {
     /* SQLite would make the file readable by all, and gives its log the same mode. */
     AUTO_FREE char *path = text_format("%s/" DATABASE_FILE, directory);
-    close(TRY(file_open(AT_FDCWD, path, O_RDWR | O_CREAT, error)));
+    TRY(file_touch(AT_FDCWD, path, error));
 
     AUTO(store_free) struct store *store = NEW(struct store);
     store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

@@ -9,10 +9,6 @@ int store_add_api_key(struct store *store, const struct digest *hash, struct err
                         VALUES(text_value(hash->text), integer_value(clock_wall())), error);
 }
 
-int store_count_api_keys(struct store *store, struct error *error) {
-    return database_count(store, "SELECT count(*) FROM api_keys", NO_VALUES, error);
-}
-
 int store_remove_api_keys(struct store *store, struct error *error) {
     return database_run(store, "DELETE FROM api_keys", NO_VALUES, error);
 }

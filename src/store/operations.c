@@ -111,16 +111,17 @@ int store_get_operation(struct store *store, const struct operation_id *id,
     return read_operation(&rows, ret_operation, error);
 }
 
-int store_next_operation(struct store *store, struct operation *ret_operation, int64_t *ret_due,
-                         struct error *error) {
+int store_next_operation(struct store *store, bool only_endings, struct operation *ret_operation,
+                         int64_t *ret_due, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
                        SELECT_OPERATIONS
                        " AS candidate WHERE state = 'queued' AND NOT EXISTS ("
                        "  SELECT 1 FROM operations WHERE completed_at = 0"
                        "  AND sandbox_id = candidate.sandbox_id AND position < candidate.position)"
+                       " AND ($1 = 0 OR kind IN ('delete', 'kill', 'inspect'))"
                        " ORDER BY not_before, position LIMIT 1",
-                       NO_VALUES, &rows, error)))
+                       VALUES(integer_value(only_endings)), &rows, error)))
         return 0;
 
     TRY(read_operation(&rows, ret_operation, error));

@@ -28,7 +28,7 @@ int store_get_session(struct store *store, const struct session_id *id, struct s
                       struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
-                       "SELECT sandbox_id, token_hash, started, token_expires_at, created_at,"
+                       "SELECT sandbox_id, token_hash, token_expires_at, created_at,"
                        " expires_at FROM sessions WHERE id = $1",
                        VALUES(text_value(id->text)), &rows, error)))
         return no_session(id, error);
@@ -36,7 +36,6 @@ int store_get_session(struct store *store, const struct session_id *id, struct s
     *ret_session = (struct session){.id = *id};
     rows_copy_text(&rows, ret_session->sandbox.text);
     rows_copy_text(&rows, ret_session->token_hash.text);
-    ret_session->started = rows_integer(&rows);
     ret_session->token_expires_at = rows_integer(&rows);
     ret_session->created_at = rows_integer(&rows);
     ret_session->expires_at = rows_integer(&rows);

@@ -67,9 +67,10 @@ int store_get_operation(struct store *store, const struct operation_id *id,
                         struct operation *ret_operation, struct error *error);
 
 /* Of the queued operations that are first in their sandbox's line, finds the one that is due first.
- * Returns 0 if there is none. */
-int store_next_operation(struct store *store, struct operation *ret_operation, int64_t *ret_due,
-                         struct error *error);
+ * With `only_endings`, it looks only at deletes, kills and inspections. Returns 0 if there is none.
+ */
+int store_next_operation(struct store *store, bool only_endings, struct operation *ret_operation,
+                         int64_t *ret_due, struct error *error);
 
 /* How many of a sandbox's are queued; of one kind, unless that is OPERATION_KIND_COUNT. */
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,
@@ -113,7 +114,6 @@ int store_resolve_template(struct store *store, const struct template_reference 
 /* ---- Keys and secrets ---- */
 
 int store_add_api_key(struct store *store, const struct digest *hash, struct error *error);
-int store_count_api_keys(struct store *store, struct error *error);
 int store_remove_api_keys(struct store *store, struct error *error);
 
 /* Returns whether there is such a key, comparing in constant time. */

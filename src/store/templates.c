@@ -22,10 +22,11 @@ static int explain_miss(struct store *store, const struct template_reference *re
         return error_set_detail(error, ERROR_PRECONDITION, "reason", "template_has_no_release",
                                 "template \"%s\" has no release; the built-in one is \"seed\"",
                                 reference->name);
-    return error_set_detail(error, ERROR_PRECONDITION, "reason", "template_release_not_found",
-                            "template \"%s\" has no single release with the %s \"%s%s\"",
-                            reference->name, *reference->tag ? "tag" : "digest", reference->tag,
-                            reference->digest.text);
+    return error_set_detail(
+        error, ERROR_PRECONDITION, "reason", "template_release_not_found",
+        "template \"%s\" has no release %s \"%s%s\"; with no tag, \"latest\" is used",
+        reference->name, *reference->tag ? "tagged" : "that alone has the digest", reference->tag,
+        reference->digest.text);
 }
 
 int store_resolve_template(struct store *store, const struct template_reference *reference,

@@ -1,14 +1,12 @@
 #include "vmm/filter.h"
 
-#include <sched.h>
 #include <seccomp.h>
-#include <sys/socket.h>
 
 #include "base/text.h"
 
 DEFINE_AUTO_POINTER(void, seccomp_release)
 
-static int add_rules(scmp_filter_ctx filter, const char *names, bool threads) {
+static int add_rules(scmp_filter_ctx filter, const char *names, const struct filter_rule *rules) {
     AUTO_FREE char *copy = text_duplicate(names);
     char *rest = copy;
     for (const char *name; (name = strsep(&rest, " "));) {
@@ -17,23 +15,19 @@ static int add_rules(scmp_filter_ctx filter, const char *names, bool threads) {
             TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, number, 0));
     }
 
-    TRY(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1,
-                         SCMP_A0(SCMP_CMP_EQ, AF_UNIX)));
-    if (!threads)
-        return 0;
-
-    const uint64_t watched = CLONE_THREAD | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS |
-                             CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-    return seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), 1,
-                            SCMP_A0(SCMP_CMP_MASKED_EQ, watched, CLONE_THREAD));
+    for (const struct filter_rule *rule = rules; rule->name; rule++)
+        TRY(seccomp_rule_add(
+            filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(rule->name), 1,
+            SCMP_CMP(rule->argument, SCMP_CMP_MASKED_EQ, rule->mask, rule->value)));
+    return 0;
 }
 
-int filter_install(const char *names, bool threads, enum filter_refusal refusal,
+int filter_install(const char *names, const struct filter_rule *rules, enum filter_refusal refusal,
                    struct error *error) {
     AUTO(seccomp_release) void *filter =
         seccomp_init(refusal == FILTER_KILL ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(ENOSYS));
 
-    int result = filter ? add_rules(filter, names, threads) : -ENOMEM;
+    int result = filter ? add_rules(filter, names, rules) : -ENOMEM;
     if (result >= 0)
         result = seccomp_load(filter);
     errno = -result;

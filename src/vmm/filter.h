@@ -8,10 +8,17 @@ enum filter_refusal {
     FILTER_KILL,
 };
 
-/* Allows the system calls in `names`, separated by spaces; a name that this architecture lacks is
- * passed over. Besides those, sockets may be made only for AF_UNIX, and with `threads`, clone() may
- * make threads but no process and no namespace. */
-int filter_install(const char *names, bool threads, enum filter_refusal refusal,
+/* Allows a system call when one of its arguments, masked, has a value. */
+struct filter_rule {
+    const char *name;
+    unsigned argument;
+    uint64_t mask;
+    uint64_t value;
+};
+
+/* Allows the system calls in `names`, separated by spaces, and those that a rule allows. A name
+ * that this architecture lacks is passed over. The rules end with one that has no name. */
+int filter_install(const char *names, const struct filter_rule *rules, enum filter_refusal refusal,
                    struct error *error);
 
 /* What AddressSanitizer's run time and its reports need, in a build that has it. */

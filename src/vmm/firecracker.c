@@ -69,10 +69,6 @@ static void add_rate_limits(json_t *script, const struct vm_plan *plan) {
                            rate_limiter(rates->network)));
 }
 
-static int touch(const struct vm *vm, const char *name, struct error *error) {
-    return close(TRY(file_open(vm->folder, name, O_WRONLY | O_CREAT, error)));
-}
-
 /* `inputs` are two more files, to be read under the two `names`. */
 static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *const inputs[2],
                        const char *const names[2], struct error *error) {
@@ -92,8 +88,8 @@ static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *co
 
     AUTO_FREE char *state_output = text_format("%s/" STATE_OUTPUT, vm->path);
     AUTO_FREE char *memory_output = text_format("%s/" MEMORY_OUTPUT, vm->path);
-    TRY(touch(vm, STATE_OUTPUT, error));
-    TRY(touch(vm, MEMORY_OUTPUT, error));
+    TRY(file_touch(vm->folder, STATE_OUTPUT, error));
+    TRY(file_touch(vm->folder, MEMORY_OUTPUT, error));
     jail_add_mount(jail, MOUNT_WRITE, state_output, STATE_OUTPUT);
     jail_add_mount(jail, MOUNT_WRITE, memory_output, MEMORY_OUTPUT);
 
@@ -139,7 +135,7 @@ static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) 
     add_step(script, "PUT", "/actions", json_pack("{s:s}", "action_type", "InstanceStart"));
     add_rate_limits(script, plan);
 
-    TRY(touch(vm, BOOTED_MARK, error));
+    TRY(file_touch(vm->folder, BOOTED_MARK, error));
     TRY(launch_with(vm, plan, (const char *[]){plan->kernel, plan->initramfs},
                     (const char *[]){"kernel", "initramfs"}, error));
     return run_script(vm, MONITOR_BOOT, script, error);

@@ -97,8 +97,8 @@ static int start_keeper(struct launch *launch, struct vm *vm, const struct host 
     return jail_release(socket, error);
 }
 
-int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
-                  struct error *error) {
+static int start_both(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                      struct error *error) {
     const struct host *host = plan->host;
     struct cgroup_limits limits = {
         .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
@@ -112,6 +112,13 @@ int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *pl
     TRY(error_wrap(start_vmm(launch, vm, host, error), error, "starting the VMM"));
     TRY(error_wrap(start_keeper(launch, vm, host, error), error, "starting the keeper"));
     return monitor_run(vm, MONITOR_CHECK, NULL, -1, error);
+}
+
+int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                  struct error *error) {
+    int result = start_both(launch, vm, plan, error);
+    vm->launch_failed = result < 0;
+    return result;
 }
 
 bool launch_is_from_base(const struct vm_plan *plan, const char *saved) {

@@ -21,7 +21,7 @@ int process_identify(pid_t pid, struct process *ret_process, struct error *error
     if (file_read(AT_FDCWD, path, &status, &failure) < 0)
         return failure.system_errno == ENOENT || failure.system_errno == ESRCH
                    ? gone(pid, error)
-                   : error_set(error, failure.code, "%s", failure.message);
+                   : error_copy(error, &failure);
 
     /* The second field is a name in brackets that the process chooses, spaces and all. */
     char *rest = strrchr(buffer_text(&status), ')');

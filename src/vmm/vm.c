@@ -26,6 +26,25 @@ void vm_free(struct vm *vm) {
     free(vm);
 }
 
+static int require_file(const char *folder, const char *name, struct error *error) {
+    AUTO_FREE char *path = text_format("%s/%s", folder, name);
+    return close(TRY(file_open(AT_FDCWD, path, O_RDONLY, error)));
+}
+
+static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved,
+                   struct error *error) {
+    struct error cause;
+    if (require_file(saved, STATE_FILE, &cause) >= 0 &&
+        (!plan->base || require_file(plan->base, MEMORY_FILE, &cause) >= 0) &&
+        vm->runtime->restore(vm, plan, saved, &cause) >= 0)
+        return 0;
+
+    if (vm->launch_failed || error_is_hosts(&cause) || cause.code == ERROR_TIMED_OUT)
+        return error_copy(error, &cause);
+    return error_set_detail(error, ERROR_PRECONDITION, "reason", "snapshot_rejected", "%s",
+                            cause.message);
+}
+
 static int start(const char *path, const struct vm_plan *plan, const char *saved,
                  struct vm **ret_vm, struct error *error) {
     if (mkdir(path, 0700) < 0)
@@ -37,8 +56,7 @@ static int start(const char *path, const struct vm_plan *plan, const char *saved
 
     int result = vm->folder = directory_open(AT_FDCWD, path, error);
     if (result >= 0)
-        result = saved ? vm->runtime->restore(vm, plan, saved, error)
-                       : vm->runtime->boot(vm, plan, error);
+        result = saved ? restore(vm, plan, saved, error) : vm->runtime->boot(vm, plan, error);
     if (result < 0) {
         vm_destroy(plan->host, path, NULL, NULL);
         return result;

@@ -42,10 +42,11 @@ struct vm {
     struct process vmm;
     struct process keeper;
     struct text_list cgroups;
+    bool launch_failed; /* its processes could not be started, whatever they were to run */
 };
 
 /* Both make the folder `path`, and leave nothing if they fail. A booted VM runs; a restored one is
- * paused. */
+ * paused. If the fault is in what was saved, the error is ERROR_PRECONDITION. */
 int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, struct error *error);
 int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
                struct error *error);

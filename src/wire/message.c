@@ -6,10 +6,6 @@
 #define OFFSET_MAX ((uint64_t)1 << 51)
 #define TIME_MAX ((uint64_t)1 << 47)
 
-struct text_item {
-    const char *text;
-};
-
 DEFINE_SCHEMA(text_schema, struct text_item, FIELD(struct text_item, text, TEXT, 0, 256 * KIB));
 
 #define PROCESS_ID(type) FIELD(type, process_id, TEXT, 1, WIRE_PROCESS_ID_MAX)
@@ -138,7 +134,7 @@ enum message_receiver message_receiver(uint16_t type) {
     return rule_for(type)->receiver;
 }
 
-bool message_is_repeatable(uint16_t type) {
+bool message_outlasts_pause(uint16_t type) {
     return type == MESSAGE_SPAWN || type == MESSAGE_READ;
 }
 

@@ -249,8 +249,8 @@ enum message_receiver {
 /* Who serves a request from the server; RECEIVER_NONE for any other type. */
 enum message_receiver message_receiver(uint16_t type);
 
-/* Whether sending a request twice does no more than sending it once. */
-bool message_is_repeatable(uint16_t type);
+/* Whether a request that meets a paused VM waits for it, and does not fail. */
+bool message_outlasts_pause(uint16_t type);
 
 /* Whether `reply` may answer `request`. */
 bool message_answers(uint16_t reply, uint16_t request);

@@ -13,12 +13,16 @@ enum field_kind {
     FIELD_PATH,    /* the same, but in any encoding */
     FIELD_BYTES,   /* struct wire_bytes */
     FIELD_RECORD,  /* a nested struct */
-    FIELD_LIST,    /* WIRE_LIST of structs; a list of text is one of one-field structs */
+    FIELD_LIST,    /* WIRE_LIST of structs; a list of text is one of struct text_item */
 };
 
 struct wire_bytes {
     const uint8_t *data;
     size_t length;
+};
+
+struct text_item {
+    const char *text;
 };
 
 #define WIRE_LIST(type)    \

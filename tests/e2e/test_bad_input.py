@@ -73,6 +73,7 @@ BAD_COMMANDS = [
     (400, "command", {"command": ["a"] * 4097}),
     (400, "command", {"command": ["a" * 131072] * 2}),
     (400, "command[0]", {"command": [""]}),
+    (400, "command[1]", {"command": ["echo", "a" * 131072]}),
     (422, "command[1]", {"command": ["echo", 1]}),
     (400, "command[1]", {"command": ["echo", "a\0b"]}),
     (422, "cwd", {"cwd": 1}),

@@ -7,6 +7,7 @@ import re
 import select
 import signal
 import socket
+import sqlite3
 import subprocess
 import threading
 
@@ -358,6 +359,11 @@ def test_run_says_when_output_was_lost_to_a_stuck_reader(launch, server):
     assert "output was lost" in result.stderr
 
 
+def attach_token_hash(server):
+    with contextlib.closing(sqlite3.connect(server.data_dir / "berth.db")) as database:
+        return database.execute("SELECT token_hash FROM sessions").fetchone()
+
+
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_run_survives_a_restart_of_the_server(launch, fresh_server, ending):
     server = fresh_server
@@ -367,8 +373,16 @@ def test_run_survives_a_restart_of_the_server(launch, fresh_server, ending):
 
     server.flags += ["--listen", server.api.url.removeprefix("http://")]
     server.flags += ["--data-listen", server.data_plane.url.removeprefix("http://")]
+    sandbox = Sandbox(server, *server.sandbox_ids())
+    if ending == "kill":
+        sandbox.act("pause")
     getattr(server, ending)()
     server.start()
+    if ending == "kill":
+        # Each try gets a new attach token, so after two it has met the paused sandbox.
+        seen = {attach_token_hash(server)}
+        wait_until(lambda: seen.add(attach_token_hash(server)) or len(seen) > 2, "it tries again")
+        sandbox.act("wake")
     server.api.post(f"{process_path}:signal", {"signal": int(signal.SIGUSR1)}, key=None).expect(200)
 
     result = finish(process)

@@ -162,6 +162,24 @@ def test_failed_spawn_is_an_http_error_that_names_the_cause(sandbox, fields, sta
     assert sandbox.output("echo ok") == "ok"
 
 
+def test_script_with_dos_line_ends_is_not_called_missing(sandbox):
+    sandbox.output(r"printf '#!/bin/sh\r\n' >script; chmod +x script")
+
+    reply = sandbox.command(["./script"]).try_attach()
+
+    assert "carriage return" in reply.expect_error(404, "not_found").error["message"]
+
+
+def test_body_with_a_byte_order_mark_is_read_or_its_encoding_is_named(api, sandbox):
+    def post(encoding):
+        body = '{"command": ["true"]}'.encode(encoding)
+        headers = {"Content-Type": "application/json"}
+        return api.post(f"{sandbox.path}/commands", body, headers=headers)
+
+    post("utf-8-sig").expect(201)
+    assert "UTF-16" in post("utf-16").expect_error(400, "invalid_request").error["message"]
+
+
 def test_timeout_that_is_not_reached_changes_nothing(sandbox):
     assert sandbox.run("exit 5", timeout="999999999d").outcome == ("exited", 5)
 

@@ -127,7 +127,9 @@ def test_templates_memory_and_disk_cannot_be_written(server, jailed):
                 assert permissions != "rw-s", inodes[int(inode)]
 
     large = [path for path in used if path.stat().st_size > 100 << 20]
-    assert len(large) >= 2, f"the memory and the root disk were not both found in {used}"
+    # A woken Firecracker maps a copy of its own.
+    shares_memory = not (jailed.folder / "vm" / "memory").exists()
+    assert len(large) >= 1 + shares_memory, f"the memory and the root disk are not both in {used}"
 
 
 def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):

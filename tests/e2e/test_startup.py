@@ -63,7 +63,7 @@ def execute(*command, env=None):
 
 def doctor(server):
     """On the same odd host as the server."""
-    command = [*server.prefix, BERTH, "doctor", "--data-dir", server.data_dir, *server.flags]
+    command = [word if word != "serve" else "doctor" for word in server.command_line()]
     return execute(*command, env=server.env)
 
 
@@ -152,7 +152,9 @@ def test_a_port_in_use_is_named(new_server, flag):
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         server = new_server(flag, address)
         line = refusal(server)
+        examined = doctor(server)
 
+    assert examined.returncode == 1 and address in examined.stdout
     assert address in line and "another port" in line
     assert not (server.data_dir / "endpoints").exists()
 
@@ -241,7 +243,8 @@ def test_without_kvm_sandboxes_are_emulated_and_say_so(new_server):
             cp -a /proc/self/fd/3/$name /dev || true
         done
         exec 3<&-"""
-    server = new_server("--runtime", "auto", prefix=inside("--mount", script)).start()
+    env = {"BERTH_EXPECT_ACCELERATOR": "emulated"}
+    server = new_server("--runtime", "auto", env=env, prefix=inside("--mount", script)).start()
     sandbox = server.create()
 
     assert sandbox.get()["accelerator"] == "emulated"
@@ -315,10 +318,15 @@ def test_an_ordinary_user_can_serve_and_run_with_no_flags_for_folders(new_server
     server = new_server()
     program = copy_programs(server.folder) / "berth"
     home = server.folder / "home"
-    shutil.copytree(warm_cache, home / ".cache/berth", ignore=shutil.ignore_patterns("run.*"))
+    shutil.copytree(
+        warm_cache,
+        home / ".cache/berth",
+        ignore=shutil.ignore_patterns("run.*", "lab-*", "test-kernel-*"),
+    )
     subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", home], check=True)
 
     unset = ["XDG_DATA_HOME", "XDG_CACHE_HOME", "BERTH_DATA_DIR", "BERTH_CACHE_DIR"]
+    unset += ["BERTH_RUNTIME", "BERTH_EXPECT_ACCELERATOR"]  # nobody may not open /dev/kvm
     server.env = {"HOME": str(home)} | dict.fromkeys(unset, "")
     server.data_dir = home / ".local/share/berth"
     berth = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", program]

@@ -97,3 +97,24 @@ def test_tokens_are_in_neither_the_database_nor_the_log(server, sandbox, as_byte
     assert command.id.encode() in stored, "the database was not among the files"
     for token in (server.token, command.token.removeprefix("dpt_")):
         assert as_bytes(token) not in stored
+
+
+@pytest.mark.slow
+def test_editing_or_removing_the_token_file_revokes_the_token(fresh_server):
+    server, path = fresh_server, fresh_server.data_dir / "token"
+
+    def restart_revokes_it():
+        old = server.token
+        server.restart()
+        server.api.get("/v1/sandboxes").expect(200)
+        return server.api.get("/v1/sandboxes", token=old).status == 401
+
+    path.write_text("7" * 64 + "\r\n")
+    assert restart_revokes_it() and server.token == "7" * 64
+    path.unlink()
+    assert restart_revokes_it()
+
+    server.stop()
+    path.write_text("my secret")
+    server.launch()
+    assert server.wait() == 1 and "64 lowercase hex digits" in server.log

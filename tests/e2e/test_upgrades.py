@@ -56,7 +56,7 @@ def test_snapshot_of_another_vmm_or_cpu_is_refused_with_the_reason_and_left_whol
         rewrite(sandbox.folder, **recorded)
 
     assert recorded["guest_kernel"] and recorded["host_kernel"]
-    assert "wake it" in failure(sandbox, "start")["message"]
+    assert ":wake" in failure(sandbox, "start")["message"]
     sandbox.act("wake")
     assert sandbox.output(["cat", "/dev/shm/file"]) == "memory"
 

@@ -2,10 +2,6 @@
 
 #include <limits.h>
 
-struct text_item {
-    const char *text;
-};
-
 /* clang-format off */
 DEFINE_SCHEMA(text_schema, struct text_item,
     FIELD(struct text_item, text, PATH, 0, PATH_MAX));

@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <sched.h>
+#include <sys/socket.h>
+
 #include "vmm/filter.h"
 #include "vmm/jail/steps.h"
 
@@ -11,7 +16,7 @@ static const char allowed[] =
     "brk mmap munmap mremap mprotect madvise mincore msync memfd_create membarrier "
     /* Files. */
     "open openat close read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 "
-    "lseek fsync fdatasync ftruncate fallocate fcntl ioctl dup dup2 dup3 stat fstat lstat "
+    "lseek fsync fdatasync ftruncate fcntl dup dup2 dup3 stat fstat lstat "
     "newfstatat statx fstatfs access faccessat faccessat2 readlink readlinkat getcwd fchdir "
     /* Waiting. */
     "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 "
@@ -26,6 +31,26 @@ static const char allowed[] =
     "getpid gettid getuid geteuid getgid getegid uname sysinfo sched_getaffinity getrandom "
     "clock_gettime clock_getres gettimeofday time";
 
+#define CLONE_NEW_ANYTHING                                                                        \
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
+     CLONE_NEWNET)
+#define IOCTL_FAMILY 0xff00
+
+static const struct filter_rule narrowed[] = {
+    {"socket", 0, UINT32_MAX, AF_UNIX},
+    {"clone", 0, CLONE_THREAD | CLONE_NEW_ANYTHING, CLONE_THREAD},
+
+    /* KVM's, and the family that has the tap's. Those of sockets and filesystems reach the host. */
+    {"ioctl", 1, IOCTL_FAMILY, KVMIO << 8},
+    {"ioctl", 1, IOCTL_FAMILY, 'T' << 8},
+
+    /* The other modes can take disk space past the limit on a file's size. */
+    {"fallocate", 1, UINT32_MAX, 0},
+    {"fallocate", 1, UINT32_MAX, FALLOC_FL_ZERO_RANGE},
+    {"fallocate", 1, UINT32_MAX, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE},
+    {0},
+};
+
 int jail_filter_system_calls(struct error *error) {
-    return filter_install(allowed, true, FILTER_ENOSYS, error);
+    return filter_install(allowed, narrowed, FILTER_ENOSYS, error);
 }

@@ -173,7 +173,7 @@ class Server:
     def create(self, **fields):
         sandbox, operation_id = self.begin_create(**fields)
         self.succeed(operation_id)
-        if expected := os.environ.get("BERTH_EXPECT_ACCELERATOR"):
+        if expected := (os.environ | self.env).get("BERTH_EXPECT_ACCELERATOR"):
             assert sandbox.get()["accelerator"] == expected
         return sandbox
 

@@ -26,7 +26,7 @@ static void move(struct store *store, struct operation *operation, enum operatio
 static void assert_next(struct store *store, const struct operation *expected) {
     struct operation next;
     int64_t due = 0;
-    assert_int_equal(store_next_operation(store, &next, &due, NULL), expected != NULL);
+    assert_int_equal(store_next_operation(store, false, &next, &due, NULL), expected != NULL);
     if (expected)
         assert_string_equal(next.id.text, expected->id.text);
 }

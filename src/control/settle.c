@@ -1,0 +1,64 @@
+/* Finding the state that is true of a sandbox, from what exists: a snapshot, a VM, or neither. */
+#include "base/log.h"
+#include "base/text.h"
+#include "control/internal.h"
+
+static void record_loss(struct sandbox *sandbox, bool orderly, const char *reason,
+                        const char *message) {
+    sandbox->state = orderly ? SANDBOX_STOPPED : SANDBOX_FAILED;
+    text_copy(sandbox->failure_reason, sizeof sandbox->failure_reason, reason);
+    text_copy(sandbox->failure_message, sizeof sandbox->failure_message, message);
+    log_warning("%s is %s (%s): %s", sandbox->id.text, sandbox_state_name(sandbox->state), reason,
+                message);
+}
+
+int sandbox_inspect(struct control *control, struct sandbox *sandbox, struct error *error) {
+    struct loss loss;
+    if (TRY(node_examine(control->node, &sandbox->id, &loss, error)))
+        return 1;
+    record_loss(sandbox, loss.orderly, loss.reason, loss.message);
+    return 0;
+}
+
+void sandbox_give_up(const struct operation *operation, struct sandbox *sandbox) {
+    AUTO_FREE char *reason = text_format("%s_failed", operation_kind_verb(operation->kind));
+    record_loss(sandbox, false, reason, operation->failure.message);
+}
+
+/* Returns 0 if the VM is there but will not go back to how it was. */
+static int put_back(struct control *control, enum sandbox_state from, struct sandbox *sandbox) {
+    if (!TRY(sandbox_inspect(control, sandbox, NULL)))
+        return 1;
+
+    struct error cause;
+    bool was_running = from == SANDBOX_RUNNING;
+    int result = was_running ? node_resume(control->node, &sandbox->id, &cause)
+                             : node_pause(control->node, &sandbox->id, &cause);
+    if (result < 0)
+        return error_is_hosts(&cause) ? result : 0;
+    sandbox->state = was_running ? SANDBOX_RUNNING : SANDBOX_PAUSED;
+    return 1;
+}
+
+int sandbox_settle(struct control *control, const struct operation *operation,
+                   struct sandbox *sandbox) {
+    struct node *node = control->node;
+    enum operation_kind kind = operation->kind;
+    bool makes_a_vm = kind == OPERATION_CREATE || kind == OPERATION_START;
+
+    if (kind != OPERATION_DELETE && node_has_snapshot(node, &sandbox->id)) {
+        TRY(node_suspend(node, &sandbox->id, NULL));
+        sandbox->state = SANDBOX_SUSPENDED;
+        return 0;
+    }
+    if (kind != OPERATION_DELETE && !makes_a_vm && TRY(put_back(control, operation->from, sandbox)))
+        return 0;
+
+    /* A failure with a reason is a refusal, which came before anything was changed. */
+    TRY(node_end_vm(node, &sandbox->id, NULL));
+    if (makes_a_vm && error_find_detail(&operation->failure, "reason"))
+        sandbox->state = kind == OPERATION_CREATE ? SANDBOX_DELETED : operation->from;
+    else
+        sandbox_give_up(operation, sandbox);
+    return 0;
+}
