@@ -61,7 +61,10 @@ static void build_environment(const struct launch_plan *plan, struct text_list *
 /* A file that exists and yet is "not found" names an interpreter that is not. */
 static enum step execute_file(const char *path, char *const *arguments, char **environment) {
     execve(path, arguments, environment);
-    return errno == ENOENT && access(path, F_OK) == 0 ? STEP_INTERPRETER : STEP_PROGRAM;
+    int cause = errno;
+    bool exists = cause == ENOENT && access(path, F_OK) == 0;
+    errno = cause;
+    return exists ? STEP_INTERPRETER : STEP_PROGRAM;
 }
 
 /* Returns only on failure, with errno set. execvp() would call a program forbidden when it is just

@@ -49,8 +49,8 @@ static int run_script(struct vm *vm, enum monitor_action action, const json_t *s
 
 /* A bucket of size 0 is no limit. */
 static json_t *rate_limiter(unsigned mib_per_second) {
-    return json_pack("{s:{s:I, s:i}}", "bandwidth", "size", (json_int_t)(mib_per_second * MIB),
-                     "refill_time", (int)SECOND);
+    return json_pack("{s:{s:I, s:i}}", "bandwidth", "size",
+                     (json_int_t)mib_per_second * (json_int_t)MIB, "refill_time", (int)SECOND);
 }
 
 /* Set on each start, since a snapshot holds the limits of the server that made it. */

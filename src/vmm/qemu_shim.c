@@ -14,19 +14,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-int open64(const char *path, int flags, ...) {
-    if (strncmp(path, QEMU_HANDED_PATH, strlen(QEMU_HANDED_PATH)) == 0)
-        return fcntl((int)strtol(path + strlen(QEMU_HANDED_PATH), NULL, 10), F_DUPFD_CLOEXEC, 0);
+int open64(const char *file, int oflag, ...) {
+    if (strncmp(file, QEMU_HANDED_PATH, strlen(QEMU_HANDED_PATH)) == 0)
+        return fcntl((int)strtol(file + strlen(QEMU_HANDED_PATH), NULL, 10), F_DUPFD_CLOEXEC, 0);
 
     va_list arguments;
-    va_start(arguments, flags);
-    mode_t mode = flags & (O_CREAT | O_TMPFILE) ? va_arg(arguments, mode_t) : 0;
+    va_start(arguments, oflag);
+    mode_t mode = oflag & (O_CREAT | O_TMPFILE) ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return openat(AT_FDCWD, path, flags, mode);
+    return openat(AT_FDCWD, file, oflag, mode);
 }
 
 /* What a fortified build calls when there is no mode. */
-int __open64_2(const char *path, int flags);  /* NOLINT: the C library chose the name */
-int __open64_2(const char *path, int flags) { /* NOLINT */
-    return open64(path, flags, 0);
+int __open64_2(const char *file, int oflag);  /* NOLINT: the C library chose the name */
+int __open64_2(const char *file, int oflag) { /* NOLINT */
+    return open64(file, oflag, 0);
 }

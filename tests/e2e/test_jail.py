@@ -121,8 +121,9 @@ def test_templates_memory_and_disk_cannot_be_written(server, jailed):
                 assert int(flags["flags:"], 8) & os.O_ACCMODE == os.O_RDONLY, name
 
         inodes = {inode: name for (_, inode), name in shared.items()}
-        for _, permissions, _, _, inode, *_ in lines(f"/proc/{pid}/maps"):
-            if int(inode) in inodes:
+        for _, permissions, _, _, inode, *path in lines(f"/proc/{pid}/maps"):
+            # Files in memory are numbered apart, so their inodes may equal any other.
+            if int(inode) in inodes and not path[0].startswith(("/memfd:", "anon_inode:")):
                 used.add(inodes[int(inode)])
                 assert permissions != "rw-s", inodes[int(inode)]
 

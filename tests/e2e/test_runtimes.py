@@ -94,12 +94,12 @@ def test_suspend_saves_only_what_the_guest_wrote(sandbox):
         return size >> 20
 
     idle = saved_mib()
-    digest = sandbox.output("yes | head -c 32M >/dev/shm/data; cksum /dev/shm/data")
+    digest = sandbox.output("yes | head -c 32M >/dev/shm/data; md5sum /dev/shm/data")
 
     assert idle < 24
     assert 32 <= saved_mib() < 64
     assert 32 <= saved_mib() < 64
-    assert sandbox.output("cksum /dev/shm/data") == digest
+    assert sandbox.output("md5sum /dev/shm/data") == digest
 
 
 def test_created_sandboxes_map_the_templates_own_memory(server):
