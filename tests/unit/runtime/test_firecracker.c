@@ -257,7 +257,7 @@ TEST(a_failed_boot_says_why_and_leaves_nothing) {
 TEST(a_refused_load_leaves_nothing_but_the_snapshot) {
     rig_make_base();
     rig_order("refuse PUT /snapshot/load");
-    MUST_FAIL(rig_restore("base", &error), ERROR_INTERNAL,
+    MUST_FAIL(rig_restore("base", &error), ERROR_PRECONDITION,
               "restoring a VM: Firecracker refused PUT /snapshot/load with 400: as \"ordered\"");
     rig_expect_nothing_left();
 
