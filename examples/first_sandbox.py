@@ -110,8 +110,9 @@ class Space:
     def wait_for(self, path: str, state: str) -> None:
         deadline = time.monotonic() + POLL_SECONDS
         while (reply := self.call("GET", path))["state"] != state:
-            why = (reply.get("terminal_error") or {}).get("message") or reply["state"]
-            require(reply["state"] not in ("failed", "canceled", "expired"), f"{path}: {why}")
+            if error := reply.get("terminal_error"):
+                require(False, f"{reply['terminal_error_code']}: {error['message']}")
+            require(reply["state"] != "failed", f"{path} has failed")
             require(time.monotonic() < deadline, f"{path} is not {state} after {POLL_SECONDS} s")
             time.sleep(1)
 

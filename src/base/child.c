@@ -103,7 +103,8 @@ static int follow_output(struct run *run, int pipe, struct error *error) {
     }
 }
 
-static int run_to_end(char *const *arguments, struct run *run, struct error *error) {
+static int run_to_end(const char *name, char *const *arguments, struct run *run,
+                      struct error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_system(error, "cannot make a pipe");
@@ -130,19 +131,28 @@ static int run_to_end(char *const *arguments, struct run *run, struct error *err
                            WIFEXITED(status) ? "status" : "signal",
                            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
                            *run->last_line ? run->last_line : "no output");
-    return error_wrap(result, error, "running %s", arguments[0]);
+    return error_wrap(result, error, "running %s", name);
 }
 
 int child_run(char *const *arguments, struct buffer *output, struct deadline deadline,
               struct error *error) {
     struct run run = {.output = output, .cancel_fd = -1, .deadline = deadline};
-    return run_to_end(arguments, &run, error);
+    return run_to_end(arguments[0], arguments, &run, error);
 }
 
 int child_run_with_progress(char *const *arguments, void (*on_line)(const char *line),
                             int cancel_fd, struct deadline deadline, struct error *error) {
     struct run run = {.on_line = on_line, .cancel_fd = cancel_fd, .deadline = deadline};
-    return run_to_end(arguments, &run, error);
+
+    /* If we are killed, setpriv has timeout told, which passes that on to the whole process group.
+     */
+    AUTO_FREE char *setpriv = child_find_program("setpriv");
+    AUTO(text_list_clear) struct text_list wrapped = {0};
+    if (setpriv)
+        TEXT_LIST_ADD(&wrapped, setpriv, "--pdeathsig", "TERM", "timeout", "--kill-after=5", "0");
+    for (char *const *argument = arguments; *argument; argument++)
+        text_list_add(&wrapped, *argument);
+    return run_to_end(arguments[0], wrapped.items, &run, error);
 }
 
 static bool is_program(const char *path) {

@@ -26,7 +26,8 @@ int child_run(char *const *arguments, struct buffer *output, struct deadline dea
               struct error *error);
 
 /* The same for long work: each line goes to `on_line` as it is printed. When `cancel_fd` becomes
- * readable the program is ended, with ERROR_INTERRUPTED. */
+ * readable the program is ended, with ERROR_INTERRUPTED. It is also ended if the calling thread
+ * dies. */
 int child_run_with_progress(char *const *arguments, void (*on_line)(const char *line),
                             int cancel_fd, struct deadline deadline, struct error *error);
 

@@ -137,7 +137,8 @@ static int build_in(const struct job *job, int cache, const char *name, int canc
     return file_sync(cache, ".", error);
 }
 
-/* Each draft has a name of its own, since the script of a server that was killed may still run. */
+/* Each draft has a name of its own, since the script of a server that was killed may not have ended
+ * yet. */
 static void remove_drafts(const char *prefix, int cache) {
     AUTO(text_list_clear) struct text_list names = {0};
     directory_list(cache, ".", &names, NULL);

@@ -38,6 +38,12 @@ def check_ended(sandbox, pids, stream, reason, state="failed"):
     wait_until(lambda: not any(map(host.is_alive, pids)), "the VM's processes are gone")
 
 
+def check_starts_from_its_disk(sandbox):
+    sandbox.act("start")
+    assert sandbox.output(["cat", "file"]) == "kept"
+    assert (sandbox.get()["failure_code"], sandbox.get().get("failure_reason")) == (None, None)
+
+
 @pytest.mark.parametrize(
     "kind",
     [
@@ -73,6 +79,7 @@ def test_misbehaving_agent_fails_its_own_sandbox_and_nothing_else(api, sandbox, 
 )
 def test_lost_vmm_or_keeper_fails_its_sandbox(api, sandbox, neighbour, member, number, reason):
     pids = sandbox.pids()
+    sandbox.output("echo kept >file; sync")
     stream = sandbox.command(["sleep", "infinity"]).attach()
 
     os.kill(sandbox.record()[member]["pid"], number)
@@ -82,6 +89,7 @@ def test_lost_vmm_or_keeper_fails_its_sandbox(api, sandbox, neighbour, member, n
     refusal = api.post(f"{sandbox.path}/commands", {"command": ["true"]})
     refusal.expect_error(409, "conflict", reason="sandbox_not_running", state="failed")
     assert "wake" not in refusal.details
+    check_starts_from_its_disk(sandbox)
 
 
 def test_vmm_lost_during_a_pause_is_noticed(sandbox):
@@ -108,8 +116,10 @@ def press_sysrq(sandbox, key):
 
 def test_guest_that_powers_off_is_stopped(sandbox):
     pids = sandbox.pids()
+    sandbox.output("echo kept >file; sync")
 
     check_ended(sandbox, pids, press_sysrq(sandbox, "o"), "guest_powered_off", state="stopped")
+    check_starts_from_its_disk(sandbox)
 
 
 @pytest.mark.slow
@@ -118,7 +128,4 @@ def test_guest_that_panics_fails_and_can_be_started_from_its_disk(sandbox):
     sandbox.output("echo kept >file; sync")
 
     check_ended(sandbox, pids, press_sysrq(sandbox, "c"), "guest_panic")
-
-    sandbox.act("start")
-    assert sandbox.output(["cat", "file"]) == "kept"
-    assert (sandbox.get()["failure_code"], sandbox.get().get("failure_reason")) == (None, None)
+    check_starts_from_its_disk(sandbox)

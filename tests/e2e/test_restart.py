@@ -1,8 +1,11 @@
 """Sandboxes outlive their server, and what it acknowledged is carried out."""
 
+import json
 import os
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -131,3 +134,33 @@ def test_ephemeral_server_ends_its_vms_as_it_stops(new_server):
 
     assert not any(map(host.is_alive, pids))
     assert not any(map(os.path.exists, cgroups))
+
+
+@pytest.mark.slow
+def test_after_the_hosts_restart_disks_and_snapshots_remain(fresh_server):
+    server = fresh_server
+    running, suspended = server.create(), server.create()
+    running.output("echo disk >file; sync")
+    suspended.output("echo memory >/dev/shm/file")
+    suspended.act("suspend")
+    record = running.record()
+
+    # What a restart leaves: no VM, and a record from another boot whose pids now mean others.
+    server.stop()
+    host.end_recorded_vms(server.folder)
+    with subprocess.Popen(["sleep", "600"]) as bystander:
+        started = int(Path(f"/proc/{bystander.pid}/stat").read_text().split()[21])
+        record |= {"boot_id": "earlier", "vmm": {"pid": bystander.pid, "start_time": started}}
+        (running.folder / "vm" / "record.json").write_text(json.dumps(record))
+        try:
+            server.start()
+            running.wait_for_state("stopped")
+            assert bystander.poll() is None
+        finally:
+            bystander.kill()
+
+    assert running.get()["failure_reason"] == "host_restarted"
+    running.act("start")
+    assert running.output(["cat", "file"]) == "disk"
+    suspended.act("wake")
+    assert suspended.output(["cat", "/dev/shm/file"]) == "memory"

@@ -372,10 +372,9 @@ def test_an_interrupted_build_is_begun_afresh_and_leaves_nothing(scratch, new_se
     direct = {"APT_CONFIG": str(settings), "http_proxy": "", "no_proxy": "*"}
     server = new_server("--cache-dir", scratch / "cache", env=direct)
 
-    with stalled_build(server):
-        getattr(server, ending)()
+    for stop in (getattr(server, ending), server.stop):
         with stalled_build(server) as download:
-            server.stop()
+            stop()
             wait_for_hangup(download)
 
     assert [path for path, content in files_under(scratch / "cache").items() if content] == []
