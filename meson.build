@@ -32,6 +32,7 @@ jansson = dependency('jansson')
 libcrypto = dependency('libcrypto')
 libcurl = dependency('libcurl')
 libseccomp = dependency('libseccomp')
+libxxhash = dependency('libxxhash')
 sqlite = dependency('sqlite3')
 threads = dependency('threads')
 

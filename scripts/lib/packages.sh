@@ -35,6 +35,7 @@ want_build_packages() {
     want pkg-config have pkg-config
     want libjansson-dev pkg-config --exists jansson
     want libsqlite3-dev pkg-config --exists sqlite3
+    want libxxhash-dev pkg-config --exists libxxhash
     want libssl-dev pkg-config --exists openssl
     want libseccomp-dev pkg-config --exists libseccomp
     want 'libllhttp-dev|node-llhttp' have_llhttp

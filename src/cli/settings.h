@@ -18,6 +18,8 @@ struct settings {
     const char *data_listen;
     const char *data_public_url;
     unsigned max_sandboxes;
+    unsigned max_snapshots;
+    unsigned displace_after;
     bool ephemeral;
 
     /* SETTINGS_RUN */

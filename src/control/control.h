@@ -8,6 +8,7 @@
 #include "model/command.h"
 #include "model/operation.h"
 #include "model/sandbox.h"
+#include "model/snapshot.h"
 #include "model/token.h"
 #include "wire/call.h"
 
@@ -19,6 +20,8 @@ struct store;
 
 struct control_settings {
     unsigned max_sandboxes;
+    unsigned max_snapshots;
+    unsigned displace_after; /* seconds unused, after which a sandbox may have to make room */
 };
 
 /* The store and the node must outlive it. Operations are accepted at once, but wait for
@@ -67,10 +70,22 @@ int control_create_sandbox(struct control *control, const struct sandbox_request
                            const struct idempotency *idempotency, struct operation *ret_operation,
                            struct error *error);
 
-/* For OPERATION_DELETE and the actions. */
+/* For the kinds that take no argument: delete, pause, checkpoint, disable_snapshots and so on. */
 int control_act(struct control *control, const struct sandbox_id *id, enum operation_kind kind,
                 const struct idempotency *idempotency, struct operation *ret_operation,
                 struct error *error);
+
+/* For OPERATION_UPDATE and OPERATION_ENABLE_SNAPSHOTS. */
+int control_update_sandbox(struct control *control, const struct sandbox_id *id,
+                           enum operation_kind kind, const struct sandbox_change *change,
+                           const struct idempotency *idempotency, struct operation *ret_operation,
+                           struct error *error);
+
+/* Takes effect at once and counts as access, but does not wake. ERROR_PRECONDITION unless the
+ * policy is a simple one. A replay changes nothing. */
+int control_set_timeout(struct control *control, const struct sandbox_id *id, int64_t timeout,
+                        const struct idempotency *idempotency, struct sandbox *ret_sandbox,
+                        struct error *error);
 
 int control_get_sandbox(struct control *control, const struct sandbox_id *id,
                         struct sandbox *ret_sandbox, struct error *error);
@@ -82,6 +97,69 @@ int control_list_sandboxes(struct control *control, const struct sandbox_id *aft
 /* Waits up to `wait` milliseconds for the operation to end; it is no error if it has not. */
 int control_get_operation(struct control *control, const struct operation_id *id, int64_t wait,
                           struct operation *ret_operation, struct error *error);
+
+/* Whose events are wanted: an operation's, or if that is empty, all of a sandbox's. */
+struct event_source {
+    struct operation_id operation;
+    struct sandbox_id sandbox;
+};
+
+/* Oldest first, from just after the `sequence` (of an operation) or `position` (of a sandbox)
+ * given. If there are none and more may come, waits until the deadline and then gives an empty
+ * page; ERROR_DISCONNECTED if the peer of `client_socket`, which may be -1, hangs up or the server
+ * drains meanwhile. A sandbox's events can be read for as long as its operations can. */
+int control_list_events(struct control *control, const struct event_source *source, int64_t after,
+                        size_t limit, int client_socket, struct deadline deadline,
+                        struct event_page *ret_page, struct error *error);
+
+/* ---- Snapshots ---- */
+
+/* `label` may be NULL. The snapshot's id is in the operation from the start. */
+int control_snapshot(struct control *control, const struct sandbox_id *id, const char *label,
+                     const struct idempotency *idempotency, struct operation *ret_operation,
+                     struct error *error);
+
+/* `name` is the id of one of the sandbox's snapshots or of the one that it started from, or a
+ * label, of which the newest counts. */
+int control_rollback(struct control *control, const struct sandbox_id *id, const char *name,
+                     const struct idempotency *idempotency, struct operation *ret_operation,
+                     struct error *error);
+
+/* The children exist once the operation has succeeded; operation_child() names them. */
+int control_fork(struct control *control, const struct sandbox_id *id, int64_t count,
+                 const struct idempotency *idempotency, struct operation *ret_operation,
+                 struct error *error);
+
+int control_get_snapshot(struct control *control, const struct snapshot_id *id,
+                         struct snapshot *ret_snapshot, struct error *error);
+
+/* Newest first. `sandbox`, which must then exist, and `after` may be NULL. */
+int control_list_snapshots(struct control *control, const struct sandbox_id *sandbox,
+                           const struct snapshot_id *after, size_t limit,
+                           struct snapshot_page *ret_page, struct error *error);
+
+/* Takes effect at once, and gives the snapshot as it was. Operations that were accepted earlier
+ * still find it. */
+int control_delete_snapshot(struct control *control, const struct snapshot_id *id,
+                            struct snapshot *ret_snapshot, struct error *error);
+
+/* ---- Looking into a guest ---- */
+
+/* As the guest reports them. The sandbox must be running; this neither wakes it nor counts as use.
+ */
+struct sandbox_stats {
+    uint32_t vcpu;
+    uint64_t memory_max;
+    uint64_t memory_current;
+    uint64_t pids_max;
+    uint64_t pids_current;
+    uint64_t cpu_usage_usec; /* of its commands and what they started */
+    uint64_t network_tx_bytes;
+    uint64_t network_rx_bytes;
+};
+
+int control_get_stats(struct control *control, const struct sandbox_id *id,
+                      struct sandbox_stats *ret_stats, struct error *error);
 
 /* ---- Processes ----
  *
@@ -107,6 +185,12 @@ int control_create_command(struct control *control, const struct sandbox_id *id,
                            const struct command *command, const struct idempotency *idempotency,
                            struct session *ret_session, struct token *ret_token,
                            struct error *error);
+
+/* Gives a session a new attach token, in place of the old, and another day. `process` may also be
+ * one that the sandbox got from a fork or a snapshot, which then gets a session with a new id. */
+int control_renew_session(struct control *control, const struct sandbox_id *id,
+                          const struct session_id *process, struct session *ret_session,
+                          struct token *ret_token, struct error *error);
 
 /* ERROR_UNAUTHORIZED unless `token` is this session's and both are still valid. */
 int control_authenticate_session(struct control *control, const struct session_id *id,

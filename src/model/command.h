@@ -28,6 +28,8 @@ int process_id_check(const char *process_id, struct error *error);
 struct session {
     struct session_id id;
     struct sandbox_id sandbox;
+    struct session_id process; /* its own id, unless the process came from another sandbox */
+    bool started;
     struct digest token_hash;
     int64_t token_expires_at;
     int64_t created_at;

@@ -55,6 +55,13 @@ static const char *const verbs[OPERATION_KIND_COUNT] = {
     [OPERATION_STOP]    = "stop",
     [OPERATION_KILL]    = "kill",
     [OPERATION_START]   = "start",
+    [OPERATION_SNAPSHOT] = "snapshot",
+    [OPERATION_CHECKPOINT] = "checkpoint",
+    [OPERATION_ROLLBACK] = "rollback",
+    [OPERATION_FORK] = "fork",
+    [OPERATION_UPDATE] = "update",
+    [OPERATION_ENABLE_SNAPSHOTS] = "enable_snapshots",
+    [OPERATION_DISABLE_SNAPSHOTS] = "disable_snapshots",
     [OPERATION_INSPECT] = "inspect",
 };
 /* clang-format on */

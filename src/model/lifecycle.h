@@ -44,6 +44,13 @@ enum operation_kind {
     OPERATION_STOP,
     OPERATION_KILL,
     OPERATION_START,
+    OPERATION_SNAPSHOT,
+    OPERATION_CHECKPOINT,
+    OPERATION_ROLLBACK,
+    OPERATION_FORK,
+    OPERATION_UPDATE,
+    OPERATION_ENABLE_SNAPSHOTS,
+    OPERATION_DISABLE_SNAPSHOTS,
     OPERATION_INSPECT, /* Berth's own: checks that a sandbox still has its VM */
     OPERATION_KIND_COUNT,
 };
@@ -86,7 +93,7 @@ bool sandbox_state_keeps_processes(enum sandbox_state state);
 /* The action that gets it running, such as "wake"; NULL if there is none. */
 const char *sandbox_state_remedy(enum sandbox_state state);
 
-/* "create", "pause" and so on. The API's kind is this followed by "_sandbox". */
+/* "create", "pause", "enable_snapshots" and so on. */
 const char *operation_kind_verb(enum operation_kind kind);
 bool operation_kind_parse(const char *verb, enum operation_kind *ret_kind);
 

@@ -3,17 +3,20 @@
 
 #include "base/text_list.h"
 #include "model/id.h"
+#include "model/idle.h"
 #include "model/lifecycle.h"
 #include "model/resources.h"
 #include "model/template.h"
 
 /* Owns all its members. */
 struct sandbox_request {
-    char *template;
+    char *template;               /* NULL in a request that names a snapshot */
+    struct snapshot_id snapshot;  /* what it starts from in place of a template; may be empty */
     char *name;                   /* may be NULL */
     char *metadata;               /* from metadata_from_json(); NULL for none */
     struct text_list environment; /* from environment_add(); never shown again */
     struct resources resources;   /* from resources_set() */
+    struct idle_policy idle;
 };
 
 /* Checks the template's reference and the name. */
@@ -22,12 +25,43 @@ int sandbox_request_check(const struct sandbox_request *request, struct error *e
 void sandbox_request_clear(struct sandbox_request *request);
 DEFINE_AUTO_VALUE(struct sandbox_request, sandbox_request_clear)
 
+#define SNAPSHOT_INTERVAL_DEFAULT (15 * MINUTE)
+#define SNAPSHOTS_RETAINED_DEFAULT 8
+
+/* Periodic snapshots, which are taken while the sandbox runs. */
+struct snapshot_schedule {
+    int64_t interval; /* 0 if there are none */
+    int64_t retain;
+};
+
+/* Errors name the fields "interval" and "retain". */
+int snapshot_schedule_check(const struct snapshot_schedule *schedule, struct error *error);
+
+/* What an update replaces. Zeroed, it changes nothing. */
+struct sandbox_change {
+    char *metadata;             /* owned */
+    struct resources resources; /* members that are 0 stay; the disk cannot change */
+    bool sets_idle;
+    struct idle_policy idle;
+    struct snapshot_schedule schedule; /* for OPERATION_ENABLE_SNAPSHOTS alone */
+};
+
+void sandbox_change_clear(struct sandbox_change *change);
+DEFINE_AUTO_VALUE(struct sandbox_change, sandbox_change_clear)
+
 #define RUNTIME_NAME_SIZE 16
 
 struct sandbox {
     struct sandbox_id id;
     struct sandbox_request request;
     enum sandbox_state state;
+    struct sandbox_id parent; /* that was forked, or whose snapshot it started from; or empty */
+    int64_t generation;       /* rises with each rollback */
+    bool displaced;           /* it was suspended to make room, so any use wakes it */
+
+    struct activity activity;
+    struct snapshot_schedule schedule;
+    int64_t snapshot_due_at;
 
     /* These are empty until the sandbox has been placed on a host. */
     struct template_release release;

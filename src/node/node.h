@@ -30,6 +30,8 @@ struct node_settings {
     const char *seed_mirror; /* optional */
     bool refresh_images;     /* build them again even if they are cached */
     unsigned memory_overcommit;
+    unsigned disk_overcommit;
+    unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
 };
 
 /* ---- The server's life ---- */
@@ -102,3 +104,15 @@ int node_examine(struct node *node, const struct sandbox_id *id, struct loss *re
 /* Starts a conversation with the sandbox's agent; ERROR_DISCONNECTED if it has no VM. */
 int node_connect(struct node *node, const struct sandbox_id *id, struct call *call,
                  struct error *error);
+
+/* ---- Visits: a private copy of a snapshot, for asking its agent questions ---- */
+
+struct visit;
+
+/* The copy's workload stays frozen. Only a few visits go on at once: the others wait a while, and
+ * then fail with ERROR_BUSY. */
+int node_visit(struct node *node, const struct snapshot_id *id, struct visit **ret_visit,
+               struct error *error);
+int visit_connect(struct visit *visit, struct call *call, struct error *error);
+void visit_free(struct visit *visit);
+DEFINE_AUTO_POINTER(struct visit, visit_free)

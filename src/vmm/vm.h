@@ -32,6 +32,11 @@ struct vm_plan {
     const char *modules;
     const char *disk;
     const char *base; /* a flattened saved VM, whose memory is shared; NULL for zeros */
+
+    /* May be NULL. A folder, made on demand, in which the runtime may keep what lets all the VMs
+     * that are restored from one saved VM share its pages. It can be removed whenever no restore is
+     * under way, and must be after a restart of the host. */
+    const char *shared;
 };
 
 struct vm {
