@@ -2,6 +2,7 @@ model = declare_dependency(
   link_with: static_library(
     'model',
     files(
+      'audit.c',
       'command.c',
       'duration.c',
       'environment.c',

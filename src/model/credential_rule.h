@@ -1,0 +1,79 @@
+/* Credential rules: which stored secrets the gateway adds to which requests. A rule holds ids,
+ * never values. It allows nothing: the request must also pass the policy. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "model/host_name.h"
+#include "model/id.h"
+
+#define CREDENTIAL_RULES_MAX 64
+#define CREDENTIAL_BINDINGS_MAX 8 /* in one rule */
+#define POLICY_CREDENTIALS_MAX 32 /* different ones in a policy */
+#define CREDENTIAL_VALUE_MAX (8 * KIB)
+
+enum credential_format {
+    CREDENTIAL_RAW,
+    CREDENTIAL_BEARER,
+    CREDENTIAL_BASIC,
+    CREDENTIAL_FORMAT_COUNT,
+};
+
+struct credential_binding {
+    char header[129]; /* lowercase */
+    struct credential_id credential;
+    enum credential_format format;
+    char username[257]; /* for CREDENTIAL_BASIC */
+};
+
+struct credential_rule {
+    char id[129];
+    struct host_name host;
+    uint16_t port;
+    char path_prefix[2049]; /* empty for every path */
+    unsigned methods;       /* a bit for each of the table in credential_rule.c */
+    size_t binding_count;
+    struct credential_binding bindings[CREDENTIAL_BINDINGS_MAX];
+};
+
+/* Zeroed, it is empty. */
+struct credential_rules {
+    struct credential_rule *items;
+    size_t count;
+};
+
+/* A request on a TLS connection whose origin was verified as `host`. */
+struct credential_request {
+    const struct host_name *host;
+    uint16_t port;
+    const char *method;
+    const char *target; /* the path and query, exactly as the origin will get them */
+};
+
+struct credential_match {
+    const struct credential_rule *rule;
+    const struct credential_binding *binding;
+};
+
+#define CREDENTIAL_MATCHES_MAX ((size_t)CREDENTIAL_RULES_MAX * CREDENTIAL_BINDINGS_MAX)
+
+/* The headers to set on a request, each from the first rule that binds it. Returns how many. A path
+ * that any origin might read as leaving a rule's prefix does not match that rule. */
+size_t credential_rules_match(const struct credential_rules *rules,
+                              const struct credential_request *request,
+                              struct credential_match ret_matches[CREDENTIAL_MATCHES_MAX]);
+
+/* The header's value, allocated. NULL if the secret would put a control character in it. */
+char *credential_binding_render(const struct credential_binding *binding, const char *secret);
+
+/* The different credentials that the rules name. Returns how many. */
+size_t credential_rules_list_ids(const struct credential_rules *rules,
+                                 struct credential_id ret_ids[POLICY_CREDENTIALS_MAX]);
+
+/* NULL is an empty array. `ret_rules` needs clearing whether or not this succeeds. */
+int credential_rules_from_json(json_t *array, const char *field, struct credential_rules *ret_rules,
+                               struct error *error);
+json_t *credential_rules_to_json(const struct credential_rules *rules);
+
+void credential_rules_clear(struct credential_rules *rules);
