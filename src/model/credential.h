@@ -1,0 +1,74 @@
+/* Credential references: names for secrets that a gateway adds to a sandbox's requests. */
+#pragma once
+
+#include "model/id.h"
+
+DEFINE_ID(credential_reference_id, "")
+
+#define CREDENTIALS_MAX 10000
+#define CREDENTIAL_NAME_MAX 128
+#define CREDENTIAL_VALUE_MAX (8 * KIB)
+#define CREDENTIAL_ARN_MAX 2048
+
+/* Text that is overwritten when it is freed. */
+struct secret {
+    char *text;
+};
+
+void secret_clear(struct secret *secret);
+DEFINE_AUTO_VALUE(struct secret, secret_clear)
+
+enum credential_provider {
+    PROVIDER_LOCAL,
+    PROVIDER_AWS,
+    PROVIDER_COUNT,
+};
+
+/* "local" or "aws_secrets_manager". */
+const char *credential_provider_name(enum credential_provider provider);
+bool credential_provider_parse(const char *name, enum credential_provider *ret_provider);
+
+/* All that may be shown of a reference. It owns no memory. */
+struct credential {
+    struct credential_reference_id id;
+    enum credential_provider provider;
+    char name[CREDENTIAL_NAME_MAX + 1]; /* unique; a reference to AWS need not have one */
+    char arn[CREDENTIAL_ARN_MAX + 1];   /* empty for a local one */
+    int64_t created_at;
+    int64_t updated_at;
+
+    unsigned holders;                 /* the sandboxes whose policies name it */
+    char failure[ERROR_MESSAGE_SIZE]; /* of the last attempt to read it from AWS; else empty */
+};
+
+struct credential_page {
+    struct credential *items;
+    size_t count;
+    bool more;
+};
+
+void credential_page_clear(struct credential_page *page);
+DEFINE_AUTO_VALUE(struct credential_page, credential_page_clear)
+
+/* Borrows its members, of which those that were not given are NULL. */
+struct credential_request {
+    enum credential_provider provider;
+    const char *name;
+    const char *value;
+    const char *arn;
+};
+
+/* Errors name the API's fields, and never quote a value. */
+int credential_request_check(const struct credential_request *request, struct error *error);
+
+/* A value must be fit for a header as it is: printable ASCII, with no space at either end. */
+int credential_value_check(const char *value, size_t length, struct error *error);
+
+/* Where a secret of AWS Secrets Manager lives. Both are safe in a host's name. */
+struct secret_location {
+    char partition[32];
+    char region[32];
+};
+
+int credential_arn_parse(const char *arn, struct secret_location *ret_location,
+                         struct error *error);
