@@ -3,6 +3,9 @@
 
 #include "base/clock.h"
 #include "model/audit_chain.h"
+#include "model/command.h"
+#include "model/operation.h"
+#include "model/sandbox.h"
 #include "secret/key.h"
 
 #define AUDIT_CHAIN_BYTES_MAX (4 * MIB)
@@ -11,41 +14,40 @@
 #define AUDIT_RETENTION (7 * DAY)
 #define AUDIT_RETAINED_BYTES_MAX (1024 * MIB)
 
-/* What a guest causes is written this often, and at most so many records of a kind each time. */
-#define AUDIT_BATCH_INTERVAL SECOND
-#define AUDIT_BATCH_MAX 64
-
 struct audit;
 struct store;
 
-/* The store must outlive it. Freeing it writes what has been noted. */
-int audit_new(struct store *store, const struct key *installation_key, struct audit **ret_audit,
-              struct error *error);
+/* The store must outlive it. */
+struct audit *audit_new(struct store *store, const struct key *installation_key);
 void audit_free(struct audit *audit);
 DEFINE_AUTO_POINTER(struct audit, audit_free)
 
 /* ---- Inside the transaction that does the thing ---- */
 
-/* With the sandbox's own record. */
-int audit_begin(struct audit *audit, const struct sandbox_id *id, struct error *error);
+/* Starts the trail, as the sandbox's own record is added. */
+int audit_begin(struct audit *audit, const struct sandbox *sandbox, struct error *error);
 
-/* Takes over `detail`, an object without fractions. */
+/* Takes over `event`: an object with an "action" and an "outcome", and without fractions. */
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
-                 json_t *detail, struct error *error);
+                 json_t *event, struct error *error);
 
-/* ---- For what a guest can cause at any rate. These never wait for the store. ---- */
+/* One that has ended, and the sandbox as it left it. */
+int audit_operation(struct audit *audit, const struct operation *operation,
+                    const struct sandbox *sandbox, struct error *error);
 
-/* Takes over `detail`. Equal ones in a batch become one record with a "count", and those for which
- * the batch has no room become one with "unrecorded". */
-void audit_note(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
-                json_t *detail, int64_t count);
-
-/* For events of which only the number is known. */
-void audit_note_lost(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
-                     int64_t count);
+/* Of its environment, only the names are recorded. */
+int audit_command(struct audit *audit, const struct session *session, const struct command *command,
+                  struct error *error);
 
 /* ---- Outside any transaction ---- */
 
-/* Oldest first, from just after the position `after`. Includes all that has been noted. */
+/* Adds what a gateway reports, in one lazy transaction. Equal records become one, with a "count".
+ * Whoever drains a gateway without being asked to waits for *ret_rest before reading it again: all
+ * guests together then get a tenth of the store's time. `ret_rest` may be NULL. */
+int audit_add_records(struct audit *audit, const struct sandbox_id *id,
+                      const struct audit_record *records, size_t count, struct deadline *ret_rest,
+                      struct error *error);
+
+/* Oldest first, from just after the position `after`. */
 int audit_list(struct audit *audit, const struct sandbox_id *id, int64_t after, size_t limit,
                struct audit_page *ret_page, struct error *error);

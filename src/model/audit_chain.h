@@ -13,32 +13,23 @@
 #include <jansson.h>
 
 #include "base/crypto.h"
+#include "model/audit.h"
 #include "model/id.h"
 
-enum audit_kind {
-    AUDIT_LIFECYCLE,
-    AUDIT_COMMAND,
-    AUDIT_EGRESS,
-    AUDIT_CREDENTIAL,
-    AUDIT_KIND_COUNT,
-};
-
-const char *audit_kind_name(enum audit_kind kind);
-bool audit_kind_parse(const char *name, enum audit_kind *ret_kind);
-
-struct audit_record {
-    int64_t position; /* orders the records of all kinds; not hashed */
+/* A record in its place in a chain. */
+struct audit_entry {
+    int64_t position; /* orders the entries of all kinds; not hashed */
     struct sandbox_id sandbox;
     enum audit_kind kind;
     int64_t number; /* within its chain, from 1 */
     int64_t time;
-    char *detail;           /* a JSON object; owned */
-    struct digest previous; /* empty in a chain's first record */
+    char *event;            /* a JSON object; owned */
+    struct digest previous; /* empty in a chain's first entry */
     struct digest hash;
 };
 
 /* The record as clients get it. */
-json_t *audit_record_to_json(const struct audit_record *record);
+json_t *audit_entry_to_json(const struct audit_entry *entry);
 
 /* SHA-256 of all its members but "hash", in the canonical form of RFC 8785. */
 struct digest audit_hash(const json_t *record);
@@ -63,7 +54,7 @@ bool audit_head_from_json(const json_t *object, struct audit_head *ret_head);
 /* Some records, and the head as it was when they were read. */
 struct audit_page {
     struct audit_head head;
-    struct audit_record *items;
+    struct audit_entry *items;
     size_t count;
     bool more;
 };

@@ -1,13 +1,10 @@
 /* Credential references: names for secrets that a gateway adds to a sandbox's requests. */
 #pragma once
 
-#include "model/id.h"
-
-DEFINE_ID(credential_reference_id, "")
+#include "model/credential_rule.h"
 
 #define CREDENTIALS_MAX 10000
 #define CREDENTIAL_NAME_MAX 128
-#define CREDENTIAL_VALUE_MAX (8 * KIB)
 #define CREDENTIAL_ARN_MAX 2048
 
 /* Text that is overwritten when it is freed. */
@@ -30,7 +27,7 @@ bool credential_provider_parse(const char *name, enum credential_provider *ret_p
 
 /* All that may be shown of a reference. It owns no memory. */
 struct credential {
-    struct credential_reference_id id;
+    struct credential_id id;
     enum credential_provider provider;
     char name[CREDENTIAL_NAME_MAX + 1]; /* unique; a reference to AWS need not have one */
     char arn[CREDENTIAL_ARN_MAX + 1];   /* empty for a local one */
@@ -51,7 +48,7 @@ void credential_page_clear(struct credential_page *page);
 DEFINE_AUTO_VALUE(struct credential_page, credential_page_clear)
 
 /* Borrows its members, of which those that were not given are NULL. */
-struct credential_request {
+struct credential_draft {
     enum credential_provider provider;
     const char *name;
     const char *value;
@@ -59,7 +56,7 @@ struct credential_request {
 };
 
 /* Errors name the API's fields, and never quote a value. */
-int credential_request_check(const struct credential_request *request, struct error *error);
+int credential_draft_check(const struct credential_draft *draft, struct error *error);
 
 /* A value must be fit for a header as it is: printable ASCII, with no space at either end. */
 int credential_value_check(const char *value, size_t length, struct error *error);

@@ -45,7 +45,9 @@ int id_parse(const char *prefix, const char *field, const char *text, char ret_t
     const char *uuid = text_after(text, prefix);
     if (!uuid || !is_uuid(uuid))
         return error_set_detail(error, ERROR_INVALID, "field", field,
-                                "%s must be \"%s\" and a hyphenated UUID", field, prefix);
+                                *prefix ? "%s must be \"%s\" and a hyphenated UUID"
+                                        : "%s must be %sa hyphenated UUID",
+                                field, prefix);
 
     text_copy(ret_text, ID_TEXT_SIZE, text);
     for (char *c = ret_text; *c; c++)
