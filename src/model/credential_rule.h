@@ -9,6 +9,7 @@
 #include "model/id.h"
 
 #define CREDENTIAL_RULES_MAX 64
+#define CREDENTIAL_METHODS_MAX 16
 #define CREDENTIAL_BINDINGS_MAX 8 /* in one rule */
 #define POLICY_CREDENTIALS_MAX 32 /* different ones in a policy */
 #define CREDENTIAL_VALUE_MAX (8 * KIB)
@@ -32,7 +33,8 @@ struct credential_rule {
     struct host_name host;
     uint16_t port;
     char path_prefix[2049]; /* empty for every path */
-    unsigned methods;       /* a bit for each of the table in credential_rule.c */
+    size_t method_count;
+    char methods[CREDENTIAL_METHODS_MAX][24];
     size_t binding_count;
     struct credential_binding bindings[CREDENTIAL_BINDINGS_MAX];
 };
@@ -67,7 +69,8 @@ size_t credential_rules_match(const struct credential_rules *rules,
 /* The header's value, allocated. NULL if the secret would put a control character in it. */
 char *credential_binding_render(const struct credential_binding *binding, const char *secret);
 
-/* The different credentials that the rules name. Returns how many. */
+/* The different credentials that the rules name. Returns how many, which is more than fit only for
+ * rules that credential_rules_from_json() refuses. */
 size_t credential_rules_list_ids(const struct credential_rules *rules,
                                  struct credential_id ret_ids[POLICY_CREDENTIALS_MAX]);
 

@@ -1,11 +1,9 @@
 /* Destinations: what the lists of a network policy, a profile and the operator's settings hold. */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/error.h"
 #include "model/address.h"
 #include "model/host_name.h"
+#include "model/place.h"
 
 #define DESTINATIONS_MAX 1024 /* in one list as it is given */
 
@@ -52,7 +50,7 @@ void destination_list_add(struct destination_list *list, const struct destinatio
 void destination_list_add_all(struct destination_list *list, const struct destination_list *more);
 bool destination_list_has_names(const struct destination_list *list);
 
-/* The first that covers the name or the address at that port, or NULL. */
+/* The first that covers the name or the address at that port, or NULL. Nothing covers NULL. */
 const struct destination *destination_list_find_name(const struct destination_list *list,
                                                      const struct host_name *name, uint16_t port);
 const struct destination *destination_list_find_address(const struct destination_list *list,
@@ -63,6 +61,8 @@ const struct destination *destination_list_find_address(const struct destination
  * `field`. */
 int destination_list_from_json(json_t *array, const char *field, size_t most,
                                struct destination_list *list, struct error *error);
+int destination_list_from_member(const struct place *object, const char *key, size_t most,
+                                 struct destination_list *list, struct error *error);
 json_t *destination_list_to_json(const struct destination_list *list);
 
 void destination_list_clear(struct destination_list *list);

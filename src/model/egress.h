@@ -59,7 +59,7 @@ struct egress_verdict egress_decide_address(const struct egress_rules *rules,
 bool egress_intercepts(const struct egress_rules *rules);
 
 /* Whether it ends this connection's TLS, rather than pass it through. Either pointer may be NULL. A
- * host that a credential rule binds is inspected even if a list exempts it. */
+ * host that a credential rule binds is inspected unless the operator's settings exempt it. */
 bool egress_inspects(const struct egress_rules *rules, const struct host_name *name,
                      const struct address *address, uint16_t port);
 

@@ -7,6 +7,7 @@
 #include "base/macros.h"
 
 #define HOST_NAME_LENGTH_MAX 253
+#define HOST_NAME_FORM "an ASCII name of two or more labels, such as example.com"
 
 struct host_name {
     char text[HOST_NAME_LENGTH_MAX + 1];
