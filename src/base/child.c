@@ -144,12 +144,13 @@ int child_run_with_progress(char *const *arguments, void (*on_line)(const char *
                             int cancel_fd, struct deadline deadline, struct error *error) {
     struct run run = {.on_line = on_line, .cancel_fd = cancel_fd, .deadline = deadline};
 
-    /* If we are killed, setpriv has timeout told, which passes that on to the whole process group.
-     */
+    /* If we are killed, setpriv has timeout told, which passes that on to its process group. */
     AUTO_FREE char *setpriv = child_find_program("setpriv");
+    if (!setpriv)
+        return run_to_end(arguments[0], arguments, &run, error);
+
     AUTO(text_list_clear) struct text_list wrapped = {0};
-    if (setpriv)
-        TEXT_LIST_ADD(&wrapped, setpriv, "--pdeathsig", "TERM", "timeout", "--kill-after=5", "0");
+    TEXT_LIST_ADD(&wrapped, setpriv, "--pdeathsig", "TERM", "timeout", "--kill-after=5", "0");
     for (char *const *argument = arguments; *argument; argument++)
         text_list_add(&wrapped, *argument);
     return run_to_end(arguments[0], wrapped.items, &run, error);
