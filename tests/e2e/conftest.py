@@ -92,16 +92,10 @@ def _shared_server(watchdog):
 
 @pytest.fixture
 def server(request, _shared_server):
-    """The server that this worker's tests share. It has no sandboxes when a test begins."""
+    """The server that this worker's tests share. Each finds no sandboxes and no snapshots."""
     show_log_on_failure(request, _shared_server)
     yield _shared_server
-
-    api = _shared_server.api
-    replies = [api.delete(f"/v1/sandboxes/{each}") for each in _shared_server.sandbox_ids()]
-    for reply in replies:
-        if reply.status != 404:
-            _shared_server.outcome(reply.expect(202)["operation_id"])
-    assert _shared_server.sandbox_ids() == []
+    _shared_server.delete_everything()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Sandboxes and commands, as a client sees them. Both stay usable when their server restarts."""
+"""Sandboxes, snapshots and commands, as a client sees them. All outlast their server's restart."""
 
 import json
 
@@ -32,13 +32,32 @@ class Sandbox:
         record = self.record()
         return record["vmm"]["pid"], record["keeper"]["pid"]
 
-    def begin(self, action):
-        """Asks for an action such as "pause", and returns the operation's id."""
-        return self.server.api.post(f"{self.path}:{action}").expect(202)["operation_id"]
+    def begin(self, action, **fields):
+        """Asks for an action such as "pause" or "snapshot", and returns the operation's id."""
+        route = "/snapshots" if action == "snapshot" else f":{action}"
+        body = fields if fields or action in ("snapshot", "fork") else None
+        return self.server.api.post(self.path + route, body).expect(202)["operation_id"]
 
-    def act(self, action):
+    def act(self, action, **fields):
         """Carries out an action, which must succeed, and returns the operation."""
-        return self.server.succeed(self.begin(action))
+        return self.server.succeed(self.begin(action, **fields))
+
+    def snapshot(self, label=None):
+        operation = self.act("snapshot", **({} if label is None else {"label": label}))
+        return Snapshot(self.server, operation["result"]["snapshot_id"])
+
+    def fork(self, count=1):
+        """Returns the children."""
+        return self.server.children(self.act("fork", count=count))
+
+    def rollback(self, name):
+        """`name` is a snapshot's id or label."""
+        return self.act("rollback", snapshot_name=name)
+
+    def snapshots(self):
+        """As listed: newest first."""
+        pages = self.server.api.pages(f"{self.path}/snapshots", 1000)
+        return [item for page in pages for item in page]
 
     def delete(self):
         """Does nothing if the sandbox is gone."""
@@ -72,6 +91,20 @@ class Sandbox:
     def running_ids(self):
         pages = self.server.api.pages(f"{self.path}/processes", 1000)
         return [process["process_id"] for page in pages for process in page]
+
+
+class Snapshot:
+    def __init__(self, server, snapshot_id):
+        self.server = server
+        self.id = snapshot_id
+        self.path = f"/v1/snapshots/{snapshot_id}"
+        self.folder = server.data_dir / "snapshots" / snapshot_id
+
+    def get(self):
+        return self.server.api.get(self.path).expect(200)
+
+    def delete(self):
+        return self.server.api.delete(self.path).expect(200)
 
 
 class Command:

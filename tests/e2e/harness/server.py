@@ -167,7 +167,8 @@ class Server:
 
     def begin_create(self, **fields):
         """Returns the Sandbox and its operation's id, without waiting."""
-        accepted = self.api.post("/v1/sandboxes", {"template": TEMPLATE, **fields}).expect(202)
+        origin = {} if "snapshot_id" in fields else {"template": TEMPLATE}
+        accepted = self.api.post("/v1/sandboxes", origin | fields).expect(202)
         return Sandbox(self, accepted["sandbox_id"]), accepted["operation_id"]
 
     def create(self, **fields):
@@ -177,5 +178,24 @@ class Server:
             assert sandbox.get()["accelerator"] == expected
         return sandbox
 
+    def children(self, fork):
+        """The Sandboxes that a fork's operation made."""
+        return [Sandbox(self, each["sandbox_id"]) for each in fork["result"]["results"]]
+
     def sandbox_ids(self):
         return [item["id"] for page in self.api.pages("/v1/sandboxes", 1000) for item in page]
+
+    def snapshot_ids(self):
+        if "/snapshots" not in self.api.contract.document["paths"]:
+            return []
+        return [item["id"] for page in self.api.pages("/v1/snapshots", 1000) for item in page]
+
+    def delete_everything(self):
+        """Sandboxes first, since they may be taking snapshots."""
+        replies = [self.api.delete(f"/v1/sandboxes/{each}") for each in self.sandbox_ids()]
+        for reply in replies:
+            if reply.status != 404:
+                self.outcome(reply.expect(202)["operation_id"])
+        for each in self.snapshot_ids():
+            self.api.delete(f"/v1/snapshots/{each}").expect(200)
+        assert self.sandbox_ids() == self.snapshot_ids() == []
