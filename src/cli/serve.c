@@ -104,7 +104,11 @@ static int start_api(struct server *server, struct error *error) {
 
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
-    const struct control_settings limits = {.max_sandboxes = settings->max_sandboxes};
+    const struct control_settings limits = {
+        .max_sandboxes = settings->max_sandboxes,
+        .max_snapshots = settings->max_snapshots,
+        .displace_after = settings->displace_after,
+    };
     const char *path = settings->node.data_directory;
 
     server->signals = TRY(signals_open(error));

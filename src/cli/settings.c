@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/duration.h"
 
 const char *settings_variable(const char *name) {
     const char *value = getenv(name);
@@ -52,6 +53,17 @@ static int assign_number(unsigned *member, unsigned most, const char *source, co
     return 0;
 }
 
+static int assign_seconds(unsigned *member, const char *source, const char *value,
+                          struct error *error) {
+    int64_t duration = 0;
+    if (duration_parse("", value, &duration, NULL) < 0 || duration % SECOND != 0 ||
+        duration / SECOND > UINT32_MAX)
+        return refuse(source, "a duration of whole seconds, such as 30s, 1.5m, 2h or 1d", value,
+                      error);
+    *member = (unsigned)(duration / SECOND);
+    return 0;
+}
+
 static int assign_text(struct settings *settings, const char **member, const char *value) {
     text_list_add(&settings->storage, value);
     *member = settings->storage.items[settings->storage.count - 1];
@@ -82,6 +94,8 @@ static int assign(struct settings *settings, const struct setting *setting, cons
         return assign_switch(member, source, value, error);
     case SETTING_NUMBER:
         return assign_number(member, setting->most, source, value, error);
+    case SETTING_SECONDS:
+        return assign_seconds(member, source, value, error);
     case SETTING_CHOICE:
         if (!is_one_of(value, setting->placeholder))
             return refuse(source, setting->placeholder, value, error);

@@ -48,12 +48,13 @@ enum settings_group {
 
 /* What the member at a row's `offset` is. */
 enum setting_kind {
-    SETTING_SWITCH, /* bool */
-    SETTING_NUMBER, /* unsigned, from 1 to `most` */
-    SETTING_TEXT,   /* const char * */
-    SETTING_CHOICE, /* const char *: one of the words of `placeholder`, which is "a|b" */
-    SETTING_PATH,   /* const char *, made absolute */
-    SETTING_LIST,   /* struct text_list; the flag may be repeated, and the twin gives one item */
+    SETTING_SWITCH,  /* bool */
+    SETTING_NUMBER,  /* unsigned, from 1 to `most` */
+    SETTING_SECONDS, /* unsigned, written as a duration */
+    SETTING_TEXT,    /* const char * */
+    SETTING_CHOICE,  /* const char *: one of the words of `placeholder`, which is "a|b" */
+    SETTING_PATH,    /* const char *, made absolute */
+    SETTING_LIST,    /* struct text_list; the flag may be repeated, and the twin gives one item */
 };
 
 struct text_rule {

@@ -63,6 +63,15 @@ TEST(a_twin_wins_over_an_alias_unless_it_is_empty) {
     assert_string_equal(alias.template, "b");
 }
 
+TEST(a_duration_of_the_server_is_whole_seconds) {
+    AUTO(settings_clear) struct settings settings =
+        accepted(SETTINGS_SERVER, NO_WORDS, WORDS("--displace-after=1.5m"));
+
+    assert_int_equal(settings.displace_after, 90);
+    expect_refused(SETTINGS_SERVER, NO_WORDS, WORDS("--displace-after=0.5s"),
+                   "--displace-after must be a duration of whole seconds");
+}
+
 TEST(a_path_is_made_absolute) {
     assert_int_equal(chdir("/usr"), 0);
     AUTO(settings_clear) struct settings settings =
@@ -143,6 +152,7 @@ int main(void) {
         cmocka_unit_test(the_defaults_are_loopback_and_the_jail),
         cmocka_unit_test(a_flag_wins_even_over_a_twin_that_is_wrong),
         cmocka_unit_test(a_twin_wins_over_an_alias_unless_it_is_empty),
+        cmocka_unit_test(a_duration_of_the_server_is_whole_seconds),
         cmocka_unit_test(a_path_is_made_absolute),
         cmocka_unit_test(a_repeated_flag_makes_a_list_that_replaces_its_twin),
         cmocka_unit_test(flags_end_at_the_first_operand_or_at_two_dashes),
