@@ -49,3 +49,11 @@ int duration_parse(const char *field, const char *text, int64_t *ret_millisecond
             "s, m, h or d, such as \"30s\" or \"1.5m\"");
     return 0;
 }
+
+int duration_from_json(const json_t *value, const char *field, int64_t *ret_milliseconds,
+                       struct error *error) {
+    const char *text = json_string_value(value) ?: "";
+    if (strlen(text) != json_string_length(value))
+        return field_invalid(error, field, "must not have a NUL");
+    return duration_parse(field, text, ret_milliseconds, error);
+}

@@ -86,6 +86,10 @@ enum operation_kind idle_action_operation(enum idle_action action);
 /* "none", "pause" and so on. */
 const char *idle_action_name(enum idle_action action);
 
+/* A duration that comes to whole seconds, up to IDLE_TIMEOUT_MAX. */
+int idle_duration_from_json(const json_t *value, const char *field, int64_t *ret_duration,
+                            struct error *error);
+
 /* Errors name the place, starting with `field`. */
 int idle_policy_from_json(json_t *object, const char *field, struct idle_policy *ret_policy,
                           struct error *error);

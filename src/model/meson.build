@@ -6,6 +6,7 @@ model = declare_dependency(
       'duration.c',
       'environment.c',
       'id.c',
+      'idle_json.c',
       'lifecycle.c',
       'metadata.c',
       'operation.c',

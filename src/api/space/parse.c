@@ -118,12 +118,9 @@ int space_parse_command(const json_t *body, struct command *ret_command, struct 
     bool wants_input = false;
     TRY(body_get_boolean(body, "stdin", &wants_input, error));
 
-    /* Whatever is not a duration, a bare number included, is told what one looks like. */
     const json_t *timeout = body_member(body, "timeout");
-    if (json_is_string(timeout))
-        TRY(body_check_text(timeout, "timeout", error));
     if (timeout)
-        TRY(duration_parse("timeout", json_string_value(timeout) ?: "", &command.timeout, error));
+        TRY(duration_from_json(timeout, "timeout", &command.timeout, error));
 
     *ret_command = TAKE_STRUCT(command);
     return 0;

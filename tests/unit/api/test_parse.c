@@ -1,43 +1,18 @@
-#include "../unit.h"
+#include "bodies.h"
 
 #include "api/headers.h"
-#include "api/json.h"
 #include "api/space/parse.h"
-#include "base/text.h"
-
-/* In these tests a single quote stands for a double one. */
-static struct buffer body_of(const char *text) {
-    struct buffer body = BUFFER_WITH_LIMIT(MIB);
-    for (const char *c = text; *c; c++)
-        buffer_append(&body, *c == '\'' ? "\"" : c, 1);
-    return body;
-}
 
 static int parse_sandbox(const char *text, struct sandbox_request *request, struct error *error) {
-    AUTO(buffer_clear) struct buffer body = body_of(text);
     AUTO(json_decref) json_t *object = NULL;
-    TRY(body_parse(&body, &object, error));
+    TRY(object_of(text, &object, error));
     return space_parse_sandbox_request(object, request, error);
 }
 
 static int parse_command(const char *text, struct command *command, struct error *error) {
-    AUTO(buffer_clear) struct buffer body = body_of(text);
     AUTO(json_decref) json_t *object = NULL;
-    TRY(body_parse(&body, &object, error));
+    TRY(object_of(text, &object, error));
     return space_parse_command(object, command, error);
-}
-
-struct bad_body {
-    const char *text;
-    enum error_code code;
-    const char *field;
-};
-
-static void expect_error(const struct bad_body *bad, int result, const struct error *error) {
-    if (result != -(int)bad->code)
-        fail_msg("got %d for %s", result, bad->text);
-    assert_string_equal(error_find_detail(error, "field"), bad->field);
-    assert_non_null(strstr(error->message, bad->field));
 }
 
 TEST(null_is_omission_and_unknown_fields_are_ignored) {
