@@ -3,10 +3,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/id.h"
+#include "vmm/counters.h"
 #include "vmm/jail.h"
 
 /* Any folder will do that is not /dev or /proc: it is only mounted over, out of sight. */
 #define TRIAL_FOLDER "/etc"
+
+#define RESERVE_PERCENT 5
+#define RESERVE_MIN (256 * MIB)
 
 /* Confines a child and ends it again. */
 static int try_jail(const struct host *host, enum jail_tap tap, const struct text_list *cgroups,
@@ -74,15 +78,19 @@ static void probe_tap(struct host *host) {
                        : "give Berth /dev/net/tun, and CAP_NET_ADMIN if it is in a container");
 }
 
-static void probe_cgroups(struct host *host, const char *parent) {
-    cgroup_tree_find(parent, &host->cgroups);
+static void probe_cgroups(struct host *host, const struct host_settings *settings) {
     AUTO(text_list_clear) struct text_list paths = {0};
     AUTO_FREE char *name = text_format("trial-%s", request_id_generate().text);
-    cgroup_paths(&host->cgroups, name, &paths);
+    cgroup_tree_find(settings->cgroup_parent, settings->name ?: name, &host->cgroups);
+
+    /* In a pool of its own, since the real one may be that of a server that is running. */
+    AUTO(cgroup_tree_clear) struct cgroup_tree trial = {0};
+    cgroup_tree_find(settings->cgroup_parent, name, &trial);
+    cgroup_paths(&trial, name, &paths);
 
     struct error cause;
-    int result =
-        cgroup_create(&host->cgroups, &paths, &(struct cgroup_limits){256 * MIB, 100, 16}, &cause);
+    const struct cgroup_limits limits = {256 * MIB, 100, 16, 256 * MIB};
+    int result = cgroup_create(&trial, &paths, &limits, &cause);
     if (result >= 0)
         result = try_jail(host, TAP_NONE, &paths, &cause);
     cgroup_remove(&paths, NULL);
@@ -96,8 +104,33 @@ static void probe_cgroups(struct host *host, const char *parent) {
                cause.message);
 }
 
+static uint64_t memory_figure(const char *label) {
+    return COUNTERS_SUM("/proc", "meminfo", label) * KIB;
+}
+
+static uint64_t memory_reserve(void) {
+    uint64_t share = memory_figure("MemTotal:") * RESERVE_PERCENT / 100;
+    return MAX(share, RESERVE_MIN);
+}
+
+static unsigned default_memory_limit_mib(void) {
+    uint64_t total = memory_figure("MemTotal:");
+    uint64_t reserve = memory_reserve();
+    return (unsigned)((total - MIN(reserve, total / 2)) / MIB);
+}
+
+int64_t host_memory_room(const struct host *host) {
+    int64_t on_host = (int64_t)memory_figure("MemAvailable:") - (int64_t)memory_reserve();
+    int64_t in_pool =
+        (int64_t)(host->memory_limit_mib * MIB) - (int64_t)cgroup_tree_memory_held(&host->cgroups);
+    return MIN(on_host, in_pool);
+}
+
 int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error) {
-    *ret_host = (struct host){.rates = settings->rates};
+    *ret_host = (struct host){
+        .rates = settings->rates,
+        .memory_limit_mib = settings->memory_limit_mib ?: default_memory_limit_mib(),
+    };
     AUTO_FREE char *keeper = NULL;
     TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
     TRY(child_find_helper("berth-keeper", &keeper, error));
@@ -110,7 +143,7 @@ int host_probe(const struct host_settings *settings, struct host *ret_host, stru
     if (!settings->no_jail)
         TRY(probe_jail(ret_host, error));
     probe_tap(ret_host);
-    probe_cgroups(ret_host, settings->cgroup_parent);
+    probe_cgroups(ret_host, settings);
     return 0;
 }
 

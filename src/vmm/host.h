@@ -15,6 +15,8 @@ struct host_settings {
     struct rate_limits rates;
     bool no_jail;
     const char *cgroup_parent; /* may be NULL */
+    unsigned memory_limit_mib; /* for all VMs together; 0 for the host's memory less its reserve */
+    const char *name;          /* short, and unique to the data directory; NULL for a random one */
 };
 
 struct host {
@@ -22,6 +24,7 @@ struct host {
     struct program keeper;
     char boot_id[40];
     struct rate_limits rates;
+    unsigned memory_limit_mib;
 
     enum jail_mode jail;
     bool tap;
@@ -36,6 +39,11 @@ struct host {
 /* Fails, naming the fix, if there can be no jail and the settings do not waive it. The host needs
  * host_clear() in either case. */
 int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error);
+
+/* The bytes that VMs may still really take, within both their limit and what the host has free
+ * beyond a reserve of 5%, or at least 256 MiB. Negative when they are past either. Without cgroups,
+ * what they hold is not known, and counts as nothing against the limit. */
+int64_t host_memory_room(const struct host *host);
 
 void host_clear(struct host *host);
 DEFINE_AUTO_VALUE(struct host, host_clear)

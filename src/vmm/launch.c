@@ -66,6 +66,7 @@ static int start_vmm(struct launch *launch, struct vm *vm, const struct host *ho
                      struct error *error) {
     AUTO_CLOSE int socket = TRY(prepare(&launch->vmm, vm, host, "vmm", &vm->vmm, error));
     jail_clear(&launch->vmm);
+    TRY(process_offer_to_oom_killer(&vm->vmm, error));
 
     /* Opened while the process is still ours, and cannot have put anything else there. */
     if (launch->socket_folder) {
@@ -104,6 +105,7 @@ static int start_both(struct launch *launch, struct vm *vm, const struct vm_plan
         .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
         .cpu_percent = plan->resources.vcpu * 100 + SPARE_CPU_PERCENT,
         .tasks = plan->resources.vcpu + SPARE_TASKS,
+        .pool_memory_bytes = host->memory_limit_mib * MIB,
     };
     cgroup_paths(&host->cgroups, plan->name, &vm->cgroups);
     TRY(vm_record_write(vm, host, error));

@@ -24,6 +24,7 @@ vmm = declare_dependency(
     files(
       'architecture.c',
       'cgroup.c',
+      'counters.c',
       'cpu.c',
       'firecracker.c',
       'host.c',

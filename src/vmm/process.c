@@ -65,6 +65,11 @@ int process_signal(const struct process *process, int signal, struct error *erro
     return 0;
 }
 
+int process_offer_to_oom_killer(const struct process *process, struct error *error) {
+    AUTO_CLOSE int folder = TRY(process_open_file(process, ".", O_PATH | O_DIRECTORY, error));
+    return file_write_setting(folder, "oom_score_adj", "1000", error);
+}
+
 int process_end(const struct process *process, struct error *error) {
     AUTO_CLOSE int fd = open_pidfd(process, error);
     if (fd < 0)

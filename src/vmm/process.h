@@ -21,3 +21,6 @@ int process_signal(const struct process *process, int signal, struct error *erro
 
 /* Kills it, waits until it is gone, and reaps it if it is our child. No error if it was gone. */
 int process_end(const struct process *process, struct error *error);
+
+/* When memory runs out, the kernel is to kill it before any process that was not offered. */
+int process_offer_to_oom_killer(const struct process *process, struct error *error);

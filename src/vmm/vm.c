@@ -85,6 +85,16 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
     return 0;
 }
 
+bool vm_ran_out_of_memory(const struct vm *vm) {
+    return cgroup_ran_out_of_memory(&vm->cgroups);
+}
+
+bool vm_shared_is_used(const char *shared) {
+    AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, shared);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_nlink > 1;
+}
+
 int vm_pause(struct vm *vm, struct error *error) {
     return error_wrap(vm->runtime->pause(vm, error), error, "pausing the VM");
 }

@@ -63,6 +63,12 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
 void vm_free(struct vm *vm);
 DEFINE_AUTO_POINTER(struct vm, vm_free)
 
+/* Whether the kernel has killed its VMM or keeper for want of memory. Needs cgroups. */
+bool vm_ran_out_of_memory(const struct vm *vm);
+
+/* Whether any VM still shares what is in a plan's `shared` folder. */
+bool vm_shared_is_used(const char *shared);
+
 int vm_pause(struct vm *vm, struct error *error);
 int vm_resume(struct vm *vm, struct error *error);
 
