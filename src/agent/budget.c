@@ -24,6 +24,7 @@ int budget_measure(struct error *error) {
     total *= KIB;
     available *= KIB;
 
+    shares.total_memory = total;
     shares.active_output = CLAMP(total / 32, 2 * MIB, 128 * MIB);
     shares.kept_output = CLAMP(total / 64, 2 * MIB, 64 * MIB);
     shares.records = CLAMP(total / 64, 2 * MIB, 16 * MIB);

@@ -4,6 +4,8 @@
 #include "base/error.h"
 
 struct budget {
+    uint64_t total_memory;
+
     size_t active_output; /* bytes for the output of commands that run or are being read */
     size_t kept_output;   /* bytes for the output of the others */
     size_t records;       /* bytes for the commands' ids, arguments and statuses */

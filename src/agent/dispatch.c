@@ -3,6 +3,7 @@
 #include "agent/commands.h"
 #include "agent/lifecycle.h"
 #include "agent/link.h"
+#include "agent/stats.h"
 
 /* A handler either fails, and its error becomes the reply, or sees to the reply itself, now or
  * later. The request is valid only until it returns. */
@@ -19,6 +20,7 @@ static const struct handler {
     [MESSAGE_LIST_PROCESSES] = {commands_list, true},
     [MESSAGE_SIGNAL] = {commands_signal, true},
     [MESSAGE_KILL] = {commands_kill, true},
+    [MESSAGE_GET_STATS] = {stats_get, true},
 };
 
 static void greet(const struct frame *frame) {

@@ -25,6 +25,7 @@ agent_sources = files(
   'reaper.c',
   'records.c',
   'ring.c',
+  'stats.c',
   'transport.c',
   'workload.c',
 )

@@ -4,6 +4,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include "agent/counters.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -56,4 +57,13 @@ int network_bring_up(const char *address, struct error *error) {
     file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" CARD "/disable_ipv6", "1", NULL);
     TRY(set_card_address(control, address, error));
     return set_up(control, CARD, error);
+}
+
+void network_count_bytes(uint64_t *ret_sent, uint64_t *ret_received) {
+    *ret_sent = *ret_received = 0;
+    AUTO_CLOSE int folder = directory_open(AT_FDCWD, "/sys/class/net/" CARD "/statistics", NULL);
+    if (folder < 0)
+        return;
+    counter_read(folder, "tx_bytes", NULL, ret_sent, NULL);
+    counter_read(folder, "rx_bytes", NULL, ret_received, NULL);
 }

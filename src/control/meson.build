@@ -13,6 +13,7 @@ control = declare_dependency(
       'receipts.c',
       'sandboxes.c',
       'settle.c',
+      'stats.c',
     ),
     dependencies: [node, store],
   ),

@@ -5,6 +5,7 @@
 /* Offsets become event ids, which clients hold in doubles: twice this is still exact. */
 #define OFFSET_MAX ((uint64_t)1 << 51)
 #define TIME_MAX ((uint64_t)1 << 47)
+#define COUNTER_MAX ((uint64_t)1 << 53)
 
 DEFINE_SCHEMA(text_schema, struct text_item, FIELD(struct text_item, text, TEXT, 0, 256 * KIB));
 
@@ -78,6 +79,16 @@ DEFINE_SCHEMA(processes_schema, struct wire_processes,
     FIELD_OF(struct wire_processes, processes, LIST, 0, WIRE_PROCESS_PAGE_MAX, process_schema),
     FIELD(struct wire_processes, more, INTEGER, 0, 1));
 
+DEFINE_SCHEMA(stats_schema, struct wire_stats,
+    FIELD(struct wire_stats, vcpu, INTEGER, 1, 1024),
+    FIELD(struct wire_stats, memory_max, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_stats, memory_current, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_stats, pids_max, INTEGER, 0, INT32_MAX),
+    FIELD(struct wire_stats, pids_current, INTEGER, 0, INT32_MAX),
+    FIELD(struct wire_stats, cpu_usage_usec, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_stats, network_tx_bytes, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_stats, network_rx_bytes, INTEGER, 0, COUNTER_MAX));
+
 DEFINE_SCHEMA(watch_schema, struct wire_watch,
     FIELD(struct wire_watch, delay, INTEGER, 0, INT32_MAX));
 
@@ -104,6 +115,7 @@ static const struct message_rule {
     [MESSAGE_OUTPUT]         = {.schema = &output_schema},
     [MESSAGE_PROCESS]        = {.schema = &process_schema},
     [MESSAGE_PROCESSES]      = {.schema = &processes_schema},
+    [MESSAGE_STATS]          = {.schema = &stats_schema},
     [MESSAGE_HEALTH]         = {.schema = &health_schema},
 
     [MESSAGE_FREEZE]         = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
@@ -115,6 +127,7 @@ static const struct message_rule {
     [MESSAGE_SIGNAL]         = {&signal_schema,         RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_KILL]           = {&process_name_schema,   RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_SHUT_DOWN]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
+    [MESSAGE_GET_STATS]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_STATS},
 
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
     [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},

@@ -55,6 +55,8 @@ enum message_type {
     MESSAGE_SIGNAL = 29,
     MESSAGE_KILL = 30,
     MESSAGE_SHUT_DOWN = 31, /* end the workload and leave the disk clean; the host ends the VM */
+    MESSAGE_GET_STATS = 32,
+    MESSAGE_STATS = 33,
 
     /* Server to keeper, and their replies. */
     MESSAGE_LINK = 50, /* answered once the agent has answered a HELLO */
@@ -185,6 +187,18 @@ struct wire_processes {
     uint64_t more;
 };
 
+/* The counters start at the guest's boot, so a copy of a snapshot carries on from its values. */
+struct wire_stats {
+    uint64_t vcpu;
+    uint64_t memory_max;     /* bytes that the guest's kernel manages */
+    uint64_t memory_current; /* those that it could not free; the page cache does not count */
+    uint64_t pids_max;       /* this and the next two are of the workload alone */
+    uint64_t pids_current;
+    uint64_t cpu_usage_usec;
+    uint64_t network_tx_bytes; /* 0 if it has no network card */
+    uint64_t network_rx_bytes;
+};
+
 enum vm_health {
     HEALTH_WELL,
     HEALTH_POWERED_OFF,
@@ -234,6 +248,7 @@ struct message {
         struct wire_process process;
         struct wire_list_processes list_processes;
         struct wire_processes processes;
+        struct wire_stats stats;
         struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;
