@@ -20,6 +20,10 @@
 #define MEMORY_OUTPUT "memory-output"
 #define BOOTED_MARK "booted"
 
+/* A booted VM has this while the next diff would make the output whole. A save that fails or is cut
+ * short may have lost pages that Firecracker now takes for clean. */
+#define OUTPUT_MARK "output-is-sound"
+
 static const char *const drives[] = {"root", "disk", "modules"};
 
 static int probe(struct vmm *vmm, const char *path, struct error *error) {
@@ -136,6 +140,7 @@ static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) 
     add_rate_limits(script, plan);
 
     TRY(file_touch(vm->folder, BOOTED_MARK, error));
+    TRY(file_touch(vm->folder, OUTPUT_MARK, error));
     TRY(launch_with(vm, plan, (const char *[]){plan->kernel, plan->initramfs},
                     (const char *[]){"kernel", "initramfs"}, error));
     return run_script(vm, MONITOR_BOOT, script, error);
@@ -148,7 +153,7 @@ static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_
     AUTO_CLOSE int saved = TRY(directory_open(AT_FDCWD, saved_path, error));
     bool merged = !launch_is_from_base(plan, saved_path);
     if (merged)
-        TRY(pages_merge(plan->base, saved, vm->memory_bytes, vm->folder, error));
+        TRY(pages_merge(plan->base, saved, vm->memory_bytes, plan->shared, vm->folder, error));
 
     json_auto_t *script = json_array();
     add_step(script, "PUT", "/snapshot/load",
@@ -176,27 +181,59 @@ static int resume(struct vm *vm, struct error *error) {
     return monitor_run(vm, MONITOR_RESUME, NULL, -1, error);
 }
 
-static int save(struct vm *vm, int folder, struct error *error) {
+/* `type` is "Diff", for the pages written since the last snapshot, or "Full". */
+static int take_snapshot(struct vm *vm, const char *type, int folder, struct error *error) {
     json_auto_t *script = json_array();
     add_step(script, "PATCH", "/vm", json_pack("{s:s}", "state", "Paused"));
     add_step(script, "PUT", "/snapshot/create",
-             json_pack("{s:s, s:s, s:s}", "snapshot_type", "Diff", "snapshot_path", STATE_OUTPUT,
+             json_pack("{s:s, s:s, s:s}", "snapshot_type", type, "snapshot_path", STATE_OUTPUT,
                        "mem_file_path", MEMORY_OUTPUT));
     TRY(process_signal(&vm->vmm, SIGCONT, error));
     TRY(run_script(vm, MONITOR_SAVE, script, error));
 
     AUTO_CLOSE int state = TRY(file_open(vm->folder, STATE_OUTPUT, O_RDONLY, error));
-    TRY(state_keep(state, folder, error));
+    return state_keep(state, folder, error);
+}
 
-    /* A diff marks clean pages only by holes, and a filesystem may report a hole as zeros. That
-     * does no harm where clean pages are zeros; elsewhere the kernel is asked which pages were
-     * written. */
-    if (file_exists(vm->folder, BOOTED_MARK))
-        return pages_save_from_sparse_file(vm->folder, MEMORY_OUTPUT, vm->memory_bytes, folder,
-                                           error);
+static int empty_output(int output, struct error *error) {
+    return ftruncate(output, 0) < 0 ? error_system(error, "cannot empty " MEMORY_OUTPUT) : 0;
+}
 
-    AUTO_CLOSE int unneeded = TRY(file_open(vm->folder, MEMORY_OUTPUT, O_WRONLY | O_TRUNC, error));
+/* A diff marks clean pages only by holes, and a filesystem may report a hole as zeros. So the diff
+ * is dropped, and the kernel is asked which pages were written. */
+static int save_restored(struct vm *vm, int output, int folder, struct error *error) {
+    int result = take_snapshot(vm, "Diff", folder, error);
+    empty_output(output, NULL);
+    TRY(result);
     return pages_save_from_process(&vm->vmm, vm->folder, vm->memory_bytes, folder, error);
+}
+
+/* Here clean pages are zeros, so the diffs, added up in the output, are the guest's memory. */
+static int save_booted(struct vm *vm, int output, int folder, struct error *error) {
+    bool whole = !file_exists(vm->folder, OUTPUT_MARK);
+    TRY(file_remove_tree(vm->folder, OUTPUT_MARK, error));
+    TRY(take_snapshot(vm, whole ? "Full" : "Diff", folder, error));
+    TRY(pages_save_from_file(output, vm->memory_bytes, folder, error));
+
+    /* A full snapshot has no holes, and would take up the guest's whole size from now on. */
+    if (whole) {
+        TRY(empty_output(output, error));
+        if (ftruncate(output, (off_t)vm->memory_bytes) < 0)
+            return error_system(error, "cannot set the size of " MEMORY_OUTPUT);
+        TRY(pages_apply_to_file(folder, vm->memory_bytes, output, error));
+    }
+    return file_touch(vm->folder, OUTPUT_MARK, error);
+}
+
+static int save(struct vm *vm, int folder, struct error *error) {
+    AUTO_CLOSE int output = TRY(file_open(vm->folder, MEMORY_OUTPUT, O_RDWR, error));
+    if (!file_exists(vm->folder, BOOTED_MARK))
+        return save_restored(vm, output, folder, error);
+
+    int result = save_booted(vm, output, folder, error);
+    if (result < 0 && !file_exists(vm->folder, OUTPUT_MARK))
+        empty_output(output, NULL);
+    return result;
 }
 
 const struct runtime firecracker_runtime = {

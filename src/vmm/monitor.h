@@ -16,6 +16,7 @@ enum keeper_fd {
 struct monitor {
     int socket; /* -1 until the driver has greeted the VMM */
     struct buffer input;
+    bool saved; /* since it last ran */
 };
 
 #define MONITOR_EMPTY ((struct monitor){.socket = -1, .input = BUFFER_WITH_LIMIT(64 * KIB)})

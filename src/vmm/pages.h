@@ -1,37 +1,36 @@
 /* Saving and restoring only the pages that a guest wrote.
  *
  * A VMM maps a memory file privately, so the kernel gives it its own copy of each page that is
- * written, and /proc/PID/pagemap tells those apart. They are saved as two files: "written", with a
- * bit for each 4 KiB of guest memory, and "pages", with those pages end to end. The pages are only
- * ever copied, never looked into. */
+ * written, and /proc/PID/pagemap tells those apart. They are saved as two files: "written", which
+ * is a page set, and "pages", with those pages end to end. Nothing in a page is ever interpreted.
+ *
+ * A restored VM gets its saved pages from a file too, so that it shares them with its siblings. As
+ * it does not own them, their set is kept in its folder, and each later save includes them. So a
+ * save always lies on the base alone: there are no chains. */
 #pragma once
 
-#include "base/error.h"
-#include "vmm/process.h"
-
-/* A VMM's mapping of guest memory is known by this name. */
-#define MEMORY_FILE "memory"
+#include "vmm/guest_memory.h"
 
 /* Makes a memory file of zeros that a jail may read, and returns it open for writing. */
-int memory_file_create(int folder, uint64_t memory_bytes, struct error *error);
+int memory_file_create(int folder, const char *name, uint64_t memory_bytes, struct error *error);
 
 int pages_remove(int folder, struct error *error);
 
-/* Saves the pages that the paused VMM owns, and any that pages_merge() gave it in `vm_folder`. */
+/* Saves the pages that the paused VMM owns, and those of the set in `vm_folder` if there is one. */
 int pages_save_from_process(const struct process *vmm, int vm_folder, uint64_t memory_bytes,
                             int folder, struct error *error);
 
-/* Saves all that is not a hole in a memory file. */
-int pages_save_from_sparse_file(int directory, const char *name, uint64_t memory_bytes, int folder,
-                                struct error *error);
+/* Saves a memory file, less its holes and its longer stretches of zeros. */
+int pages_save_from_file(int fd, uint64_t memory_bytes, int folder, struct error *error);
 
-/* Makes a memory file in `vm_folder`: that of the folder `base`, or zeros if it is NULL, with the
- * saved pages laid over it. Which those were is noted beside it, so that saves form no chain. */
-int pages_merge(const char *base, int folder, uint64_t memory_bytes, int vm_folder,
-                struct error *error);
+/* Loads the saved set, and returns "pages", read-only and of the length that the set implies. */
+int pages_open(int folder, struct page_set *set, struct error *error);
 
-/* Both write the saved pages to their places: in a VMM that has not run yet, or in a memory file.
- */
-int pages_apply_to_process(int folder, uint64_t memory_bytes, const struct process *vmm,
-                           struct error *error);
+/* Writes the saved pages to their places in a memory file. */
 int pages_apply_to_file(int folder, uint64_t memory_bytes, int fd, struct error *error);
+
+/* Gives `vm_folder` the saved set, and a memory file: that of the folder `base`, or zeros if it is
+ * NULL, with the saved pages laid over it. Unless the folder `shared` is NULL, the file is made
+ * there by the first to ask, and hard linked. */
+int pages_merge(const char *base, int folder, uint64_t memory_bytes, const char *shared,
+                int vm_folder, struct error *error);

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "vmm/launch.h"
 #include "vmm/pages.h"
-#include "vmm/qemu_shim.h"
+#include "vmm/qemu_layer.h"
 
 #define OLDEST_VERSION "7.2"
 #define TRANSLATION_CACHE_MIB 128
@@ -96,7 +96,7 @@ static void add_machine(struct jail *jail, const struct vm_plan *plan) {
 static int add_memory(struct jail *jail, struct vm *vm, const struct vm_plan *plan,
                       struct error *error) {
     if (!plan->base)
-        close(TRY(memory_file_create(vm->folder, vm->memory_bytes, error)));
+        close(TRY(memory_file_create(vm->folder, MEMORY_FILE, vm->memory_bytes, error)));
 
     AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, plan->base ?: vm->path);
     int fd = TRY(file_open(AT_FDCWD, path, O_RDONLY, error));
@@ -222,11 +222,13 @@ static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_
     AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
     TRY(describe(&launch, vm, plan, error));
     ADD_OPTION(&launch.vmm, "-incoming", "defer");
-    TRY(launch_finish(&launch, vm, plan, error));
 
-    /* Devices read their queues from guest memory as they load, so the pages go first. */
+    AUTO_CLOSE int layer = -1;
     if (!launch_is_from_base(plan, saved_path))
-        TRY(pages_apply_to_process(saved, vm->memory_bytes, &vm->vmm, error));
+        layer = TRY(layer_hand_over(&launch.vmm, saved, vm->memory_bytes, vm->folder, error));
+    TRY(launch_finish(&launch, vm, plan, error));
+    if (layer >= 0)
+        TRY(layer_confirm(layer, error));
     return load_state(vm, saved, error);
 }
 

@@ -78,6 +78,10 @@ static int load(struct qmp *qmp, int fd, struct error *error) {
     return 0;
 }
 
+static void take_back_state_files(struct qmp *qmp) {
+    execute(qmp, "remove-fd", json_pack("{s:i}", "fdset-id", STATE_FDSET), -1, NULL);
+}
+
 /* Despite its name, this command needs no Xen. It is the one that leaves guest memory out. */
 static int save(struct qmp *qmp, int fd, struct error *error) {
     AUTO_FREE char *path = text_format("/dev/fdset/%d", STATE_FDSET);
@@ -85,8 +89,17 @@ static int save(struct qmp *qmp, int fd, struct error *error) {
     int result = execute(qmp, "xen-save-devices-state",
                          json_pack("{s:s, s:b}", "filename", path, "live", false), -1, error);
     if (result >= 0 || result == -ERROR_INTERNAL)
-        execute(qmp, "remove-fd", json_pack("{s:i}", "fdset-id", STATE_FDSET), -1, NULL);
+        take_back_state_files(qmp);
+    qmp->monitor->saved = true;
     return result;
+}
+
+/* QEMU 7.2 closes what is taken back only if it is asked while its guest runs. */
+static int resume(struct qmp *qmp, struct error *error) {
+    TRY(execute(qmp, "cont", NULL, -1, error));
+    if (TAKE(qmp->monitor->saved, false))
+        take_back_state_files(qmp);
+    return 0;
 }
 
 static int act(struct monitor *monitor, const struct wire_monitor *request, int fd,
@@ -102,7 +115,7 @@ static int act(struct monitor *monitor, const struct wire_monitor *request, int 
     switch (request->action) {
     case MONITOR_BOOT:
     case MONITOR_RESUME:
-        return execute(&qmp, "cont", NULL, -1, error);
+        return resume(&qmp, error);
     case MONITOR_PAUSE:
         return execute(&qmp, "stop", NULL, -1, error);
     case MONITOR_LOAD:

@@ -104,11 +104,16 @@ int vm_resume(struct vm *vm, struct error *error) {
 }
 
 int vm_save(struct vm *vm, int folder, struct error *error) {
-    return error_wrap(vm->runtime->save(vm, folder, error), error, "saving the VM");
+    int result = vm->runtime->save(vm, folder, error);
+    if (result < 0) {
+        pages_remove(folder, NULL);
+        file_remove_tree(folder, STATE_FILE, NULL);
+    }
+    return error_wrap(result, error, "saving the VM");
 }
 
 int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error) {
-    AUTO_CLOSE int memory = TRY(memory_file_create(folder, memory_bytes, error));
+    AUTO_CLOSE int memory = TRY(memory_file_create(folder, MEMORY_FILE, memory_bytes, error));
     TRY(pages_apply_to_file(folder, memory_bytes, memory, error));
     return pages_remove(folder, error);
 }

@@ -51,7 +51,8 @@ struct vm {
 };
 
 /* Both make the folder `path`, and leave nothing if they fail. A booted VM runs; a restored one is
- * paused. If the fault is in what was saved, the error is ERROR_PRECONDITION. */
+ * paused. If the fault is in what was saved, the error is ERROR_PRECONDITION. The VM may go on
+ * reading the files in `saved`, which can be moved or removed but must never be written to. */
 int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, struct error *error);
 int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
                struct error *error);
@@ -72,7 +73,9 @@ bool vm_shared_is_used(const char *shared);
 int vm_pause(struct vm *vm, struct error *error);
 int vm_resume(struct vm *vm, struct error *error);
 
-/* Saves a paused VM into an empty folder, without flushing it. The VM can still be resumed. */
+/* Saves a paused VM into an empty folder, without flushing it. Whether or not that works, the VM
+ * can be saved again or resumed; if not, the folder is left empty. The guest may still write to its
+ * disk as this begins, so a copy of the disk matches only if it is taken afterwards. */
 int vm_save(struct vm *vm, int folder, struct error *error);
 
 /* Turns the pages saved from a booted VM into the file "memory" in the same folder, for others to

@@ -67,11 +67,20 @@ static int end_vm(struct guest *guest, struct error *error) {
     return 0;
 }
 
+/* A save must not depend on what those before it took, even within one pause. */
+static int save_and_discard(struct guest *guest, const char *saved, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, saved, 0700, error));
+    TRY(vm_save(guest->vm, folder, error));
+    return file_remove_tree(AT_FDCWD, saved, error);
+}
+
 /* Returns the open folder. */
 static int save_and_end(struct guest *guest, const char *saved, struct error *error) {
-    AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, saved, 0700, error));
     TRY(guest_freeze(guest->path, error));
     TRY(vm_pause(guest->vm, error));
+    TRY(save_and_discard(guest, saved, error));
+
+    AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, saved, 0700, error));
     TRY(vm_save(guest->vm, folder, error));
     TRY(end_vm(guest, error));
     return TAKE_FD(folder);

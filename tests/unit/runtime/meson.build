@@ -21,6 +21,7 @@ foreach name, helpers : {
   'firecracker': ['rig.c'],
   'keeper': ['stage.c'],
   'monitors': [],
+  'pages': ['rig.c'],
   'versions': [],
 }
   test(

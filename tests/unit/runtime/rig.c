@@ -14,7 +14,7 @@ static struct text_list paths;
 static struct sandbox_id vm_name;
 static size_t journal_offset;
 
-static const char *path_of(const char *name) {
+const char *rig_path_of(const char *name) {
     text_list_add_format(&paths, "%s/%s", folder, name);
     return paths.items[paths.count - 1];
 }
@@ -64,9 +64,9 @@ int rig_close(void **state __attribute__((unused))) {
 }
 
 static const char *make_file(const char *name) {
-    AUTO_CLOSE int fd = MUST(file_open(AT_FDCWD, path_of(name), O_WRONLY | O_CREAT, &error));
+    AUTO_CLOSE int fd = MUST(file_open(AT_FDCWD, rig_path_of(name), O_WRONLY | O_CREAT, &error));
     assert_int_equal(fchmod(fd, 0644), 0);
-    return path_of(name);
+    return rig_path_of(name);
 }
 
 int rig_set_up(void **state __attribute__((unused))) {
@@ -102,13 +102,13 @@ int rig_boot(struct error *error) {
 }
 
 int rig_save(const char *name, struct error *error) {
-    AUTO_CLOSE int saved = TRY(directory_make(AT_FDCWD, path_of(name), 0700, error));
+    AUTO_CLOSE int saved = TRY(directory_make(AT_FDCWD, rig_path_of(name), 0700, error));
     TRY(vm_pause(rig.vm, error));
     return vm_save(rig.vm, saved, error);
 }
 
 int rig_restore(const char *name, struct error *error) {
-    return vm_restore(rig.path, &rig.plan, path_of(name), &rig.vm, error);
+    return vm_restore(rig.path, &rig.plan, rig_path_of(name), &rig.vm, error);
 }
 
 void rig_make_base(void) {
@@ -116,7 +116,7 @@ void rig_make_base(void) {
     MUST(rig_save("base", &error));
     rig_end_vm();
 
-    rig.plan.base = path_of("base");
+    rig.plan.base = rig_path_of("base");
     AUTO_CLOSE int base = MUST(directory_open(AT_FDCWD, rig.plan.base, &error));
     MUST(vm_flatten_saved(base, rig.plan.resources.memory_mib * MIB, &error));
 }
@@ -158,4 +158,11 @@ void rig_expect_journal(const char *expected) {
     if (!text_equal(noted, wanted))
         print_error("The stand-in noted:\n%s\n", noted);
     assert_true(text_equal(noted, wanted));
+}
+
+void rig_expect_in_journal(const char *expected) {
+    AUTO_FREE char *noted = rig_take_journal();
+    AUTO_FREE char *wanted = with_double_quotes(expected);
+    if (!strstr(noted, wanted))
+        fail_msg("the stand-in noted:\n%s", noted);
 }

@@ -18,6 +18,11 @@ int rig_close(void **state);
 int rig_set_up(void **state);
 int rig_tear_down(void **state);
 
+#define RIGGED(test) cmocka_unit_test_setup_teardown(test, rig_set_up, rig_tear_down)
+
+/* In the test's own folder. It lasts until the test ends. */
+const char *rig_path_of(const char *name);
+
 int rig_boot(struct error *error);
 
 /* `name` is a folder of the test's own. Saving pauses the VM first. */
@@ -38,3 +43,4 @@ void rig_order(const char *order);
  * for ". */
 char *rig_take_journal(void);
 void rig_expect_journal(const char *expected);
+void rig_expect_in_journal(const char *expected);

@@ -145,11 +145,18 @@ static int create_snapshot(const char *request) {
 
     AUTO_CLOSE int diff = TRY(open(member(request, "mem_file_path"), O_WRONLY));
     TRY(ftruncate(diff, (off_t)memory_size));
+    if (strcmp(member(request, "snapshot_type"), "Full") == 0) {
+        TRY(fallocate(diff, 0, 0, (off_t)memory_size));
+        clean_letters = 0;
+    }
     for (; clean_letters < letters; clean_letters++) {
         size_t at = clean_letters * LETTER_SPACING;
         TRY(pwrite(diff, memory + at, 1, (off_t)at));
     }
-    return 0;
+
+    /* As when the real one cannot flush: it has written pages, and takes them for clean. */
+    errno = ENOSPC;
+    return ordered("overflow", request) ? -1 : 0;
 }
 
 static int load_snapshot(const char *request) {

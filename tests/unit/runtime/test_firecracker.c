@@ -30,13 +30,6 @@ static void boot_unnoted(void) {
     free(rig_take_journal());
 }
 
-static void expect_in_journal(const char *expected) {
-    AUTO_FREE char *noted = rig_take_journal();
-    AUTO_FREE char *wanted = with_double_quotes(expected);
-    if (!strstr(noted, wanted))
-        fail_msg("the stand-in noted:\n%s", noted);
-}
-
 static bool vmm_is_stopped(void) {
     AUTO_FREE char *path = text_format("/proc/%d/status", rig.vm->vmm.pid);
     AUTO(buffer_clear) struct buffer status = BUFFER_WITH_LIMIT(64 * KIB);
@@ -94,8 +87,8 @@ TEST(an_arm64_guest_gets_no_x86_arguments) {
     rig.vmm.architecture = architecture_find("aarch64");
     MUST(rig_boot(&error));
 
-    expect_in_journal("'console=ttyS0 quiet printk.time=0 panic=-1 berth.channel=vsock "
-                      "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc '}\n");
+    rig_expect_in_journal("'console=ttyS0 quiet printk.time=0 panic=-1 berth.channel=vsock "
+                          "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc '}\n");
 }
 
 TEST(a_network_gets_the_tap_and_a_limit_each_way) {
@@ -105,15 +98,15 @@ TEST(a_network_gets_the_tap_and_a_limit_each_way) {
     rig.host.rates = (struct rate_limits){.disk = 4096, .network = 3};
     MUST(rig_boot(&error));
 
-    expect_in_journal("PUT /network-interfaces/eth0 {'iface_id':'eth0','host_dev_name':'tap0',"
-                      "'guest_mac':'06:00:0a:00:02:0f'}\n"
-                      "PUT /vsock {'guest_cid':3,'uds_path':'sockets/vsock'}\n"
-                      "PUT /actions {'action_type':'InstanceStart'}\n" DRIVE_LIMITS(
-                          4294967296) "PATCH /network-interfaces/eth0 "
-                                      "{'iface_id':'eth0','rx_rate_limiter':" LIMITER(
-                                          3145728) ",'tx_rate_"
-                                                   "limiter'"
-                                                   ":" LIMITER(3145728) "}\n");
+    rig_expect_in_journal("PUT /network-interfaces/eth0 {'iface_id':'eth0','host_dev_name':'tap0',"
+                          "'guest_mac':'06:00:0a:00:02:0f'}\n"
+                          "PUT /vsock {'guest_cid':3,'uds_path':'sockets/vsock'}\n"
+                          "PUT /actions {'action_type':'InstanceStart'}\n" DRIVE_LIMITS(
+                              4294967296) "PATCH /network-interfaces/eth0 "
+                                          "{'iface_id':'eth0','rx_rate_limiter':" LIMITER(
+                                              3145728) ",'tx_rate_"
+                                                       "limiter'"
+                                                       ":" LIMITER(3145728) "}\n");
 }
 
 TEST(a_plain_pause_stops_the_process_and_tells_it_nothing) {
@@ -172,7 +165,7 @@ TEST(a_vm_from_the_base_shares_its_memory_file_and_cannot_change_it) {
 
     rig_end_vm();
     MUST(rig_restore("base", &error));
-    expect_in_journal("found state 1 and memory a\n");
+    rig_expect_in_journal("found state 1 and memory a\n");
 }
 
 TEST(saved_pages_lie_on_the_base_alone_however_many_saves_came_before) {
@@ -192,7 +185,7 @@ TEST(saved_pages_lie_on_the_base_alone_however_many_saves_came_before) {
     rig_end_vm();
 
     MUST(rig_restore("third", &error));
-    expect_in_journal("found state 4 and memory abcd\n");
+    rig_expect_in_journal("found state 4 and memory abcd\n");
 
     struct stat pages;
     AUTO_FREE char *path = text_format("%s/../third/pages", rig.plan.base);
@@ -208,7 +201,7 @@ TEST(a_booted_vm_is_saved_whole_the_second_time_too) {
     rig_end_vm();
 
     MUST(rig_restore("second", &error));
-    expect_in_journal("found state 2 and memory ab\n");
+    rig_expect_in_journal("found state 2 and memory ab\n");
 }
 
 TEST(the_vsock_handshake_is_repeated_until_the_guest_accepts) {
@@ -263,7 +256,7 @@ TEST(a_refused_load_leaves_nothing_but_the_snapshot) {
 
     rig_order("");
     MUST(rig_restore("base", &error));
-    expect_in_journal("found state 1 and memory a\n");
+    rig_expect_in_journal("found state 1 and memory a\n");
 }
 
 TEST(a_vm_whose_save_was_refused_can_run_on) {
@@ -302,8 +295,6 @@ TEST(a_silent_vmm_counts_as_hung_and_is_asked_nothing_more) {
               "resuming the VM: the VMM did not answer for 10 s");
     rig_expect_journal("GET /\n");
 }
-
-#define RIGGED(test) cmocka_unit_test_setup_teardown(test, rig_set_up, rig_tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
