@@ -16,6 +16,7 @@ model = declare_dependency(
       'environment.c',
       'host_name.c',
       'id.c',
+      'idle_json.c',
       'lifecycle.c',
       'metadata.c',
       'network_policy.c',

@@ -85,6 +85,16 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
     return 0;
 }
 
+bool vm_ran_out_of_memory(const struct vm *vm) {
+    return cgroup_ran_out_of_memory(&vm->cgroups);
+}
+
+bool vm_shared_is_used(const char *shared) {
+    AUTO_FREE char *path = text_format("%s/" MEMORY_FILE, shared);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_nlink > 1;
+}
+
 int vm_pause(struct vm *vm, struct error *error) {
     return error_wrap(vm->runtime->pause(vm, error), error, "pausing the VM");
 }
@@ -94,11 +104,16 @@ int vm_resume(struct vm *vm, struct error *error) {
 }
 
 int vm_save(struct vm *vm, int folder, struct error *error) {
-    return error_wrap(vm->runtime->save(vm, folder, error), error, "saving the VM");
+    int result = vm->runtime->save(vm, folder, error);
+    if (result < 0) {
+        pages_remove(folder, NULL);
+        file_remove_tree(folder, STATE_FILE, NULL);
+    }
+    return error_wrap(result, error, "saving the VM");
 }
 
 int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error) {
-    AUTO_CLOSE int memory = TRY(memory_file_create(folder, memory_bytes, error));
+    AUTO_CLOSE int memory = TRY(memory_file_create(folder, MEMORY_FILE, memory_bytes, error));
     TRY(pages_apply_to_file(folder, memory_bytes, memory, error));
     return pages_remove(folder, error);
 }
