@@ -31,6 +31,8 @@ includes = include_directories('src')
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto')
 libcurl = dependency('libcurl')
+libmnl = dependency('libmnl')
+libnftnl = dependency('libnftnl')
 libseccomp = dependency('libseccomp')
 libxxhash = dependency('libxxhash')
 sqlite = dependency('sqlite3')
@@ -54,7 +56,11 @@ subdir('src/agent')
 
 # The programs are made here so that they land side by side, which is how `berth` finds the others.
 executable('berth', cli_sources, dependencies: cli_dependencies)
-jail_program = executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
+jail_program = executable(
+  'berth-jail',
+  jail_sources,
+  dependencies: [wire, libmnl, libnftnl, libseccomp],
+)
 keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
 
 # These two run inside other people's programs and kernels, where sanitizers cannot.

@@ -38,6 +38,8 @@ want_build_packages() {
     want libxxhash-dev pkg-config --exists libxxhash
     want libssl-dev pkg-config --exists openssl
     want libseccomp-dev pkg-config --exists libseccomp
+    want libmnl-dev pkg-config --exists libmnl
+    want libnftnl-dev pkg-config --exists libnftnl
     want 'libllhttp-dev|node-llhttp' have_llhttp
     want libcurl4-openssl-dev have_libcurl
 }

@@ -5,6 +5,7 @@
 #include "model/id.h"
 #include "vmm/counters.h"
 #include "vmm/jail.h"
+#include "vmm/vm_gateway.h"
 
 /* Any folder will do that is not /dev or /proc: it is only mounted over, out of sight. */
 #define TRIAL_FOLDER "/etc"
@@ -12,20 +13,37 @@
 #define RESERVE_PERCENT 5
 #define RESERVE_MIN (256 * MIB)
 
-/* Confines a child and ends it again. */
+/* Confines a child, and returns the socket that keeps it waiting. */
+static int confine_trial(const struct host *host, struct jail *jail,
+                         const struct text_list *cgroups, struct process *ret_child,
+                         struct error *error) {
+    text_list_add(&jail->arguments, "trial");
+    jail_add_mount(jail, MOUNT_DEVICE, "/dev/null", "/dev/null");
+    while (jail->fd_count <= STDERR_FILENO)
+        jail_add_fd(jail, -1);
+
+    struct jail_site site = {host->launcher, host->jail, TRIAL_FOLDER, cgroups,
+                             host->cgroups.unified};
+    return jail_prepare(jail, &site, ret_child, error);
+}
+
+static int try_gateway_jail(const struct host *host, const struct process *vmm,
+                            struct error *error) {
+    AUTO(jail_clear) struct jail jail = {0};
+    struct process child;
+    TRY(jail_listen_to_tap(&jail, vmm, error));
+    AUTO_CLOSE int socket = TRY(confine_trial(host, &jail, &(struct text_list){0}, &child, error));
+    return process_end(&child, error);
+}
+
+/* A tap is of no use unless a gateway can listen to it, so that is tried with it. */
 static int try_jail(const struct host *host, enum jail_tap tap, const struct text_list *cgroups,
                     struct error *error) {
     AUTO(jail_clear) struct jail jail = {.tap = tap};
-    text_list_add(&jail.arguments, "trial");
-    jail_add_mount(&jail, MOUNT_DEVICE, "/dev/null", "/dev/null");
-    for (int i = 0; i <= STDERR_FILENO; i++)
-        jail_add_fd(&jail, -1);
-
     struct process child;
-    struct jail_site site = {host->launcher, host->jail, TRIAL_FOLDER, cgroups,
-                             host->cgroups.unified};
-    AUTO_CLOSE int socket = TRY(jail_prepare(&jail, &site, &child, error));
-    return process_end(&child, error);
+    AUTO_CLOSE int socket = TRY(confine_trial(host, &jail, cgroups, &child, error));
+    int result = tap == TAP_NONE ? 0 : try_gateway_jail(host, &child, error);
+    return process_end(&child, error) ?: result;
 }
 
 static bool setting_is(const char *path, const char *value) {
@@ -73,9 +91,9 @@ static void probe_tap(struct host *host) {
     if (!host->tap)
         error_fill(&host->no_tap, ERROR_UNSUPPORTED, 0,
                    "sandboxes have no network interface (%s); %s", cause.message,
-                   host->jail == JAIL_NONE
-                       ? "drop --no-jail"
-                       : "give Berth /dev/net/tun, and CAP_NET_ADMIN if it is in a container");
+                   host->jail == JAIL_NONE ? "drop --no-jail"
+                                           : "give Berth /dev/net/tun and a kernel with nftables, "
+                                             "and CAP_NET_ADMIN if it is in a container");
 }
 
 static void probe_cgroups(struct host *host, const struct host_settings *settings) {
@@ -129,12 +147,14 @@ int64_t host_memory_room(const struct host *host) {
 int host_probe(const struct host_settings *settings, struct host *ret_host, struct error *error) {
     *ret_host = (struct host){
         .rates = settings->rates,
+        .gateway.connections = settings->gateway_connections,
         .memory_limit_mib = settings->memory_limit_mib ?: default_memory_limit_mib(),
     };
     AUTO_FREE char *keeper = NULL;
     TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
     TRY(child_find_helper("berth-keeper", &keeper, error));
     TRY(program_examine(keeper, &ret_host->keeper, error));
+    TRY(gateway_kit_examine(&ret_host->gateway, error));
 
     AUTO(buffer_clear) struct buffer boot_id = BUFFER_WITH_LIMIT(64);
     TRY(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot_id, error));
@@ -150,5 +170,6 @@ int host_probe(const struct host_settings *settings, struct host *ret_host, stru
 void host_clear(struct host *host) {
     free(TAKE_POINTER(host->launcher));
     program_clear(&host->keeper);
+    gateway_kit_clear(&host->gateway);
     cgroup_tree_clear(&host->cgroups);
 }

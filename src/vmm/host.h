@@ -11,9 +11,18 @@ struct rate_limits {
     unsigned network;
 };
 
+/* What each gateway is started with. */
+struct gateway_kit {
+    struct program program;
+    const char *trust_store; /* these two may be NULL */
+    char *extra_trust;
+    unsigned connections; /* that its limits leave room for */
+};
+
 struct host_settings {
     struct rate_limits rates;
     bool no_jail;
+    unsigned gateway_connections;
     const char *cgroup_parent; /* may be NULL */
     unsigned memory_limit_mib; /* for all VMs together; 0 for the host's memory less its reserve */
     const char *name;          /* short, and unique to the data directory; NULL for a random one */
@@ -22,6 +31,7 @@ struct host_settings {
 struct host {
     char *launcher;
     struct program keeper;
+    struct gateway_kit gateway;
     char boot_id[40];
     struct rate_limits rates;
     unsigned memory_limit_mib;

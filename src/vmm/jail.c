@@ -42,6 +42,13 @@ int jail_add_fd(struct jail *jail, int fd) {
     return (int)jail->fd_count++;
 }
 
+int jail_listen_to_tap(struct jail *jail, const struct process *vmm, struct error *error) {
+    jail->tap = TAP_LISTENED_TO;
+    jail->tap_fd = jail_add_fd(jail, TRY(process_open(vmm, error)));
+    jail_add_fd(jail, -1);
+    return 0;
+}
+
 static int send_plan(int socket, const struct jail *jail, const struct jail_site *site,
                      struct deadline deadline, struct error *error) {
     struct jail_plan plan = {

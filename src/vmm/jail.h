@@ -34,6 +34,9 @@ void jail_add_mount(struct jail *jail, enum jail_mount_kind kind, const char *so
  */
 int jail_add_fd(struct jail *jail, int fd);
 
+/* Adds the two descriptors of TAP_LISTENED_TO. */
+int jail_listen_to_tap(struct jail *jail, const struct process *vmm, struct error *error);
+
 /* Where and how strictly. */
 struct jail_site {
     const char *launcher; /* berth-jail */

@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "vmm/monitor.h"
+#include "vmm/vm_gateway.h"
 #include "vmm/vm_record.h"
-
-#define GUEST_ADDRESS "10.0.2.15/24"
+#include "wire/guest_network.h"
 
 /* What a VMM and a keeper may use beyond the guest's own share. */
 #define SPARE_MEMORY (320 * MIB)
@@ -24,7 +24,7 @@ void launch_clear(struct launch *launch) {
     close_fd(&launch->agent);
 }
 
-static int add_twice(struct jail *jail, int fd, struct error *error) {
+int launch_add_twice(struct jail *jail, int fd, struct error *error) {
     jail_add_fd(jail, fd);
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return copy < 0 ? error_system(error, "cannot copy a descriptor") : jail_add_fd(jail, copy);
@@ -41,18 +41,17 @@ int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error
     int console = -1;
     TRY(io_socket_pair(&launch->console, &console, error));
     jail_add_fd(jail, -1);
-    return add_twice(jail, console, error);
+    return launch_add_twice(jail, console, error);
 }
 
-/* Returns the socket that releases the process, which is on record by then. */
-static int prepare(const struct jail *jail, struct vm *vm, const struct host *host,
-                   const char *name, struct process *process, struct error *error) {
+int launch_prepare(const struct jail *jail, struct vm *vm, const struct host *host,
+                   const char *name, const struct text_list *cgroups, struct process *process,
+                   struct error *error) {
     AUTO_FREE char *folder = text_format("%s/%s", vm->path, name);
     if (mkdir(folder, 0700) < 0)
         return error_system(error, "cannot make the folder %s", folder);
 
-    struct jail_site site = {host->launcher, host->jail, folder, &vm->cgroups,
-                             host->cgroups.unified};
+    struct jail_site site = {host->launcher, host->jail, folder, cgroups, host->cgroups.unified};
     AUTO_CLOSE int socket = TRY(jail_prepare(jail, &site, process, error));
     int result = vm_record_write(vm, host, error);
     if (result < 0) {
@@ -64,7 +63,8 @@ static int prepare(const struct jail *jail, struct vm *vm, const struct host *ho
 
 static int start_vmm(struct launch *launch, struct vm *vm, const struct host *host,
                      struct error *error) {
-    AUTO_CLOSE int socket = TRY(prepare(&launch->vmm, vm, host, "vmm", &vm->vmm, error));
+    AUTO_CLOSE int socket =
+        TRY(launch_prepare(&launch->vmm, vm, host, "vmm", &vm->cgroups, &vm->vmm, error));
     jail_clear(&launch->vmm);
     TRY(process_offer_to_oom_killer(&vm->vmm, error));
 
@@ -88,18 +88,20 @@ static int start_keeper(struct launch *launch, struct vm *vm, const struct host 
 
     /* In the order of enum keeper_fd. */
     jail_add_fd(&jail, -1);
-    TRY(add_twice(&jail, TRY(file_open(vm->folder, KEEPER_LOG, O_WRONLY | O_CREAT, error)), error));
+    TRY(launch_add_twice(&jail, TRY(file_open(vm->folder, KEEPER_LOG, O_WRONLY | O_CREAT, error)),
+                         error));
     jail_add_fd(&jail, TRY(io_listen_unix(vm->folder, KEEPER_SOCKET, error)));
     jail_add_fd(&jail, TAKE_FD(launch->console));
     jail_add_fd(&jail, TAKE_FD(launch->monitor));
     jail_add_fd(&jail, TAKE_FD(launch->agent));
 
-    AUTO_CLOSE int socket = TRY(prepare(&jail, vm, host, "keeper", &vm->keeper, error));
+    AUTO_CLOSE int socket =
+        TRY(launch_prepare(&jail, vm, host, "keeper", &vm->cgroups, &vm->keeper, error));
     return jail_release(socket, error);
 }
 
-static int start_both(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
-                      struct error *error) {
+static int start_all(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                     struct error *error) {
     const struct host *host = plan->host;
     struct cgroup_limits limits = {
         .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
@@ -113,14 +115,26 @@ static int start_both(struct launch *launch, struct vm *vm, const struct vm_plan
 
     TRY(error_wrap(start_vmm(launch, vm, host, error), error, "starting the VMM"));
     TRY(error_wrap(start_keeper(launch, vm, host, error), error, "starting the keeper"));
+
+    /* Here, it takes only time that would be spent waiting for the VMM. */
+    if (plan->network && plan->online)
+        TRY(error_wrap(vm_start_gateway(vm, host, error), error, "starting the gateway"));
     return monitor_run(vm, MONITOR_CHECK, NULL, -1, error);
 }
 
 int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                   struct error *error) {
-    int result = start_both(launch, vm, plan, error);
+    int result = start_all(launch, vm, plan, error);
     vm->launch_failed = result < 0;
     return result;
+}
+
+int launch_connect(const char *path, const char *name, struct error *error) {
+    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno == ENOENT ? error_set(error, ERROR_DISCONNECTED, "there is no VM")
+                               : error_system(error, "cannot open %s", path);
+    return io_connect_unix(folder, name, error);
 }
 
 bool launch_is_from_base(const struct vm_plan *plan, const char *saved) {
@@ -132,7 +146,7 @@ char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, c
     /* The keeper knows a panic or a power-off by the start of a line on the console. */
     return text_format("console=%s quiet printk.time=0 panic=-1 berth.channel=%s "
                        "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc%s %s",
-                       console, channel, plan->network ? " berth.address=" GUEST_ADDRESS : "",
+                       console, channel, plan->network ? " berth.address=" GUEST_ADDRESS "/24" : "",
                        more);
 }
 

@@ -31,7 +31,19 @@ DEFINE_AUTO_VALUE(struct launch, launch_clear)
 /* Gives the VMM's jail its program, KVM if wanted, and the console as its output. */
 int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error *error);
 
-/* Starts both processes, and returns once the VMM answers its keeper. */
+/* Takes over `fd`, and gives it to the jail as two descriptors, for both standard streams. */
+int launch_add_twice(struct jail *jail, int fd, struct error *error);
+
+/* Confines one of a VM's processes, in the subfolder `name`. Returns the socket that releases it;
+ * it is on record by then. */
+int launch_prepare(const struct jail *jail, struct vm *vm, const struct host *host,
+                   const char *name, const struct text_list *cgroups, struct process *process,
+                   struct error *error);
+
+/* Connects to a socket in the folder of the VM at `path`. */
+int launch_connect(const char *path, const char *name, struct error *error);
+
+/* Starts the processes, and returns once the VMM answers its keeper. */
 int launch_finish(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                   struct error *error);
 

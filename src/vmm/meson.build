@@ -1,8 +1,10 @@
 jail_sources = files(
   'filter.c',
+  'jail/guest_sockets.c',
   'jail/main.c',
   'jail/plan.c',
   'jail/root.c',
+  'jail/ruleset.c',
   'jail/system_calls.c',
   'jail/tap.c',
 )
@@ -40,6 +42,7 @@ vmm = declare_dependency(
       'qemu_layer.c',
       'runtime.c',
       'vm.c',
+      'vm_gateway.c',
       'vm_record.c',
     ),
     dependencies: model,

@@ -42,7 +42,7 @@ static int check_same(const struct process *process, struct error *error) {
     return now.start_time == process->start_time ? 0 : gone(process->pid, error);
 }
 
-static int open_pidfd(const struct process *process, struct error *error) {
+int process_open(const struct process *process, struct error *error) {
     AUTO_CLOSE int fd = process->pid > 0 ? pidfd_open(process->pid, 0) : -1;
     int reason = errno;
     TRY(check_same(process, error));
@@ -59,7 +59,7 @@ int process_open_file(const struct process *process, const char *name, int flags
 }
 
 int process_signal(const struct process *process, int signal, struct error *error) {
-    AUTO_CLOSE int fd = TRY(open_pidfd(process, error));
+    AUTO_CLOSE int fd = TRY(process_open(process, error));
     if (pidfd_send_signal(fd, signal, NULL, 0) < 0)
         return error_system(error, "cannot signal process %d", process->pid);
     return 0;
@@ -71,7 +71,7 @@ int process_offer_to_oom_killer(const struct process *process, struct error *err
 }
 
 int process_end(const struct process *process, struct error *error) {
-    AUTO_CLOSE int fd = open_pidfd(process, error);
+    AUTO_CLOSE int fd = process_open(process, error);
     if (fd < 0)
         return fd == -ERROR_DISCONNECTED ? 0 : fd;
 

@@ -13,6 +13,9 @@ struct process {
 
 int process_identify(pid_t pid, struct process *ret_process, struct error *error);
 
+/* Returns a pidfd; ERROR_DISCONNECTED if the process is gone. */
+int process_open(const struct process *process, struct error *error);
+
 /* Opens a file under its folder in /proc; ERROR_DISCONNECTED if the process is gone. */
 int process_open_file(const struct process *process, const char *name, int flags,
                       struct error *error);

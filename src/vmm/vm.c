@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "vmm/launch.h"
 #include "vmm/pages.h"
+#include "vmm/vm_gateway.h"
 #include "vmm/vm_record.h"
 
 static struct vm *vm_new(const char *path) {
@@ -118,32 +119,28 @@ int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error) {
     return pages_remove(folder, error);
 }
 
-int vm_destroy(const struct host *host, const char *path, struct buffer *keeper_log,
-               struct error *error) {
+int vm_destroy(const struct host *host, const char *path, struct buffer *log, struct error *error) {
     AUTO(vm_free) struct vm *vm = NULL;
     int result = vm_open(host, path, &vm, error);
     if (result < 0 && result != -ERROR_NOT_FOUND)
         return result;
 
     if (vm) {
-        /* Leaving their namespaces takes each a while, so both are set off before either wait. */
+        /* Leaving their namespaces takes each a while, so all are set off before any wait. */
+        process_signal(&vm->gateway, SIGKILL, NULL);
         process_signal(&vm->keeper, SIGKILL, NULL);
         TRY(process_end(&vm->vmm, error));
         TRY(process_end(&vm->keeper, error));
+        TRY(vm_end_gateway(vm, log, error));
         TRY(cgroup_remove(&vm->cgroups, error));
-        if (keeper_log)
-            file_read(vm->folder, KEEPER_LOG, keeper_log, NULL);
+        if (log)
+            file_read(vm->folder, KEEPER_LOG, log, NULL);
     }
     return file_remove_tree(AT_FDCWD, path, error);
 }
 
 int vm_connect(const char *path, struct call *ret_call, struct error *error) {
-    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return errno == ENOENT ? error_set(error, ERROR_DISCONNECTED, "there is no VM")
-                               : error_system(error, "cannot open %s", path);
-
-    int socket = TRY(io_connect_unix(folder, KEEPER_SOCKET, error));
+    int socket = TRY(launch_connect(path, KEEPER_SOCKET, error));
     call_close(ret_call);
     *ret_call = CALL_ON(socket);
     return 0;

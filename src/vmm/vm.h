@@ -1,10 +1,11 @@
-/* One virtual machine: a jailed VMM and its keeper.
+/* One virtual machine: a jailed VMM, its keeper and, if it is online, its gateway.
  *
  * Everything about a VM is in its folder, so any later server can open it and carry on:
  *
  *     record.json   its processes and cgroups, each written down before it can do anything
  *     keeper.sock   where its keeper listens
  *     keeper.log    the keeper's standard error, which is empty unless it crashed
+ *     gateway.*     the same two for its gateway
  *
  * A saved VM is a folder too. Its content belongs to this module: the devices' state, and the pages
  * that differ from the memory file that the VM was restored on. A VM that was booted has no such
@@ -24,7 +25,8 @@ struct vm_plan {
     const struct vmm *vmm;
     const char *name; /* unique on this host; it names the cgroups */
     struct resources resources;
-    bool network;
+    bool network; /* it has a card */
+    bool online;  /* and a gateway behind it */
 
     const char *kernel; /* these two are needed only to boot */
     const char *initramfs;
@@ -46,6 +48,7 @@ struct vm {
     uint64_t memory_bytes;
     struct process vmm;
     struct process keeper;
+    struct process gateway;
     struct text_list cgroups;
     bool launch_failed; /* its processes could not be started, whatever they were to run */
 };
@@ -83,9 +86,8 @@ int vm_save(struct vm *vm, int folder, struct error *error);
 int vm_flatten_saved(int folder, uint64_t memory_bytes, struct error *error);
 
 /* Ends whatever is left of the VM at `path`, if anything, and removes the folder. What its keeper
- * printed is appended to `keeper_log`, which may be NULL. */
-int vm_destroy(const struct host *host, const char *path, struct buffer *keeper_log,
-               struct error *error);
+ * and gateway printed is appended to `log`, which may be NULL. */
+int vm_destroy(const struct host *host, const char *path, struct buffer *log, struct error *error);
 
 /* Starts a conversation with the keeper of the VM at `path`; ERROR_DISCONNECTED if there is none.
  * Safe from any thread at any time. */

@@ -19,10 +19,11 @@ static bool unpack_process(json_t *object, struct process *ret_process) {
 }
 
 int vm_record_write(const struct vm *vm, const struct host *host, struct error *error) {
-    json_auto_t *record = json_pack(
-        "{s:s, s:s, s:I, s:o, s:o, s:o}", "boot_id", host->boot_id, "runtime", vm->runtime->name,
-        "memory_bytes", (json_int_t)vm->memory_bytes, "vmm", pack_process(&vm->vmm), "keeper",
-        pack_process(&vm->keeper), "cgroups", json_from_text_list(&vm->cgroups));
+    json_auto_t *record =
+        json_pack("{s:s, s:s, s:I, s:o, s:o, s:o, s:o}", "boot_id", host->boot_id, "runtime",
+                  vm->runtime->name, "memory_bytes", (json_int_t)vm->memory_bytes, "vmm",
+                  pack_process(&vm->vmm), "keeper", pack_process(&vm->keeper), "gateway",
+                  pack_process(&vm->gateway), "cgroups", json_from_text_list(&vm->cgroups));
     return json_file_write(vm->folder, RECORD, record, FILE_VOLATILE, error);
 }
 
@@ -41,6 +42,7 @@ int vm_record_read(struct vm *vm, const struct host *host, struct error *error) 
     vm->memory_bytes = (uint64_t)json_integer_value(json_object_get(record, "memory_bytes"));
     if (!vm->runtime || !unpack_process(json_object_get(record, "vmm"), &vm->vmm) ||
         !unpack_process(json_object_get(record, "keeper"), &vm->keeper) ||
+        !unpack_process(json_object_get(record, "gateway"), &vm->gateway) ||
         !json_to_text_list(json_object_get(record, "cgroups"), &vm->cgroups))
         return error_set(error, ERROR_UNSUPPORTED, "%s/" RECORD " is from a newer Berth", vm->path);
     return 0;

@@ -8,3 +8,7 @@
 
 /* Where the guest's TCP, and its UDP to port 53, arrive on the tap, whatever they were sent to. */
 #define GUEST_REDIRECT_PORT 15001
+
+/* In a gateway's jail, if the host has them: its certificate authorities, and SSL_CERT_FILE's. */
+#define GATEWAY_TRUST_STORE "/etc/ssl/certs/ca-certificates.crt"
+#define GATEWAY_EXTRA_TRUST "/etc/ssl/extra.pem"

@@ -1,4 +1,4 @@
-/* berth-jail: confines a child, which then becomes a VMM or a keeper. See plan.h. */
+/* berth-jail: confines a child, which then becomes a VMM, a keeper or a gateway. See plan.h. */
 #include <grp.h>
 #include <linux/sched.h>
 #include <sched.h>
@@ -17,8 +17,9 @@
 /* Who the program is inside its user namespace. Not 0, so exec leaves it no capabilities. */
 #define INNER_ID 1000
 #define OPEN_FILES_MAX 2048
+#define GATEWAY_OPEN_FILES_MAX 20480
 
-#define NAMESPACES (CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET)
+#define NAMESPACES (CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
 static bool send_word(int socket, uint32_t word) {
     return io_send(socket, &word, sizeof word, NULL, DEADLINE_NEVER, NULL) >= 0;
@@ -50,7 +51,7 @@ static int write_id_maps(pid_t child, uid_t uid, gid_t gid, struct error *error)
 static int furnish(const struct jail_plan *plan, uid_t owner, struct error *error) {
     if (sethostname("jail", strlen("jail")) < 0)
         return error_system(error, "cannot use the new namespaces");
-    if (plan->tap != TAP_NONE)
+    if (plan->tap == TAP_HANDED || plan->tap == TAP_NAMED)
         TRY(jail_make_tap(plan, owner, error));
     return jail_enter_root(plan, owner, error);
 }
@@ -71,7 +72,8 @@ static int confine_as_root(const struct jail_plan *plan, uid_t uid, int launcher
 static int limit_resources(const struct jail_plan *plan, struct error *error) {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
-    rlim_t open_files = MIN(files.rlim_max, OPEN_FILES_MAX);
+    rlim_t open_files =
+        MIN(files.rlim_max, plan->tap == TAP_LISTENED_TO ? GATEWAY_OPEN_FILES_MAX : OPEN_FILES_MAX);
 
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_files, open_files}) < 0 ||
@@ -100,7 +102,7 @@ static int confine(const struct jail_plan *plan, int launcher, struct error *err
     TRY(limit_resources(plan, error));
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_system(error, "cannot set no_new_privs");
-    return plan->mode == JAIL_NONE ? 0 : jail_filter_system_calls(error);
+    return plan->mode == JAIL_NONE ? 0 : jail_filter_system_calls(plan, error);
 }
 
 static int become_program(const struct jail_plan *plan, int server, int launcher,
@@ -128,6 +130,8 @@ static int clone_child(const struct jail_plan *plan, struct error *error) {
     struct clone_args arguments = {.flags = CLONE_PARENT};
     if (plan->mode != JAIL_NONE)
         arguments.flags |= NAMESPACES | (plan->mode == JAIL_SHARED_UID ? CLONE_NEWUSER : 0);
+    if (plan->mode != JAIL_NONE && plan->tap != TAP_LISTENED_TO)
+        arguments.flags |= CLONE_NEWNET;
 
     AUTO_CLOSE int cgroup = -1;
     for (size_t i = 0; i < plan->cgroups.count; i++) {
@@ -180,6 +184,7 @@ int main(int argc, char **argv) {
     int to_launcher = -1;
     int child = -1;
     if (receive_plan(server, &input, &plan, &error) < 0 ||
+        (plan.tap == TAP_LISTENED_TO && jail_open_guest_sockets(&plan, &error) < 0) ||
         io_socket_pair(&to_child, &to_launcher, &error) < 0 ||
         (child = clone_child(&plan, &error)) < 0) {
         send_word(server, 0);

@@ -19,7 +19,7 @@ DEFINE_SCHEMA(plan_schema, struct jail_plan,
     FIELD_OF(struct jail_plan, mounts, LIST, 0, JAIL_MOUNTS_MAX, mount_schema),
     FIELD_OF(struct jail_plan, cgroups, LIST, 0, 4, text_schema),
     FIELD(struct jail_plan, cgroups_unified, INTEGER, 0, 1),
-    FIELD(struct jail_plan, tap, INTEGER, 0, TAP_NAMED),
+    FIELD(struct jail_plan, tap, INTEGER, 0, TAP_LISTENED_TO),
     FIELD(struct jail_plan, tap_fd, INTEGER, 0, 64),
     FIELD(struct jail_plan, file_size_limit, INTEGER, 0, INT64_MAX));
 /* clang-format on */

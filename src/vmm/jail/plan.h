@@ -50,6 +50,11 @@ enum jail_tap {
     TAP_NONE,
     TAP_HANDED, /* open, in place of the descriptor tap_fd */
     TAP_NAMED,  /* for the program to open by name */
+
+    /* For a gateway, which stays in the server's network namespace. tap_fd is a pidfd of the VMM
+     * that has the tap. It and the next descriptor become a TCP and a UDP socket to which all that
+     * the tap's guest may send is redirected. */
+    TAP_LISTENED_TO,
 };
 
 struct jail_plan {

@@ -15,5 +15,10 @@ int jail_enter_folder(const struct jail_plan *plan, struct error *error);
 /* Makes the tap. It and a loopback that is down are all that the network namespace ever holds. */
 int jail_make_tap(const struct jail_plan *plan, uid_t owner, struct error *error);
 
-/* Leaves only the system calls that a VMM or a keeper needs. Each narrows them further itself. */
-int jail_filter_system_calls(struct error *error);
+/* For TAP_LISTENED_TO; this one is the launcher's. The second is its part that loads the rules. */
+int jail_open_guest_sockets(const struct jail_plan *plan, struct error *error);
+int jail_install_ruleset(struct error *error);
+
+/* Leaves only the system calls that a VMM and a keeper need, or those that a gateway does. Each
+ * narrows them further itself. */
+int jail_filter_system_calls(const struct jail_plan *plan, struct error *error);

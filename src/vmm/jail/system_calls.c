@@ -1,12 +1,13 @@
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "vmm/filter.h"
 #include "vmm/jail/steps.h"
 
-/* Nothing here makes a process, a namespace, a mount or a network socket, changes a file's name,
+/* Nothing here makes a process, a namespace, a mount or a socket, changes a file's name,
  * mode or owner, or looks into another process. */
 static const char allowed[] =
     /* Starting and ending. */
@@ -21,7 +22,7 @@ static const char allowed[] =
     /* Waiting. */
     "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 "
     "signalfd4 timerfd_create timerfd_settime futex nanosleep clock_nanosleep sched_yield pause "
-    /* Unix sockets. */
+    /* Sockets. */
     "bind listen accept4 connect shutdown sendto sendmsg recvfrom recvmsg getsockname getpeername "
     "getsockopt setsockopt "
     /* Signals, which reach no further than the pid namespace. */
@@ -34,11 +35,12 @@ static const char allowed[] =
 #define CLONE_NEW_ANYTHING                                                                        \
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
      CLONE_NEWNET)
+#define ONLY_THREADS {"clone", 0, CLONE_THREAD | CLONE_NEW_ANYTHING, CLONE_THREAD}
 #define IOCTL_FAMILY 0xff00
 
-static const struct filter_rule narrowed[] = {
+static const struct filter_rule for_machines[] = {
     {"socket", 0, UINT32_MAX, AF_UNIX},
-    {"clone", 0, CLONE_THREAD | CLONE_NEW_ANYTHING, CLONE_THREAD},
+    ONLY_THREADS,
 
     /* KVM's, and the family that has the tap's. Those of sockets and filesystems reach the host. */
     {"ioctl", 1, IOCTL_FAMILY, KVMIO << 8},
@@ -51,6 +53,13 @@ static const struct filter_rule narrowed[] = {
     {0},
 };
 
-int jail_filter_system_calls(struct error *error) {
-    return filter_install(allowed, narrowed, FILTER_ENOSYS, error);
+/* No unix sockets, since those in the abstract namespace would be the host's. */
+static const struct filter_rule for_gateways[] = {
+    {"socket", 0, UINT32_MAX, AF_INET}, {"socket", 0, UINT32_MAX, AF_INET6}, ONLY_THREADS,
+    {"ioctl", 1, UINT32_MAX, FIONREAD}, {"ioctl", 1, UINT32_MAX, FIONBIO},   {0},
+};
+
+int jail_filter_system_calls(const struct jail_plan *plan, struct error *error) {
+    return filter_install(allowed, plan->tap == TAP_LISTENED_TO ? for_gateways : for_machines,
+                          FILTER_ENOSYS, error);
 }

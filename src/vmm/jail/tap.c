@@ -8,10 +8,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "vmm/jail/steps.h"
+#include "wire/guest_network.h"
 
 /* A snapshot holds the guest's idea of its neighbour, so every tap has the same addresses. */
-#define TAP_ADDRESS "10.0.2.2"
-#define TAP_NETMASK "255.255.255.0"
 static const uint8_t tap_mac[] = {0x06, 0x00, 0x0a, 0x00, 0x02, 0x02};
 
 static int set_address(int control, unsigned long command, const char *address) {
@@ -32,8 +31,8 @@ static int bring_up(struct error *error) {
 
     AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (control < 0 || ioctl(control, SIOCSIFHWADDR, &mac) < 0 ||
-        set_address(control, SIOCSIFADDR, TAP_ADDRESS) < 0 ||
-        set_address(control, SIOCSIFNETMASK, TAP_NETMASK) < 0 ||
+        set_address(control, SIOCSIFADDR, GUEST_ROUTER) < 0 ||
+        set_address(control, SIOCSIFNETMASK, GUEST_NETMASK) < 0 ||
         ioctl(control, SIOCSIFFLAGS,
               &(struct ifreq){.ifr_name = JAIL_TAP_NAME, .ifr_flags = IFF_UP}) < 0)
         return error_system(error, "cannot bring the tap up");
