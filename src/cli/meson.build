@@ -3,9 +3,6 @@ cli_support = declare_dependency(
   link_with: static_library(
     'cli_support',
     files(
-      '../http/client.c',
-      '../http/client_url.c',
-      '../http/sse_parser.c',
       'discovery.c',
       'endpoints.c',
       'places.c',
@@ -16,9 +13,9 @@ cli_support = declare_dependency(
       'settings.c',
       'signals.c',
     ),
-    dependencies: [model, libcurl],
+    dependencies: [model, http_client],
   ),
-  dependencies: [model, libcurl],
+  dependencies: [model, http_client],
 )
 
 cli_sources = files('doctor.c', 'main.c', 'run.c', 'serve.c')

@@ -24,14 +24,17 @@ DEFINE_AUTO_POINTER(struct audit, audit_free)
 
 /* ---- Inside the transaction that does the thing ---- */
 
-/* Starts the trail, as the sandbox's own record is added. */
+/* Makes an empty trail. Appending to one that was never opened marks it as not authentic. */
+int audit_open_trail(struct audit *audit, const struct sandbox_id *id, struct error *error);
+
+/* Opens the trail and writes its first record, as the sandbox's own record is added. */
 int audit_begin(struct audit *audit, const struct sandbox *sandbox, struct error *error);
 
 /* Takes over `event`: an object with an "action" and an "outcome", and without fractions. */
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                  json_t *event, struct error *error);
 
-/* One that has ended, and the sandbox as it left it. */
+/* One that has ended, and the sandbox as it left it, which may be NULL. */
 int audit_operation(struct audit *audit, const struct operation *operation,
                     const struct sandbox *sandbox, struct error *error);
 
@@ -51,3 +54,6 @@ int audit_add_records(struct audit *audit, const struct sandbox_id *id,
 /* Oldest first, from just after the position `after`. */
 int audit_list(struct audit *audit, const struct sandbox_id *id, int64_t after, size_t limit,
                struct audit_page *ret_page, struct error *error);
+
+/* Drops what is past the retention. It logs a failure. */
+void audit_expire(struct audit *audit);

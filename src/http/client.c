@@ -101,10 +101,13 @@ static bool set_headers(struct transfer *transfer) {
 
 static bool set_options(struct transfer *transfer) {
     const struct client_request *request = transfer->request;
+    const struct client_signature *signature = request->signature;
 
 #define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
     return SET(URL, request->url) && SET(CUSTOMREQUEST, request->method) &&
            (!request->body || SET(POSTFIELDS, request->body)) &&
+           (!signature || (SET(AWS_SIGV4, signature->scope) && SET(USERNAME, signature->key_id) &&
+                           SET(PASSWORD, signature->key))) &&
            (!client_url_is_loopback(request->url) || SET(PROXY, "")) &&
            SET(PROTOCOLS_STR, "http,https") && SET(FOLLOWLOCATION, 0L) && SET(NOSIGNAL, 1L) &&
            SET(CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT) &&

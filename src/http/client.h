@@ -11,16 +11,24 @@
 
 struct client;
 
-/* Call it before any thread starts. */
+/* One thread at a time may use it. */
 int client_new(struct client **ret_client, struct error *error);
 void client_free(struct client *client);
 DEFINE_AUTO_POINTER(struct client, client_free)
 
+/* AWS's Signature Version 4. */
+struct client_signature {
+    const char *scope; /* "aws:amz:REGION:SERVICE" */
+    const char *key_id;
+    const char *key;
+};
+
 struct client_request {
     const char *method;
     const char *url;
-    struct text_list headers; /* "Name: value" */
-    const char *body;         /* may be NULL */
+    struct text_list headers;                 /* "Name: value" */
+    const char *body;                         /* may be NULL */
+    const struct client_signature *signature; /* may be NULL */
 
     struct deadline deadline;
     int64_t silence; /* if not 0, the longest wait for more of the reply */

@@ -30,3 +30,14 @@ http = declare_dependency(
   ),
   dependencies: [base, llhttp],
 )
+
+http_client = declare_dependency(
+  link_with: static_library(
+    'http_client',
+    'client.c',
+    'client_url.c',
+    'sse_parser.c',
+    dependencies: [base, libcurl],
+  ),
+  dependencies: [base, libcurl],
+)

@@ -28,6 +28,9 @@ struct audit_entry {
     struct digest hash;
 };
 
+/* What it counts for against a bound: about the size of its JSON. */
+size_t audit_entry_size(const struct audit_entry *entry);
+
 /* The record as clients get it. */
 json_t *audit_entry_to_json(const struct audit_entry *entry);
 

@@ -61,6 +61,9 @@ int credential_draft_check(const struct credential_draft *draft, struct error *e
 /* A value must be fit for a header as it is: printable ASCII, with no space at either end. */
 int credential_value_check(const char *value, size_t length, struct error *error);
 
+/* Narrows a file's content to its value: drops a byte order mark, and line breaks at the end. */
+void credential_value_trim(const char **value, size_t *length);
+
 /* Where a secret of AWS Secrets Manager lives. Both are safe in a host's name. */
 struct secret_location {
     char partition[32];

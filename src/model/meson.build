@@ -4,10 +4,12 @@ model = declare_dependency(
     files(
       'address.c',
       'audit.c',
+      'audit_chain.c',
       'command.c',
       'credential_rule.c',
       'credential_rule_json.c',
       'destination.c',
+      'credential.c',
       'duration.c',
       'egress.c',
       'egress_profile.c',
