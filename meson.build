@@ -82,4 +82,13 @@ if get_option('tests')
   # For tests/e2e/test_architectures.py. It cross-compiles the witness, whose target is for linters.
   executable('berth-test-foreign', 'tests/foreign/driver.c', dependencies: node)
   executable('berth-test-witness', 'tests/foreign/witness.c', build_by_default: false)
+
+  # For tests/e2e/test_crashes.py, which preloads it.
+  shared_module(
+    'berth-test-fuse',
+    'tests/crash/fuse.c',
+    name_prefix: '',
+    include_directories: includes,
+    override_options: ['b_sanitize=none'],
+  )
 endif

@@ -4,11 +4,17 @@ BERTH_BUILD_DIR       where `berth` is; build/ by default
 BERTH_DEADLINE_SCALE  multiplies every deadline, for slow machines
 BERTH_TEST_DIR        where data folders go; /var/tmp by default
 BERTH_EXPECT_ACCELERATOR  if set, every sandbox must report it
+BERTH_TEST_SEED       for the tests that choose at random; 1 by default
+BERTH_MODEL_CALLS     how many calls test_model.py makes
+BERTH_WAKE_CYCLES     how many times test_lifecycle.py wakes a busy sandbox
+BERTH_CRASH_STEPS     at how many steps of each operation test_crashes.py kills; or "all"
 
 Other BERTH_* variables, such as BERTH_RUNTIME, reach the servers unchanged.
 """
 
 import contextlib
+import os
+import random
 import tempfile
 from pathlib import Path
 
@@ -17,6 +23,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.server import Server  # noqa: E402
+from harness.small_disk import SmallDisk  # noqa: E402
 from harness.waiting import scaled  # noqa: E402
 from harness.watchdog import Watchdog, sweep  # noqa: E402
 
@@ -26,9 +33,9 @@ LOGS = pytest.StashKey[list]()
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        item.add_marker(
-            pytest.mark.timeout(scaled(float(config.getini("timeout"))), func_only=True)
-        )
+        own = item.get_closest_marker("timeout")
+        seconds = own.args[0] if own else float(config.getini("timeout"))
+        item.add_marker(pytest.mark.timeout(scaled(seconds), func_only=True), append=False)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -57,6 +64,14 @@ def _feed_watchdog(watchdog):
 
 
 @pytest.fixture
+def chance():
+    """A random generator whose seed is shown if the test fails."""
+    seed = int(os.environ.get("BERTH_TEST_SEED") or 1)
+    print(f"BERTH_TEST_SEED={seed}")
+    return random.Random(seed)
+
+
+@pytest.fixture
 def scratch(watchdog):
     """An empty folder. Any VM recorded under it is ended with the test."""
     folder = Path(tempfile.mkdtemp(prefix="", dir=watchdog.folder))
@@ -79,9 +94,34 @@ def new_server(request, watchdog):
 
 
 @pytest.fixture
-def fresh_server(new_server):
+def warm_server(new_server, _shared_server):
+    """As new_server, but with a copy of the template's snapshot, which saves a boot."""
+
+    def make(*flags, **options):
+        return new_server(*flags, **options).copy_base(_shared_server)
+
+    return make
+
+
+@pytest.fixture
+def fresh_server(warm_server):
     """A ready server for this test alone, which may stop, kill and restart it."""
-    return new_server().start()
+    return warm_server().start()
+
+
+@pytest.fixture
+def small_disk(new_server, _shared_server):
+    """Makes a ready Server and the SmallDisk that holds its data: `small_disk(MIB, *flags)`."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can mount a small disk")
+    with contextlib.ExitStack() as disks:
+
+        def make(size_mib, *flags):
+            server = new_server(*flags)
+            disk = disks.enter_context(contextlib.closing(SmallDisk(server, size_mib)))
+            return server.copy_base(_shared_server).start(), disk
+
+        yield make
 
 
 @pytest.fixture(scope="session")

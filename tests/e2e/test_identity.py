@@ -13,8 +13,9 @@ def check_clock(sandbox):
     assert earliest - 1 <= guest <= time.time() + 1
 
 
+@pytest.mark.slow
 def test_each_sandbox_has_its_own_randomness(server):
-    sandboxes = [server.create() for _ in range(4)]
+    sandboxes = [server.create() for _ in range(10)]
 
     draws = {each.run(["head", "-c", "16", "/dev/urandom"]).stdout for each in sandboxes}
 
@@ -45,16 +46,24 @@ def test_files_of_one_sandbox_reach_no_other(server, sandbox):
 
 
 @pytest.mark.slow
-def test_clock_is_right_after_resume_wake_and_create_from_an_old_snapshot(server):
+def test_clock_is_right_at_the_first_command_however_old_the_memory_is(server):
     paused, suspended = server.create(), server.create()
+    snapshot = paused.snapshot()
     paused.act("pause")
     suspended.act("suspend")
 
     time.sleep(8)
 
+    check_clock(*suspended.fork())
+    check_clock(server.create(snapshot_id=snapshot.id))
+
     for sandbox in (paused, suspended):
         sandbox.act("wake")
         check_clock(sandbox)
+    paused.rollback(snapshot.id)
+    check_clock(paused)
+
+    # The template's snapshot is as old as the server.
     check_clock(server.create())
 
 

@@ -1,6 +1,8 @@
 """The state machine, and what a sandbox keeps as it goes through it."""
 
 import itertools
+import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -8,6 +10,10 @@ from datetime import datetime
 import pytest
 
 from harness import host
+from harness.sandbox import Command
+from harness.stream import Stream
+
+CYCLES = int(os.environ.get("BERTH_WAKE_CYCLES") or 20)
 
 REACHED_BY = {"running": "wake", "paused": "pause", "suspended": "suspend", "stopped": "kill"}
 
@@ -199,6 +205,39 @@ def test_busy_stream_loses_nothing_across_wakes(sandbox, action):
 
     assert stream.stdout.split() == [b"%d" % (i + 1) for i in range(int(stream.stderr))]
     assert not stream.exit["output_truncated"]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300 + 5 * CYCLES)
+def test_first_command_after_every_wake_works_while_others_keep_the_channel_busy(server, sandbox):
+    done = threading.Event()
+
+    def chatter():
+        """A command may be turned away while the sandbox rests, but is never left hanging."""
+        answered = 0
+        while not done.is_set():
+            word = f"{answered}-" + "x" * 4000
+            reply = server.api.post(f"{sandbox.path}/commands", {"command": ["echo", word]})
+            if reply.status == 201:
+                reply = Command(sandbox, reply.json).try_attach()
+            if isinstance(reply, Stream):
+                assert reply.finish().stdout == f"{word}\n".encode()
+                answered += 1
+            else:
+                reply.expect_error(409, "conflict")
+                done.wait(0.05)
+        return answered
+
+    with ThreadPoolExecutor(1) as pool:
+        chatting = pool.submit(chatter)
+        try:
+            for cycle in range(CYCLES):
+                sandbox.act("suspend" if cycle % 5 == 4 else "pause")
+                sandbox.act("wake")
+                assert sandbox.output(["echo", "ok"]) == "ok"
+        finally:
+            done.set()
+        assert chatting.result() > 0
 
 
 @pytest.mark.slow

@@ -4,14 +4,13 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import host
 from harness.sandbox import Sandbox
-from harness.waiting import scaled, wait_until
+from harness.waiting import wait_until
 
 CREATE = {"template": "seed:latest"}
 GATED = "echo first; until [ -e go ]; do sleep 0.1; done; echo second; exit 4"
@@ -79,29 +78,6 @@ def test_acknowledged_operations_complete_after_a_kill(fresh_server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("action", ["suspend", "wake"])
-def test_kill_at_any_point_of_an_operation_loses_nothing(fresh_server, action):
-    server = fresh_server
-    sandbox = server.create()
-    command = sandbox.spawn(GATED, until=b"first")
-
-    # The pauses spread the kill over the operation's steps. The outcome is the same for any.
-    for pause in (0, 0.02, 0.05, 0.1, 0.2):
-        sandbox.act("wake" if action == "suspend" else "suspend")
-        operation_id = sandbox.begin(action)
-        time.sleep(scaled(pause))
-        server.kill()
-        server.start()
-        server.succeed(operation_id)
-
-    sandbox.act("wake")
-    sandbox.output(["touch", "go"])
-    assert command.attach().finish().stdout == b"first\nsecond\n"
-    sandbox.delete()
-    assert server.surviving_orphans() == set()
-
-
-@pytest.mark.slow
 def test_stopped_server_ends_its_streams_and_leaves_its_sandboxes_running(fresh_server):
     server = fresh_server
     kept, lost = server.create(), server.create()
@@ -120,12 +96,12 @@ def test_stopped_server_ends_its_streams_and_leaves_its_sandboxes_running(fresh_
     assert server.api.get(f"/v1/sandboxes?cursor={cursor}").json["data"] == [kept.get()]
     lost.wait_for_state("failed")
     wait_until(lambda: not any(map(host.is_alive, lost_pids)), "the lost VM's keeper is gone")
-    assert server.log.count("making a snapshot of") == 1
+    assert "making a snapshot of" not in server.log
 
 
 @pytest.mark.slow
-def test_ephemeral_server_ends_its_vms_as_it_stops(new_server):
-    server = new_server("--ephemeral").start()
+def test_ephemeral_server_ends_its_vms_as_it_stops(warm_server):
+    server = warm_server("--ephemeral").start()
     running, paused = server.create(), server.create()
     paused.act("pause")
     pids, cgroups = running.pids() + paused.pids(), running.record()["cgroups"]
@@ -143,6 +119,7 @@ def test_after_the_hosts_restart_disks_and_snapshots_remain(fresh_server):
     running.output("echo disk >file; sync")
     suspended.output("echo memory >/dev/shm/file")
     suspended.act("suspend")
+    snapshot = suspended.snapshot()
     record = running.record()
 
     # What a restart leaves: no VM, and a record from another boot whose pids now mean others.
@@ -163,4 +140,5 @@ def test_after_the_hosts_restart_disks_and_snapshots_remain(fresh_server):
     running.act("start")
     assert running.output(["cat", "file"]) == "disk"
     suspended.act("wake")
-    assert suspended.output(["cat", "/dev/shm/file"]) == "memory"
+    for each in (suspended, server.create(snapshot_id=snapshot.id)):
+        assert each.output(["cat", "/dev/shm/file"]) == "memory"

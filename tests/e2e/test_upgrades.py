@@ -2,11 +2,8 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
-
-from harness.server import BERTH
 
 pytestmark = pytest.mark.slow
 
@@ -23,15 +20,6 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def bases(server):
-    return set((server.data_dir / "bases").iterdir())
-
-
-def doctor(server):
-    command = [BERTH, "doctor", "--data-dir", server.data_dir]
-    return " ".join(subprocess.run(command, capture_output=True, text=True).stdout.split())
-
-
 def failure(sandbox, action):
     operation = sandbox.server.outcome(sandbox.begin(action))
     assert operation["state"] == "failed"
@@ -42,7 +30,7 @@ def test_snapshot_of_another_vmm_or_cpu_is_refused_with_the_reason_and_left_whol
     sandbox.output("echo memory >/dev/shm/file")
     sandbox.act("suspend")
     saved = contents(sandbox.folder / "saved")
-    assert sandbox.id not in doctor(server)
+    assert sandbox.id not in server.doctor()
 
     for field, value in [("version", "0.9.1"), ("cpu", "Another CPU"), ("runtime", "other")]:
         recorded = rewrite(sandbox.folder, **{field: value})
@@ -52,7 +40,7 @@ def test_snapshot_of_another_vmm_or_cpu_is_refused_with_the_reason_and_left_whol
         assert value in refusal["message"] and ":start" in refusal["message"]
         assert sandbox.state == "suspended"
         assert contents(sandbox.folder / "saved") == saved
-        assert f"{sandbox.id} cannot be woken" in doctor(server)
+        assert f"{sandbox.id} cannot be woken" in server.doctor()
         rewrite(sandbox.folder, **recorded)
 
     assert recorded["guest_kernel"] and recorded["host_kernel"]
@@ -84,30 +72,30 @@ def test_upgrade_makes_a_new_generation_and_keeps_the_old_while_it_is_used(fresh
     sandbox = server.create()
     sandbox.output("echo memory >/dev/shm/file")
     sandbox.act("suspend")
-    (old,) = bases(server)
+    (old,) = server.bases()
     server.stop()
     for folder in (old, sandbox.folder):
         release = rewrite(folder)["version"].rpartition(".")[0]
         rewrite(folder, version=f"{release}.999", host_kernel="0.1")
 
     server.start()
-    (new,) = bases(server) - {old}
+    (new,) = server.bases() - {old}
     assert rewrite(server.create().folder)["base"] == new.name
     sandbox.act("wake")
     assert sandbox.output(["cat", "/dev/shm/file"]) == "memory"
 
     sandbox.delete()
     server.restart()
-    assert bases(server) == {new}
+    assert server.bases() == {new}
 
 
 def test_template_snapshot_that_no_longer_restores_is_made_again(fresh_server):
     server = fresh_server
-    (damaged,) = bases(server)
+    (damaged,) = server.bases()
     server.stop()
     shutil.rmtree(damaged / "saved")
 
     server.start()
 
     assert server.create().output("echo ok") == "ok"
-    assert len(bases(server)) == 1 and damaged not in bases(server)
+    assert len(server.bases()) == 1 and damaged not in server.bases()

@@ -101,3 +101,8 @@ def _remove_cgroup(path):
         for folder, _, _ in os.walk(path, topdown=False):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
+
+    # The kernel refuses while another VM is in it.
+    if Path(path).parent.name.startswith("berth-pool-"):
+        with contextlib.suppress(OSError):
+            Path(path).parent.rmdir()

@@ -88,6 +88,11 @@ class Sandbox:
             stream.read_until(until)
         return started
 
+    def rejoin(self, process_id):
+        """A Command with a new token, for a process of its own or one that it has inherited."""
+        reply = self.server.api.post(f"{self.path}/sessions/{process_id}:token")
+        return Command(self, reply.expect(200))
+
     def running_ids(self):
         pages = self.server.api.pages(f"{self.path}/processes", 1000)
         return [process["process_id"] for page in pages for process in page]

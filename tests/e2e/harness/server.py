@@ -63,6 +63,21 @@ class Server:
             "SPACE_API_TOKEN": self.token,
         }
 
+    def copy_base(self, other):
+        """Takes the other's oldest, which is of the default size."""
+        self.data_dir.mkdir(mode=0o700, exist_ok=True)
+        (self.data_dir / "bases").mkdir(mode=0o700)
+        subprocess.run(["cp", "-a", min(other.bases()), self.data_dir / "bases"], check=True)
+        return self
+
+    def bases(self):
+        return set((self.data_dir / "bases").iterdir())
+
+    def doctor(self):
+        """What `berth doctor` says, as one line."""
+        command = [BERTH, "doctor", "--data-dir", self.data_dir]
+        return " ".join(subprocess.run(command, capture_output=True, text=True).stdout.split())
+
     def launch(self):
         """Starts the process and waits for nothing."""
         assert self.process is None, "the server is running"
@@ -164,6 +179,13 @@ class Server:
         operation = self.outcome(operation_id)
         assert operation["state"] == "succeeded", operation["terminal_error"]
         return operation
+
+    def fail(self, operation_id, code, reason=None):
+        """Checks that the operation fails in that way, and returns its message."""
+        operation = self.outcome(operation_id)
+        assert (operation["state"], operation["terminal_error_code"]) == ("failed", code), operation
+        assert reason is None or operation["terminal_error"].get("reason") == reason, operation
+        return operation["terminal_error"]["message"]
 
     def begin_create(self, **fields):
         """Returns the Sandbox and its operation's id, without waiting."""
