@@ -9,6 +9,7 @@ struct budget {
     size_t active_output; /* bytes for the output of commands that run or are being read */
     size_t kept_output;   /* bytes for the output of the others */
     size_t records;       /* bytes for the commands' ids, arguments and statuses */
+    size_t walk;          /* bytes for the names that one diff holds; borrowed, not kept back */
 
     uint64_t workload_memory; /* what is left for all commands together */
     uint64_t workload_tasks;  /* processes and threads */

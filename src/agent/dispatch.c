@@ -1,6 +1,7 @@
 #include "agent/dispatch.h"
 
 #include "agent/commands.h"
+#include "agent/diff.h"
 #include "agent/lifecycle.h"
 #include "agent/link.h"
 #include "agent/stats.h"
@@ -21,6 +22,7 @@ static const struct handler {
     [MESSAGE_SIGNAL] = {commands_signal, true},
     [MESSAGE_KILL] = {commands_kill, true},
     [MESSAGE_GET_STATS] = {stats_get, true},
+    [MESSAGE_DIFF] = {diff_serve, false},
 };
 
 static void greet(const struct frame *frame) {
@@ -29,6 +31,7 @@ static void greet(const struct frame *frame) {
         return;
 
     channels_reset();
+    diff_forget();
     link_drop_unsent();
     link_send(0, &(struct message){MESSAGE_WELCOME, .hello = {hello.hello.nonce, WIRE_VERSION}});
 }

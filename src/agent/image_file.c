@@ -1,7 +1,8 @@
 #include "agent/image_file.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+
+#include "base/file.h"
 
 int image_file_open(const char *path, int flags, size_t *ret_size, struct error *error) {
     AUTO_CLOSE int fd = open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0644);
@@ -15,4 +16,13 @@ int image_file_open(const char *path, int flags, size_t *ret_size, struct error 
 
     *ret_size = (size_t)status.st_size;
     return TAKE_FD(fd);
+}
+
+int image_file_read(int fd, size_t size, struct buffer *target, struct error *error) {
+    uint8_t *room = buffer_reserve(target, size);
+    if (!room)
+        return error_set(error, ERROR_TOO_LARGE, "the file is over %zu bytes", target->limit);
+    TRY(file_read_at(fd, room, size, 0, error));
+    buffer_commit(target, size);
+    return 0;
 }

@@ -2,6 +2,7 @@
  * them may be missing, enormous, or a FIFO that would block the loop. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define IMAGE_FILE_SIZE_MAX (4 * MIB)
@@ -9,3 +10,6 @@
 /* Opens a regular file of at most that size, and refuses anything else without waiting. With
  * O_CREAT, a new file has mode 0644. */
 int image_file_open(const char *path, int flags, size_t *ret_size, struct error *error);
+
+/* Appends the first `size` bytes. */
+int image_file_read(int fd, size_t size, struct buffer *target, struct error *error);

@@ -10,6 +10,7 @@
 #include "agent/identity.h"
 #include "agent/loop.h"
 #include "agent/mounts.h"
+#include "agent/output.h"
 #include "agent/process.h"
 #include "agent/reaper.h"
 #include "agent/workload.h"
@@ -74,7 +75,10 @@ int lifecycle_thaw(struct channel *channel, const struct message *request, struc
     const struct wire_thaw *thaw = &request->thaw;
     TRY(set_clock(thaw->wall_nanoseconds, error));
     TRY(reseed(thaw->entropy.data, error));
-    TRY(identity_set(thaw->hostname, thaw->machine_id, error));
+
+    /* A new identity means a copy, and the readers of the original are not coming back to it. */
+    if (TRY(identity_set(thaw->hostname, thaw->machine_id, error)))
+        output_forget_absent_readers();
     TRY(workload_thaw(error));
     channel_reply_done(channel);
     return 0;

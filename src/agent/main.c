@@ -4,6 +4,7 @@
  *     the host   transport -> link -> dispatch -> commands, lifecycle; channel tracks the replies
  *     a command  process: account, launch and cgroup start it; capture -> ring -> output keep what
  *                it prints; reaper sees it end; records remember it
+ *     a diff     diff -> walk -> listing, compare; fixtures are left out
  *     limits     budget, workload, pressure
  *
  * It runs as root and obeys the host without question. It is no defence against the guest's own

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "agent/fixtures.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -58,6 +59,7 @@ static const struct {
 };
 
 static int disk = -1; /* its top folder, which no path reaches after the switch */
+static struct layers layers;
 
 /* directory_make() flushes at every step, which a boot need not wait for. */
 static int make_folder(int directory, const char *path, struct error *error) {
@@ -93,17 +95,35 @@ static int mount_all(const struct filesystem *filesystems, size_t count, struct 
     return 0;
 }
 
+static int mount_in_root(const struct filesystem *filesystems, size_t count, struct error *error) {
+    TRY(mount_all(filesystems, count, error));
+    for (size_t i = 0; i < count; i++)
+        fixtures_add_folder(filesystems[i].target, 0755);
+    return 0;
+}
+
 int mounts_prepare(struct error *error) {
     return mount_all(early_filesystems, ARRAY_SIZE(early_filesystems), error);
 }
 
+static int keep_layers(struct error *error) {
+    layers.template = TRY(directory_open(AT_FDCWD, "/template", error));
+    layers.upper = TRY(directory_open(disk, "upper", error));
+    layers.merged = open_tree(AT_FDCWD, "/overlay", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+    return layers.merged < 0 ? error_system(error, "cannot mount the overlay a second time") : 0;
+}
+
+const struct layers *mounts_layers(void) {
+    return &layers;
+}
+
 static int enter_overlay(const struct options *options, struct error *error) {
-    const struct filesystem layers[] = {
+    const struct filesystem disks[] = {
         {options->root, "/template", "ext4", MS_RDONLY, NULL},
         /* Zeroing inode tables in the background would fill in the host's sparse file. */
         {options->disk, "/disk", "ext4", MS_NOATIME, "noinit_itable"},
     };
-    TRY(mount_all(layers, ARRAY_SIZE(layers), error));
+    TRY(mount_all(disks, ARRAY_SIZE(disks), error));
     disk = TRY(directory_open(AT_FDCWD, "/disk", error));
     TRY(make_folder(disk, "upper", error));
     TRY(make_folder(disk, "work", error));
@@ -113,6 +133,7 @@ static int enter_overlay(const struct options *options, struct error *error) {
         "overlay", "/overlay", "overlay", MS_NOATIME,
         "lowerdir=/template,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on"};
     TRY(mount_one(&overlay, error));
+    TRY(keep_layers(error));
 
     if (chdir("/overlay") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
         return error_system(error, "cannot switch to the new root");
@@ -129,7 +150,11 @@ static int make_device_links(struct error *error) {
 static int make_usual_folders(struct error *error) {
     if (mkdir("/tmp", 0) == 0 && chmod("/tmp", 01777) < 0)
         return error_system(error, "cannot open /tmp to all users");
-    return make_folder(AT_FDCWD, "/etc", error);
+    fixtures_add_folder("/tmp", 01777);
+
+    TRY(make_folder(AT_FDCWD, "/etc", error));
+    fixtures_add_folder("/etc", 0755);
+    return 0;
 }
 
 /* After the switch, so that a /lib that links to /usr/lib is followed inside the image. */
@@ -137,13 +162,14 @@ static int mount_modules(const char *device, struct error *error) {
     struct utsname system;
     uname(&system);
     AUTO_FREE char *target = text_format("/lib/modules/%s", system.release);
-    return mount_one(&(struct filesystem){device, target, "ext4", MS_RDONLY | DATA_ONLY, NULL},
-                     error);
+    const struct filesystem modules = {device, target, "ext4", MS_RDONLY | DATA_ONLY, NULL};
+    return mount_in_root(&modules, 1, error);
 }
 
 static int bind_storage(const char *on_disk, const char *target, struct error *error) {
     TRY(make_folder(disk, on_disk, error));
     TRY(make_folder(AT_FDCWD, target, error));
+    fixtures_add_folder(target, 0755);
 
     AUTO_CLOSE int tree = open_tree(disk, on_disk, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
     if (tree < 0 ||
@@ -166,8 +192,8 @@ static void add_conveniences(const struct options *options) {
 
 int mounts_switch_root(const struct options *options, struct error *error) {
     TRY(enter_overlay(options, error));
-    TRY(mount_all(early_filesystems, ARRAY_SIZE(early_filesystems), error));
-    TRY(mount_all(late_filesystems, ARRAY_SIZE(late_filesystems), error));
+    TRY(mount_in_root(early_filesystems, ARRAY_SIZE(early_filesystems), error));
+    TRY(mount_in_root(late_filesystems, ARRAY_SIZE(late_filesystems), error));
     TRY(make_device_links(error));
     add_conveniences(options);
     return 0;

@@ -9,12 +9,16 @@
 #pragma once
 
 #include "agent/options.h"
+#include "agent/walk.h"
 
 /* Gives the initramfs its /dev and /proc. */
 int mounts_prepare(struct error *error);
 
 /* Makes the overlay the root, and mounts everything else in it. */
 int mounts_switch_root(const struct options *options, struct error *error);
+
+/* They stay open. */
+const struct layers *mounts_layers(void);
 
 /* Writes out what was written to the sandbox's disk. */
 int mounts_flush_disk(struct error *error);

@@ -211,6 +211,15 @@ void output_read(struct output *output, struct channel *channel, uint64_t offset
     update(output);
 }
 
+void output_forget_absent_readers(void) {
+    for (struct output *each = TAILQ_FIRST(&active.outputs), *next; each; each = next) {
+        next = TAILQ_NEXT(each, entry);
+        each->reconnect = (struct hold){0};
+        apply_hold(each);
+    }
+    fit_kept_outputs();
+}
+
 bool output_is_active(const struct output *output) {
     return output->pool == &active;
 }

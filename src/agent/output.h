@@ -31,6 +31,9 @@ void output_attach(struct output *output, struct channel *channel);
 /* Makes the channel a reader at `offset`, and answers its READ when there is something to tell. */
 void output_read(struct output *output, struct channel *channel, uint64_t offset);
 
+/* Ends, for every output, the hold of the readers that a HELLO took away. */
+void output_forget_absent_readers(void);
+
 bool output_is_active(const struct output *output);
 
 /* Detaches any readers, whose READs fail. */

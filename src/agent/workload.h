@@ -12,8 +12,9 @@ int workload_open(struct error *error);
 /* Its folder, which stays open. */
 int workload_folder(void);
 
-/* Stops every command and the running time, and blocks until they have stopped. After a few seconds
- * it gives up with ERROR_UNAVAILABLE; the stragglers then stop as they leave the kernel. */
+/* Stops the running time and every process outside the root cgroup, and blocks until they have
+ * stopped. After a few seconds it gives up with ERROR_UNAVAILABLE; the stragglers then stop as they
+ * leave the kernel. A command that is spawned before the thaw is born frozen. */
 int workload_freeze(struct error *error);
 int workload_thaw(struct error *error);
 bool workload_is_frozen(void);

@@ -7,6 +7,7 @@ control = declare_dependency(
       'changes.c',
       'commands.c',
       'control.c',
+      'diff_merge.c',
       'execute.c',
       'processes.c',
       'queue.c',

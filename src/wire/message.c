@@ -89,6 +89,26 @@ DEFINE_SCHEMA(stats_schema, struct wire_stats,
     FIELD(struct wire_stats, network_tx_bytes, INTEGER, 0, COUNTER_MAX),
     FIELD(struct wire_stats, network_rx_bytes, INTEGER, 0, COUNTER_MAX));
 
+DEFINE_SCHEMA(diff_schema, struct wire_diff,
+    FIELD(struct wire_diff, after, PATH, 0, WIRE_DIFF_PATH_MAX),
+    FIELD(struct wire_diff, limit, INTEGER, 1, WIRE_DIFFERENCES_MAX));
+
+DEFINE_SCHEMA(file_schema, struct wire_file,
+    FIELD(struct wire_file, type, INTEGER, 0, FILE_TYPE_OTHER),
+    FIELD(struct wire_file, size, INTEGER, 0, INT64_MAX));
+
+DEFINE_SCHEMA(difference_schema, struct wire_difference,
+    FIELD(struct wire_difference, path, PATH, 2, WIRE_DIFF_PATH_MAX),
+    FIELD_OF(struct wire_difference, before, RECORD, 0, 0, file_schema),
+    FIELD_OF(struct wire_difference, now, RECORD, 0, 0, file_schema),
+    FIELD(struct wire_difference, fingerprint, INTEGER, 0, UINT64_MAX),
+    FIELD(struct wire_difference, truncated, INTEGER, 0, 1));
+
+DEFINE_SCHEMA(differences_schema, struct wire_differences,
+    FIELD_OF(struct wire_differences, differences, LIST, 0, WIRE_DIFFERENCES_MAX, difference_schema),
+    FIELD(struct wire_differences, reached, PATH, 0, WIRE_DIFF_PATH_MAX),
+    FIELD(struct wire_differences, more, INTEGER, 0, 1));
+
 DEFINE_SCHEMA(watch_schema, struct wire_watch,
     FIELD(struct wire_watch, delay, INTEGER, 0, INT32_MAX));
 
@@ -116,6 +136,7 @@ static const struct message_rule {
     [MESSAGE_PROCESS]        = {.schema = &process_schema},
     [MESSAGE_PROCESSES]      = {.schema = &processes_schema},
     [MESSAGE_STATS]          = {.schema = &stats_schema},
+    [MESSAGE_DIFFERENCES]    = {.schema = &differences_schema},
     [MESSAGE_HEALTH]         = {.schema = &health_schema},
 
     [MESSAGE_FREEZE]         = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
@@ -128,6 +149,7 @@ static const struct message_rule {
     [MESSAGE_KILL]           = {&process_name_schema,   RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_SHUT_DOWN]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_GET_STATS]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_STATS},
+    [MESSAGE_DIFF]           = {&diff_schema,           RECEIVER_AGENT,  MESSAGE_DIFFERENCES},
 
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
     [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},

@@ -31,6 +31,8 @@
 #define WIRE_OUTPUT_BYTES_MAX (256 * KIB) /* of data in one OUTPUT */
 #define WIRE_OUTPUT_CHUNKS_MAX 1024
 #define WIRE_PROCESS_PAGE_MAX 1000
+#define WIRE_DIFFERENCES_MAX 1024
+#define WIRE_DIFF_PATH_MAX 2304 /* short enough for a page's cursor */
 
 enum message_type {
     /* Replies from either side. */
@@ -57,6 +59,8 @@ enum message_type {
     MESSAGE_SHUT_DOWN = 31, /* end the workload and leave the disk clean; the host ends the VM */
     MESSAGE_GET_STATS = 32,
     MESSAGE_STATS = 33,
+    MESSAGE_DIFF = 34,
+    MESSAGE_DIFFERENCES = 35,
 
     /* Server to keeper, and their replies. */
     MESSAGE_LINK = 50, /* answered once the agent has answered a HELLO */
@@ -199,6 +203,42 @@ struct wire_stats {
     uint64_t network_rx_bytes;
 };
 
+/* Asks how the root filesystem differs from the template, at the paths that come after `after` in
+ * the order of wire/path.h; "" is the start. It is answered while the workload is frozen, too.
+ * Carrying on from `reached` on the same channel is cheapest. Too many at once is ERROR_BUSY. */
+struct wire_diff {
+    const char *after;
+    uint64_t limit;
+};
+
+enum file_type {
+    FILE_TYPE_NONE, /* there is no such file */
+    FILE_TYPE_REGULAR,
+    FILE_TYPE_DIRECTORY,
+    FILE_TYPE_SYMLINK,
+    FILE_TYPE_OTHER,
+};
+
+struct wire_file {
+    uint64_t type; /* enum file_type */
+    uint64_t size; /* of a regular file or a link's target; otherwise 0 */
+};
+
+struct wire_difference {
+    const char *path;
+    struct wire_file before; /* in the template */
+    struct wire_file now;
+    uint64_t fingerprint; /* of `now`: the same, in any copy of this guest, until it changes */
+    uint64_t truncated;   /* a folder that is too deep to enter, and may hold differences */
+};
+
+/* The agent works for a moment only, so this may hold nothing and have got no further. */
+struct wire_differences {
+    WIRE_LIST(struct wire_difference) differences;
+    const char *reached; /* there are no others up to and including this path */
+    uint64_t more;
+};
+
 enum vm_health {
     HEALTH_WELL,
     HEALTH_POWERED_OFF,
@@ -249,6 +289,8 @@ struct message {
         struct wire_list_processes list_processes;
         struct wire_processes processes;
         struct wire_stats stats;
+        struct wire_diff diff;
+        struct wire_differences differences;
         struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;
