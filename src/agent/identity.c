@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "wire/guest_network.h"
 
 static char current_hostname[HOST_NAME_MAX + 1];
 static char current_machine_id[33];
@@ -26,6 +27,11 @@ static void compose_hosts(const struct buffer *old, struct buffer *target) {
     hosts_rewrite(buffer_text(old), old->length, current_hostname, target);
 }
 
+static void compose_resolver(const struct buffer *old __attribute__((unused)),
+                             struct buffer *target) {
+    buffer_append_text(target, "nameserver " GUEST_ROUTER "\n");
+}
+
 static const struct identity_file {
     struct fixture_file fixture;
     bool edited; /* what is written depends on what was there */
@@ -33,6 +39,7 @@ static const struct identity_file {
     {{"/etc/hostname", compose_hostname, current_hostname}, false},
     {{"/etc/machine-id", compose_machine_id, current_machine_id}, false},
     {{"/etc/hosts", compose_hosts, current_hostname}, true},
+    {{"/etc/resolv.conf", compose_resolver, ""}, false},
 };
 
 /* In place, which needs no new block or inode and is far quicker than a rename. The workload is
@@ -64,6 +71,14 @@ int identity_set(const char *hostname, const char *machine_id, struct error *err
     text_copy(current_machine_id, sizeof current_machine_id, machine_id);
 
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        /* One that is the same in every copy is the workload's to change. */
+        if (!is_first && !*files[i].fixture.varying)
+            continue;
+
+        /* An image's may be a link to a file that one of its daemons would have made. */
+        if (is_first && access(files[i].fixture.path, F_OK) < 0 && errno == ENOENT)
+            unlink(files[i].fixture.path);
+
         struct error failure;
         if (overwrite(&files[i], &failure) < 0)
             log_warning("%s is out of date: %s", files[i].fixture.path, failure.message);

@@ -8,6 +8,6 @@
 #include "base/error.h"
 
 /* Sets the hostname, /etc/hostname, /etc/machine-id and the hostname's line in /etc/hosts, and
- * returns 1; or 0 if the last call was given the same. A file that cannot be written is only
- * logged: a sandbox has to wake even with a full disk. */
+ * returns 1; or 0 if the last call was given the same. The first call also writes /etc/resolv.conf.
+ * A file that cannot be written is only logged: a sandbox has to wake even with a full disk. */
 int identity_set(const char *hostname, const char *machine_id, struct error *error);

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "agent/cgroup.h"
+#include "agent/connections.h"
 #include "agent/identity.h"
 #include "agent/loop.h"
 #include "agent/mounts.h"
@@ -42,6 +43,7 @@ int lifecycle_freeze(struct channel *channel, const struct message *request __at
     cgroup_prepare_spare();
 
     int frozen = workload_freeze(error);
+    connections_note_freeze();
     TRY(mounts_flush_disk(error));
     TRY(frozen);
     channel_reply_done(channel);
@@ -79,6 +81,7 @@ int lifecycle_thaw(struct channel *channel, const struct message *request, struc
     /* A new identity means a copy, and the readers of the original are not coming back to it. */
     if (TRY(identity_set(thaw->hostname, thaw->machine_id, error)))
         output_forget_absent_readers();
+    connections_note_thaw(thaw->vm);
     TRY(workload_thaw(error));
     channel_reply_done(channel);
     return 0;

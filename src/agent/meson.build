@@ -7,6 +7,7 @@ agent_sources = files(
   'channel.c',
   'commands.c',
   'compare.c',
+  'connections.c',
   'counters.c',
   'diff.c',
   'dispatch.c',

@@ -2,11 +2,13 @@
 
 #include <arpa/inet.h>
 #include <net/if.h>
+#include <net/route.h>
 #include <sys/ioctl.h>
 
 #include "agent/counters.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "wire/guest_network.h"
 
 #define CARD "eth0"
 
@@ -45,6 +47,19 @@ static int set_card_address(int control, const char *text, struct error *error) 
     return set_card_value(control, SIOCSIFNETMASK, htonl(UINT32_MAX << (32 - prefix)), error);
 }
 
+static int add_default_route(int control, struct error *error) {
+    struct sockaddr_in router = {.sin_family = AF_INET, .sin_addr.s_addr = inet_addr(GUEST_ROUTER)};
+    struct rtentry route = {
+        .rt_dst.sa_family = AF_INET,
+        .rt_genmask.sa_family = AF_INET,
+        .rt_flags = RTF_UP | RTF_GATEWAY,
+    };
+    memcpy(&route.rt_gateway, &router, sizeof router);
+    if (ioctl(control, SIOCADDRT, &route) < 0)
+        return error_system(error, "cannot add the default route");
+    return 0;
+}
+
 int network_bring_up(const char *address, struct error *error) {
     AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (control < 0)
@@ -56,7 +71,8 @@ int network_bring_up(const char *address, struct error *error) {
     /* Its solicitations would wake an idle guest. A kernel without IPv6 has no such file. */
     file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" CARD "/disable_ipv6", "1", NULL);
     TRY(set_card_address(control, address, error));
-    return set_up(control, CARD, error);
+    TRY(set_up(control, CARD, error));
+    return add_default_route(control, error);
 }
 
 void network_count_bytes(uint64_t *ret_sent, uint64_t *ret_received) {

@@ -58,6 +58,10 @@ struct egress_verdict egress_decide_address(const struct egress_rules *rules,
 /* Whether the gateway ends any TLS, and so needs a certificate authority. */
 bool egress_intercepts(const struct egress_rules *rules);
 
+/* The same for a policy's text, which may be NULL: 1 or 0. */
+int egress_policy_intercepts(const char *policy, const struct egress_grant *grant,
+                             struct error *error);
+
 /* Whether it ends this connection's TLS, rather than pass it through. Either pointer may be NULL. A
  * host that a credential rule binds is inspected unless the operator's settings exempt it. */
 bool egress_inspects(const struct egress_rules *rules, const struct host_name *name,

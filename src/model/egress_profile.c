@@ -14,18 +14,9 @@ void egress_grant_clear(struct egress_grant *grant) {
     destination_list_clear(&grant->exemptions);
 }
 
-/* Gives NULL for blank text. */
 static int load(const char *text, const char *source, json_t **ret_value, struct error *error) {
-    text = text_after(text, UTF8_BYTE_ORDER_MARK) ?: text;
-    if (!text[strspn(text, " \t\r\n")])
-        return 0;
-
-    json_error_t cause;
-    *ret_value = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
-    if (!*ret_value)
-        return error_set(error, ERROR_INVALID, "%s is not valid JSON at line %d, column %d: %s",
-                         source, cause.line, cause.column, cause.text);
-    if (json_dumpb(*ret_value, NULL, 0, JSON_COMPACT) > OPERATOR_TEXT_MAX)
+    TRY(place_load(text, source, ret_value, error));
+    if (*ret_value && json_dumpb(*ret_value, NULL, 0, JSON_COMPACT) > OPERATOR_TEXT_MAX)
         return error_set(error, ERROR_INVALID, "%s is over %zu KiB", source,
                          OPERATOR_TEXT_MAX / KIB);
     return 0;

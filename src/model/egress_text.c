@@ -24,6 +24,13 @@ int egress_rules_from_text(const char *text, struct egress_rules *ret_rules, str
                                      error);
 }
 
+int egress_policy_intercepts(const char *policy, const struct egress_grant *grant,
+                             struct error *error) {
+    AUTO(network_policy_clear) struct network_policy parsed = {0};
+    TRY(network_policy_from_text(policy, &parsed, error));
+    return egress_intercepts(&(struct egress_rules){.policy = parsed, .grant = *grant});
+}
+
 void egress_rules_clear(struct egress_rules *rules) {
     network_policy_clear(&rules->policy);
     egress_grant_clear(&rules->grant);

@@ -5,6 +5,20 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+int place_load(const char *text, const char *source, json_t **ret_value, struct error *error) {
+    *ret_value = NULL;
+    text = text_after(text, UTF8_BYTE_ORDER_MARK) ?: text;
+    if (!text[strspn(text, " \t\r\n")])
+        return 0;
+
+    json_error_t cause;
+    *ret_value = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
+    if (!*ret_value)
+        return error_set(error, ERROR_INVALID, "%s is not valid JSON at line %d, column %d: %s",
+                         source, cause.line, cause.column, cause.text);
+    return 0;
+}
+
 struct place place_root(json_t *value, const char *name) {
     struct place place = {.value = json_is_null(value) ? NULL : value};
     text_copy(place.name, sizeof place.name, name);

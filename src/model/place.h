@@ -10,6 +10,9 @@ struct place {
     char name[176];
 };
 
+/* Parses JSON that a person wrote, in which no key may come twice. Blank text gives NULL. */
+int place_load(const char *text, const char *source, json_t **ret_value, struct error *error);
+
 struct place place_root(json_t *value, const char *name);
 struct place place_member(const struct place *object, const char *key);
 struct place place_item(const struct place *array, size_t index);

@@ -25,7 +25,8 @@ DEFINE_SCHEMA(thaw_schema, struct wire_thaw,
     FIELD(struct wire_thaw, entropy, BYTES, WIRE_ENTROPY_SIZE, WIRE_ENTROPY_SIZE),
     FIELD(struct wire_thaw, wall_nanoseconds, INTEGER, 0, INT64_MAX),
     FIELD(struct wire_thaw, hostname, TEXT, 1, 63),
-    FIELD(struct wire_thaw, machine_id, TEXT, 32, 32));
+    FIELD(struct wire_thaw, machine_id, TEXT, 32, 32),
+    FIELD(struct wire_thaw, vm, INTEGER, 0, UINT64_MAX));
 
 DEFINE_SCHEMA(spawn_schema, struct wire_spawn,
     PROCESS_ID(struct wire_spawn),

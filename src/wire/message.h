@@ -95,6 +95,8 @@ struct wire_thaw {
     uint64_t wall_nanoseconds;
     const char *hostname;
     const char *machine_id;
+    uint64_t
+        vm; /* differs between any two VMs; when it changes, connections to the outside are reset */
 };
 
 /* Starts a process, and replies PROCESS once it has been executed. If the id is known, nothing is

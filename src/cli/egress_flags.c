@@ -1,0 +1,76 @@
+#include "cli/egress_flags.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+int destinations_from_flag(const char *flag, const struct text_list *items,
+                           struct destination_list *list, struct error *error) {
+    for (size_t i = 0; i < items->count; i++) {
+        AUTO_FREE char *copy = text_duplicate(items->items[i]);
+        char *rest = copy;
+        for (char *text; (text = strsep(&rest, ","));) {
+            struct destination destination;
+            TRY(error_wrap(destination_parse(text_trim(text), &destination, error), error, "%s",
+                           flag));
+            if (list->count == DESTINATIONS_MAX)
+                return error_set(error, ERROR_INVALID, "%s has over %d destinations", flag,
+                                 DESTINATIONS_MAX);
+            destination_list_add(list, &destination);
+        }
+    }
+    return 0;
+}
+
+int policy_file_read(const char *flag, const char *path, json_t **ret_value, struct error *error) {
+    AUTO(buffer_clear) struct buffer text = BUFFER_WITH_LIMIT(MIB);
+    TRY(error_wrap(file_read(AT_FDCWD, path, &text, error), error, "%s", flag));
+    if (strlen(buffer_text(&text)) != text.length)
+        return error_set(error, ERROR_INVALID, "%s: %s has a NUL; it must be UTF-8", flag, path);
+
+    TRY(error_wrap(place_load(buffer_text(&text), path, ret_value, error), error, "%s", flag));
+    return *ret_value ? 0 : error_set(error, ERROR_INVALID, "%s: %s is empty", flag, path);
+}
+
+static int read_seed_policy(const char *path, char **ret_text, struct error *error) {
+    json_auto_t *policy = NULL;
+    TRY(policy_file_read("--seed-network-policy", path, &policy, error));
+    return error_wrap(network_policy_normalize(policy, "policy", ret_text, error), error,
+                      "--seed-network-policy: %s", path);
+}
+
+static int read_settings(const struct egress_flags *flags, struct egress_settings *settings,
+                         struct error *error) {
+    TRY(destinations_from_flag("--egress-open", &flags->opened, &settings->opened, error));
+    if (destination_list_has_names(&settings->opened))
+        return error_set(error, ERROR_INVALID,
+                         "--egress-open takes addresses and ranges, not names");
+    TRY(destinations_from_flag("--egress-deny", &flags->denied, &settings->denied, error));
+    TRY(destinations_from_flag("--egress-no-proxy", &flags->unproxied, &settings->unproxied,
+                               error));
+
+    if (flags->proxy)
+        TRY(error_wrap(egress_proxy_parse(flags->proxy, &settings->proxy, error), error,
+                       "--egress-proxy"));
+    else if (flags->proxy_resolves)
+        return error_set(error, ERROR_INVALID, "--egress-proxy-resolves needs --egress-proxy");
+    settings->proxy.resolves = flags->proxy_resolves;
+    settings->connections_max = flags->connections;
+    return egress_exemptions_parse(flags->exemptions ?: "", "SPACE_TLS_INTERCEPTION_EXEMPTIONS",
+                                   &settings->exemptions, error);
+}
+
+int operator_egress_read(const struct egress_flags *flags, struct operator_egress *ret_egress,
+                         struct error *error) {
+    TRY(read_settings(flags, &ret_egress->settings, error));
+    TRY(egress_profiles_parse(flags->profiles ?: "", "SPACE_EGRESS_PROFILES", &ret_egress->profiles,
+                              error));
+    return flags->seed_policy
+               ? read_seed_policy(flags->seed_policy, &ret_egress->seed_policy, error)
+               : 0;
+}
+
+void operator_egress_clear(struct operator_egress *egress) {
+    egress_settings_clear(&egress->settings);
+    egress_profiles_clear(&egress->profiles);
+    free(TAKE_POINTER(egress->seed_policy));
+}

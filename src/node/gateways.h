@@ -1,0 +1,25 @@
+/* What egress.c, which configures gateways, shares with gateway_watcher.c, which listens to them.
+ */
+#pragma once
+
+#include "node/egress.h"
+#include "node/internal.h"
+
+/* Connects to the gateway, in place of whatever `link` was connected to. */
+int gateway_connect(struct node *node, const struct sandbox_id *id, struct gateway_link *link,
+                    struct error *error);
+
+/* Hands the gateway's records to the hook, `batches` at most. */
+int gateway_drain(struct node *node, const struct sandbox_id *id, unsigned batches,
+                  struct deadline *ret_rest, struct error *error);
+
+/* A thread that drains a sandbox's gateway and renews its certificate authority. It calls `alarm`
+ * for as long as the gateway is dead or silent. */
+struct gateway_watcher;
+
+int gateway_watcher_start(struct node *node, const struct sandbox_id *id,
+                          void (*alarm)(void *context, const struct sandbox_id *id), void *context,
+                          struct gateway_watcher **ret_watcher, struct error *error);
+
+/* Takes the last records, and frees it. It may be NULL. */
+void gateway_watcher_stop(struct gateway_watcher *watcher);
