@@ -57,6 +57,7 @@ subdir('src/agent')
 executable('berth', cli_sources, dependencies: cli_dependencies)
 jail_program = executable('berth-jail', jail_sources, dependencies: [wire, libseccomp])
 keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
+gateway_program = executable('berth-gateway', gateway_sources, dependencies: gateway)
 
 # These two run inside other people's programs and kernels, where sanitizers cannot.
 executable(

@@ -40,6 +40,8 @@ want_build_packages() {
     want libseccomp-dev pkg-config --exists libseccomp
     want 'libllhttp-dev|node-llhttp' have_llhttp
     want libcurl4-openssl-dev have_libcurl
+    want libnghttp2-dev pkg-config --exists libnghttp2
+    want libc-ares-dev pkg-config --exists libcares
 }
 
 want_run_packages() {

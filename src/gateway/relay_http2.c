@@ -1,0 +1,133 @@
+#include "gateway/http2.h"
+
+/* A wide window lets a far origin send at full speed. Only so many connections get one, which
+ * bounds what a guest that reads nothing can make the gateway hold. */
+#define WIDE_CONNECTIONS_MAX 6
+#define WIDE_WINDOW (4 * MIB)
+#define NARROW_WINDOW (128 * KIB)
+#define UPLOAD_WINDOW (128 * KIB)
+#define QUEUED_FRAMES_MAX 1000
+
+DEFINE_AUTO_POINTER(nghttp2_session_callbacks, nghttp2_session_callbacks_del)
+DEFINE_AUTO_POINTER(nghttp2_option, nghttp2_option_del)
+
+static _Atomic unsigned wide_count;
+
+/* A stream gets a part of the window, so that one which is not read does not stall the rest. */
+static int open_session(struct http2_relay *relay, enum side side, size_t window,
+                        struct error *error) {
+    struct http2_peer *peer = &relay->peers[side];
+    *peer = (struct http2_peer){.relay = relay, .side = side};
+
+    AUTO(nghttp2_session_callbacks_del) nghttp2_session_callbacks *callbacks = NULL;
+    AUTO(nghttp2_option_del) nghttp2_option *options = NULL;
+    if (nghttp2_session_callbacks_new(&callbacks) != 0 || nghttp2_option_new(&options) != 0)
+        return error_set(error, ERROR_INTERNAL, "cannot set up HTTP/2");
+    http2_set_callbacks(callbacks);
+    nghttp2_option_set_no_auto_window_update(options, 1);
+    nghttp2_option_set_no_closed_streams(options, 1);
+    nghttp2_option_set_max_send_header_block_length(options, 4 * HTTP_HEAD_SIZE_MAX);
+
+    const nghttp2_settings_entry settings[] = {
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, HTTP2_STREAMS_MAX},
+        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, HTTP_HEAD_SIZE_MAX},
+        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE,
+         (uint32_t)MAX(window / 8, NGHTTP2_INITIAL_WINDOW_SIZE)},
+        {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+    };
+    int result = side == SIDE_GUEST
+                     ? nghttp2_session_server_new2(&peer->session, callbacks, peer, options)
+                     : nghttp2_session_client_new2(&peer->session, callbacks, peer, options);
+    if (result != 0 ||
+        nghttp2_submit_settings(peer->session, 0, settings, ARRAY_SIZE(settings)) != 0 ||
+        nghttp2_session_set_local_window_size(peer->session, 0, 0, (int32_t)window) != 0)
+        return error_set(error, ERROR_INTERNAL, "cannot set up HTTP/2");
+    return 0;
+}
+
+void http2_wind_down(struct http2_relay *relay) {
+    nghttp2_session *session = relay->peers[SIDE_GUEST].session;
+    if (!TAKE(relay->closing, true))
+        nghttp2_submit_goaway(session, 0, nghttp2_session_get_last_proc_stream_id(session),
+                              NGHTTP2_NO_ERROR, NULL, 0);
+}
+
+/* False if the session has failed, as it has when its peer asks for more than it reads. */
+static bool feed(nghttp2_session *session, struct stream *stream) {
+    ssize_t used = nghttp2_session_mem_recv(session, (const uint8_t *)buffer_text(&stream->input),
+                                            stream->input.length);
+    buffer_reset(&stream->input);
+    return used >= 0 && nghttp2_session_get_outbound_queue_size(session) <= QUEUED_FRAMES_MAX;
+}
+
+/* Returns whether there was anything to send. */
+static int drain(nghttp2_session *session, struct stream *stream) {
+    size_t had = stream->output.length;
+    for (ssize_t length = 1; length > 0 && stream_has_room(stream);) {
+        const uint8_t *bytes = NULL;
+        length = TRY(nghttp2_session_mem_send(session, &bytes));
+        buffer_append(&stream->output, bytes, (size_t)length);
+    }
+    return stream->output.length > had;
+}
+
+static bool is_finished(nghttp2_session *session, const struct stream *stream) {
+    return stream->end != STREAM_OPEN ||
+           (!nghttp2_session_want_read(session) && !nghttp2_session_want_write(session));
+}
+
+static void serve_origin(struct http2_relay *relay) {
+    nghttp2_session *session = relay->peers[SIDE_ORIGIN].session;
+    struct stream *origin = &relay->flow->origin;
+    if (origin->socket < 0 ||
+        (feed(session, origin) && drain(session, origin) >= 0 && !is_finished(session, origin)))
+        return;
+
+    relay->origin_gone = true;
+    flow_drop_origin(relay->flow);
+    http2_abandon(relay, SIDE_ORIGIN);
+    http2_wind_down(relay);
+}
+
+static int run(struct http2_relay *relay, struct error *error) {
+    nghttp2_session *session = relay->peers[SIDE_GUEST].session;
+    struct flow *flow = relay->flow;
+    struct deadline originless = deadline_in(FLOW_STEP_TIME);
+
+    for (;;) {
+        if (!feed(session, &flow->guest))
+            return error_set(error, ERROR_PROTOCOL, "the guest broke the rules of HTTP/2");
+
+        /* What is sent to one side opens a window on the other. */
+        do
+            serve_origin(relay);
+        while (TRY(drain(session, &flow->guest)));
+        if (is_finished(session, &flow->guest))
+            return 0;
+
+        bool had_origin = flow->origin.socket >= 0 || relay->origin_gone;
+        TRY(streams_move(&flow->guest, &flow->origin, had_origin ? DEADLINE_NEVER : originless,
+                         error));
+    }
+}
+
+int relay_http2(struct flow *flow, struct error *error) {
+    struct http2_relay relay = {.flow = flow};
+    bool wide = ++wide_count <= WIDE_CONNECTIONS_MAX;
+    if (!wide)
+        wide_count--;
+
+    int result = open_session(&relay, SIDE_GUEST, UPLOAD_WINDOW, error);
+    if (result >= 0)
+        result = open_session(&relay, SIDE_ORIGIN, wide ? WIDE_WINDOW : NARROW_WINDOW, error);
+    if (result >= 0)
+        result = run(&relay, error);
+
+    http2_abandon(&relay, SIDE_ORIGIN);
+    http2_abandon(&relay, SIDE_GUEST);
+    nghttp2_session_del(relay.peers[SIDE_GUEST].session);
+    nghttp2_session_del(relay.peers[SIDE_ORIGIN].session);
+    if (wide)
+        wide_count--;
+    return result;
+}

@@ -1,0 +1,86 @@
+#include "gateway/route.h"
+
+#include <stdio.h>
+
+#include "gateway/stand_in.h"
+
+static bool binds_credential(const struct egress_rules *rules, const struct route *route) {
+    const struct credential_rules *list = &rules->policy.credential_rules;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].port == route->port &&
+            host_name_equal(&list->items[i].host, &route->name))
+            return true;
+    return false;
+}
+
+struct route route_choose(const struct egress_rules *rules, const struct address *dialled,
+                          uint16_t port, const struct host_name *claimed) {
+    struct route route = {.address = *dialled, .port = port, .traffic = TRAFFIC_WEB};
+    if (!claimed)
+        return route;
+
+    /* A credential goes only where the gateway's own lookup leads. */
+    route.name = *claimed;
+    route.to_name = stand_in_is(dialled) ||
+                    !egress_decide_address(rules, dialled, NULL, port).allowed ||
+                    (binds_credential(rules, &route) &&
+                     egress_decide_name(rules, claimed, NULL, port, TRAFFIC_WEB).allowed);
+    return route;
+}
+
+const struct host_name *route_name(const struct route *route) {
+    return *route->name.text ? &route->name : NULL;
+}
+
+const struct address *route_address(const struct route *route) {
+    return !route->to_name || route->resolved ? &route->address : NULL;
+}
+
+struct destination_text route_format(const struct route *route) {
+    struct destination_text result;
+    snprintf(result.text, sizeof result.text, "%s:%u",
+             route->to_name ? route->name.text : address_format(&route->address).text, route->port);
+    return result;
+}
+
+bool rules_deny_names(const struct egress_rules *rules) {
+    return destination_list_has_names(&rules->policy.deny) ||
+           destination_list_has_names(&rules->settings.denied);
+}
+
+bool route_is_open(const struct egress_rules *rules, const struct route *route) {
+    return !route->to_name || rules->policy.allows_by_default;
+}
+
+/* An address that a name resolves to exempts nothing, as it opens nothing. */
+bool route_is_inspected(const struct egress_rules *rules, const struct route *route) {
+    return route_name(route) &&
+           egress_inspects(rules, &route->name, route->to_name ? NULL : &route->address,
+                           route->port);
+}
+
+static struct egress_verdict decide(const struct egress_rules *rules, const struct route *route) {
+    struct egress_verdict verdict =
+        route->to_name
+            ? egress_decide_name(rules, &route->name, route_address(route), route->port,
+                                 route->traffic)
+            : egress_decide_address(rules, &route->address, route_name(route), route->port);
+    if (!verdict.allowed)
+        return verdict;
+
+    if (route->oversight == OVERSIGHT_HELLO && route_is_inspected(rules, route))
+        return (struct egress_verdict){.reason = "its TLS must now be inspected"};
+    if (route->oversight == OVERSIGHT_NONE && rules_deny_names(rules))
+        return (struct egress_verdict){.reason = "names are denied, and its own cannot be seen"};
+    if (route->credentialed && !binds_credential(rules, route))
+        return (struct egress_verdict){.reason = "the credential rule that it used is gone"};
+    return verdict;
+}
+
+int route_judge(const struct egress_rules *rules, const struct route *route,
+                struct egress_verdict *ret_verdict, struct error *error) {
+    struct egress_verdict verdict = decide(rules, route);
+    if (ret_verdict)
+        *ret_verdict = verdict;
+    return verdict.allowed ? 0 : error_set(error, ERROR_FORBIDDEN, "%s", verdict.reason);
+}

@@ -1,0 +1,44 @@
+/* A route: where one connection of the guest leads, and how closely it is watched. It holds all
+ * that the decision depended on, so that new rules can judge it again. It does no I/O. */
+#pragma once
+
+#include "model/egress.h"
+
+enum oversight {
+    OVERSIGHT_FULL,  /* every request is checked, or it is neither HTTP nor TLS */
+    OVERSIGHT_HELLO, /* TLS that is passed through */
+    OVERSIGHT_NONE,  /* whatever name it carries is not seen */
+};
+
+struct route {
+    bool to_name;           /* otherwise it leads to the address that the guest chose */
+    struct host_name name;  /* for an address: what the guest claimed, or "" */
+    struct address address; /* for a name: the one that was found, once `resolved` */
+    bool resolved;
+    uint16_t port;
+    enum egress_traffic traffic;
+    enum oversight oversight;
+    bool credentialed; /* a request on it was given a credential */
+};
+
+/* For a connection to `dialled` in which the guest gave `claimed`, which may be NULL. It leads to
+ * the name unless the address is itself allowed. */
+struct route route_choose(const struct egress_rules *rules, const struct address *dialled,
+                          uint16_t port, const struct host_name *claimed);
+
+/* A refusal is ERROR_FORBIDDEN. Either way `ret_verdict`, which may be NULL, gets the reason. */
+int route_judge(const struct egress_rules *rules, const struct route *route,
+                struct egress_verdict *ret_verdict, struct error *error);
+
+/* NULL while the route has none. */
+const struct host_name *route_name(const struct route *route);
+const struct address *route_address(const struct route *route);
+
+/* Such as "a.test:443". */
+struct destination_text route_format(const struct route *route);
+
+/* Whether it could reach all the same by address, so that holding it to a name adds nothing. */
+bool route_is_open(const struct egress_rules *rules, const struct route *route);
+
+bool route_is_inspected(const struct egress_rules *rules, const struct route *route);
+bool rules_deny_names(const struct egress_rules *rules);

@@ -1,0 +1,249 @@
+#include "gateway/stream.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+
+#include "base/io.h"
+#include "gateway/tls.h"
+
+#define OUTPUT_LIMIT (8 * STREAM_FULL)
+#define HALF_CLOSED_PATIENCE (5 * MINUTE)
+#define LINGER_TIME (2 * SECOND)
+
+static void set_reset_on_close(int socket, bool reset) {
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0}, sizeof(struct linger));
+}
+
+void stream_init(struct stream *stream, int socket) {
+    *stream = (struct stream){
+        .socket = socket,
+        .input = BUFFER_WITH_LIMIT(STREAM_FULL),
+        .output = BUFFER_WITH_LIMIT(OUTPUT_LIMIT),
+        .read_event = POLLIN,
+        .write_event = POLLOUT,
+    };
+    if (socket < 0)
+        return;
+
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    set_reset_on_close(socket, true);
+}
+
+void stream_clear(struct stream *stream) {
+    SSL_free(stream->tls);
+    close_fd(&stream->socket);
+    buffer_clear(&stream->input);
+    buffer_clear(&stream->output);
+    stream_init(stream, -1);
+}
+
+/* The event that lets a TLS call go on, or 0 if it has failed for good. */
+static short tls_awaited_event(const SSL *tls) {
+    int status = SSL_get_error(tls, 0);
+    if (status == SSL_ERROR_WANT_READ)
+        return POLLIN;
+    return status == SSL_ERROR_WANT_WRITE ? POLLOUT : 0;
+}
+
+int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
+                     struct error *error) {
+    stream->tls = tls;
+    BIO *early = BIO_new(BIO_s_mem());
+    if (!tls || !early || !SSL_set_fd(tls, stream->socket)) {
+        BIO_free(early);
+        return tls_error(error, ERROR_INTERNAL, "cannot set up TLS");
+    }
+    BIO_write(early, buffer_text(&stream->input), (int)stream->input.length);
+    buffer_reset(&stream->input);
+    SSL_set0_rbio(tls, early);
+
+    ERR_clear_error();
+    while (SSL_do_handshake(tls) != 1) {
+        short event = tls_awaited_event(tls);
+        if (!event)
+            return tls_handshake_error(tls, error);
+        if (event == POLLIN && SSL_get_rbio(tls) != SSL_get_wbio(tls))
+            SSL_set_rfd(tls, stream->socket);
+        TRY(io_wait(stream->socket, event, deadline, error));
+    }
+    return 0;
+}
+
+static enum stream_end tls_end(const SSL *tls) {
+    if (SSL_get_error(tls, 0) == SSL_ERROR_ZERO_RETURN)
+        return STREAM_CLOSED;
+    return ERR_GET_REASON(ERR_peek_error()) == SSL_R_UNEXPECTED_EOF_WHILE_READING ? STREAM_TRUNCATED
+                                                                                  : STREAM_RESET;
+}
+
+/* This and write_some() return 0 when nothing can be moved now. */
+static size_t read_some(struct stream *stream, uint8_t *room, size_t size) {
+    if (!stream->tls) {
+        ssize_t length = recv(stream->socket, room, size, 0);
+        if (length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR))
+            stream->end = length == 0 ? STREAM_CLOSED : STREAM_RESET;
+        return (size_t)MAX(length, 0);
+    }
+
+    size_t length = 0;
+    if (SSL_read_ex(stream->tls, room, size, &length))
+        return length;
+    stream->read_event = tls_awaited_event(stream->tls);
+    if (!stream->read_event) {
+        stream->end = tls_end(stream->tls);
+        ERR_clear_error();
+    }
+    return 0;
+}
+
+static size_t write_some(struct stream *stream, const uint8_t *bytes, size_t size) {
+    if (!stream->tls) {
+        ssize_t length = send(stream->socket, bytes, size, MSG_NOSIGNAL);
+        stream->deaf = length < 0 && errno != EAGAIN && errno != EINTR;
+        return (size_t)MAX(length, 0);
+    }
+
+    size_t length = 0;
+    if (SSL_write_ex(stream->tls, bytes, size, &length))
+        return length;
+    stream->write_event = tls_awaited_event(stream->tls);
+    stream->deaf = !stream->write_event;
+    ERR_clear_error();
+    return 0;
+}
+
+static bool wants_input(const struct stream *stream) {
+    return stream->end == STREAM_OPEN && stream->input.length < STREAM_FULL;
+}
+
+/* This and transmit() return whether anything changed. */
+static bool receive(struct stream *stream) {
+    bool changed = false;
+    while (wants_input(stream)) {
+        /* The buffer grows only for a peer that fills it. */
+        struct buffer *input = &stream->input;
+        size_t size =
+            MIN(MAX(input->capacity - input->length, 4 * KIB), STREAM_FULL - input->length);
+        size_t length = read_some(stream, buffer_reserve(input, size), size);
+        if (length == 0)
+            return changed || stream->end != STREAM_OPEN;
+        buffer_commit(input, length);
+        changed = true;
+    }
+    return changed;
+}
+
+static bool transmit(struct stream *stream) {
+    struct buffer *output = &stream->output;
+    size_t done = 0;
+    for (size_t length = 1; length > 0 && done < output->length && !stream->deaf; done += length)
+        length = write_some(stream, output->data + done, output->length - done);
+
+    stream->sent += done;
+    if (stream->deaf)
+        done = output->length;
+    buffer_consume(output, done);
+    return done > 0;
+}
+
+static struct pollfd poll_request(const struct stream *stream) {
+    int events = (wants_input(stream) ? stream->read_event : 0) |
+                 (stream->output.length > 0 ? stream->write_event : 0);
+    return (struct pollfd){events ? stream->socket : -1, (short)events, 0};
+}
+
+int streams_move(struct stream *one, struct stream *other, struct deadline deadline,
+                 struct error *error) {
+    struct stream *streams[] = {one, other};
+    size_t count = other && other->socket >= 0 ? 2 : 1;
+    if (deadline_passed(deadline))
+        return error_set(error, ERROR_TIMED_OUT, "timed out");
+
+    for (;;) {
+        struct pollfd fds[2];
+        bool changed = false;
+        bool waitable = false;
+        for (size_t i = 0; i < count; i++) {
+            if (streams[i]->output.failed)
+                return error_set(error, ERROR_TOO_LARGE, "a message is too large to relay");
+            changed |= transmit(streams[i]);
+            changed |= receive(streams[i]);
+            fds[i] = poll_request(streams[i]);
+            waitable |= fds[i].fd >= 0;
+            if (streams[i]->end != STREAM_OPEN)
+                deadline = deadline_earlier(deadline, deadline_in(HALF_CLOSED_PATIENCE));
+        }
+        if (changed)
+            return 0;
+        if (!waitable)
+            return error_set(error, ERROR_DISCONNECTED, "the connection was closed");
+        TRY(io_poll(fds, count, deadline, error));
+    }
+}
+
+int stream_await(struct stream *stream, struct deadline deadline, struct error *error) {
+    for (size_t had = stream->input.length; stream->input.length == had;) {
+        if (stream->end != STREAM_OPEN)
+            return error_set(error, ERROR_DISCONNECTED, "the connection was closed");
+        if (had == STREAM_FULL)
+            return error_set(error, ERROR_TOO_LARGE, "a message is larger than %zu bytes", had);
+        TRY(streams_move(stream, NULL, deadline, error));
+    }
+    return 0;
+}
+
+void stream_pass(struct stream *from, struct stream *to, size_t length) {
+    buffer_append(&to->output, from->input.data, length);
+    buffer_consume(&from->input, length);
+}
+
+static void end_output(struct stream *stream, enum stream_end how) {
+    if (TAKE(stream->deaf, true))
+        return;
+
+    if (how == STREAM_RESET) {
+        socket_abort(stream->socket);
+        return;
+    }
+    if (how == STREAM_CLOSED && stream->tls && SSL_is_init_finished(stream->tls)) {
+        struct deadline deadline = deadline_in(HALF_CLOSED_PATIENCE);
+        while (SSL_shutdown(stream->tls) < 0 && tls_awaited_event(stream->tls) == POLLOUT)
+            if (io_wait(stream->socket, POLLOUT, deadline, NULL) < 0)
+                break;
+        ERR_clear_error();
+    }
+    set_reset_on_close(stream->socket, false);
+    shutdown(stream->socket, SHUT_WR);
+}
+
+void stream_pass_end(const struct stream *from, struct stream *to) {
+    if (stream_is_spent(from) && to->output.length == 0)
+        end_output(to, from->end);
+}
+
+void stream_close(struct stream *stream) {
+    if (stream->socket >= 0 && stream->output.length == 0)
+        end_output(stream, STREAM_CLOSED);
+}
+
+void stream_finish(struct stream *stream) {
+    while (stream->output.length > 0) {
+        buffer_reset(&stream->input);
+        if (streams_move(stream, NULL, deadline_in(HALF_CLOSED_PATIENCE), NULL) < 0)
+            return;
+    }
+    stream_close(stream);
+
+    struct deadline deadline = deadline_in(LINGER_TIME);
+    do
+        buffer_reset(&stream->input);
+    while (stream_await(stream, deadline, NULL) >= 0);
+}
+
+void socket_abort(int socket) {
+    if (socket < 0)
+        return;
+    if (connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr)) < 0)
+        shutdown(socket, SHUT_RDWR);
+}

@@ -1,0 +1,79 @@
+/* One side of a relayed connection: a socket that never blocks, perhaps under TLS, with a bounded
+ * buffer each way.
+ *
+ * A relay takes from one stream's `input`, appends to the other's `output` while that has room, and
+ * calls streams_move(). Nothing is read into a full `input`, so a slow reader holds the writer
+ * back and memory stays constant. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+/* A buffer with this much counts as full. An `output` may be given one more piece beyond it. */
+#define STREAM_FULL (64 * KIB)
+
+enum stream_end {
+    STREAM_OPEN,
+    STREAM_CLOSED,
+    STREAM_TRUNCATED, /* closed without TLS's close_notify */
+    STREAM_RESET,
+};
+
+struct stream {
+    int socket; /* negative while there is none */
+    SSL *tls;
+    struct buffer input;
+    struct buffer output;
+    enum stream_end end; /* how the peer stopped sending; `input` may still hold bytes */
+    bool deaf;           /* nothing more can be sent, and `output` is thrown away */
+    _Atomic uint64_t sent;
+
+    /* Private: what to poll for, since TLS may have to write in order to read. */
+    short read_event;
+    short write_event;
+};
+
+/* `socket`, which may be negative, is taken over. Unless the stream is ended in good order its peer
+ * gets a reset, even if this process is killed, and so cannot take a part for the whole. */
+void stream_init(struct stream *stream, int socket);
+void stream_clear(struct stream *stream);
+
+static inline bool stream_has_room(const struct stream *stream) {
+    return stream->output.length < STREAM_FULL;
+}
+
+/* Whether everything that the peer will ever send has been taken. */
+static inline bool stream_is_spent(const struct stream *stream) {
+    return stream->end != STREAM_OPEN && stream->input.length == 0;
+}
+
+/* Takes over `tls` and does its handshake, which starts with whatever is in `input`. */
+int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
+                     struct error *error);
+
+/* Sends and receives on both, waiting until something has happened. `other` may be NULL. Once
+ * either peer has stopped sending, the wait is bounded even if `deadline` is not. */
+int streams_move(struct stream *one, struct stream *other, struct deadline deadline,
+                 struct error *error);
+
+/* Waits for more input. Its end is ERROR_DISCONNECTED, and a full buffer ERROR_TOO_LARGE. */
+int stream_await(struct stream *stream, struct deadline deadline, struct error *error);
+
+/* Moves `length` bytes from the front of one's input to the other's output. */
+void stream_pass(struct stream *from, struct stream *to, size_t length);
+
+/* Once `from` is spent and `to` has sent everything, ends `to` in the way that `from` ended. */
+void stream_pass_end(const struct stream *from, struct stream *to);
+
+/* Ends the sending in good order, unless there is output left. */
+void stream_close(struct stream *stream);
+
+/* Sends what is left and closes in good order, so that no reset overtakes the last bytes. */
+void stream_finish(struct stream *stream);
+
+/* Resets a connection and drops what the kernel has queued on it. The descriptor stays open, so
+ * this may be called while another thread uses it. */
+void socket_abort(int socket);
