@@ -63,6 +63,7 @@ jail_program = executable(
   dependencies: [wire, libmnl, libnftnl, libseccomp],
 )
 keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
+gateway_program = executable('berth-gateway', gateway_sources, dependencies: gateway)
 
 # These two run inside other people's programs and kernels, where sanitizers cannot.
 executable(
