@@ -129,11 +129,13 @@ bool launch_is_from_base(const struct vm_plan *plan, const char *saved) {
 
 char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
                               const char *more) {
-    /* The keeper knows a panic or a power-off by the start of a line on the console. */
-    return text_format("console=%s quiet printk.time=0 panic=-1 berth.channel=%s "
-                       "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc%s %s",
-                       console, channel, plan->network ? " berth.address=" GUEST_ADDRESS : "",
-                       more);
+    /* The keeper knows a panic or a power-off by the start of a line on the console.
+     * Left to itself, a guest of over 512 MiB writes 2 MiB where a program touches a byte, and
+     * later gathers small pages into huge ones, which ends their sharing. */
+    return text_format(
+        "console=%s quiet printk.time=0 panic=-1 transparent_hugepage=madvise "
+        "berth.channel=%s berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc%s %s",
+        console, channel, plan->network ? " berth.address=" GUEST_ADDRESS : "", more);
 }
 
 int monitor_request(struct vm *vm, enum monitor_action action, const char *argument, int fd,

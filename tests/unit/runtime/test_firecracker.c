@@ -70,7 +70,8 @@ TEST(a_boot_configures_everything_and_then_starts) {
         LAUNCHED
         "PUT /machine-config {'vcpu_count':2,'mem_size_mib':128,'track_dirty_pages':true}\n"
         "PUT /boot-source {'kernel_image_path':'kernel','initrd_path':'initramfs','boot_args':"
-        "'console=ttyS0 quiet printk.time=0 panic=-1 berth.channel=vsock berth.root=/dev/vda "
+        "'console=ttyS0 quiet printk.time=0 panic=-1 transparent_hugepage=madvise "
+        "berth.channel=vsock berth.root=/dev/vda "
         "berth.disk=/dev/vdb berth.modules=/dev/vdc "
         "reboot=k i8042.noaux i8042.nomux i8042.dumbkbd'}\n"
         "PUT /drives/root {'drive_id':'root','path_on_host':'root','is_root_device':false,"
@@ -87,7 +88,8 @@ TEST(an_arm64_guest_gets_no_x86_arguments) {
     rig.vmm.architecture = architecture_find("aarch64");
     MUST(rig_boot(&error));
 
-    rig_expect_in_journal("'console=ttyS0 quiet printk.time=0 panic=-1 berth.channel=vsock "
+    rig_expect_in_journal("'console=ttyS0 quiet printk.time=0 panic=-1 "
+                          "transparent_hugepage=madvise berth.channel=vsock "
                           "berth.root=/dev/vda berth.disk=/dev/vdb berth.modules=/dev/vdc '}\n");
 }
 
