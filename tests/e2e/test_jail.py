@@ -133,6 +133,7 @@ def test_templates_memory_and_disk_cannot_be_written(server, jailed):
     assert len(large) >= 1 + shares_memory, f"the memory and the root disk are not both in {used}"
 
 
+@pytest.mark.lab
 def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):
     cgroups = [Path(path) for path in sandbox.record()["cgroups"]]
     if not cgroups and not os.access("/sys/fs/cgroup", os.W_OK):
@@ -149,6 +150,12 @@ def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):
     assert 512 << 20 < limit("memory.max", "memory.limit_in_bytes") <= 2048 << 20
     assert 0 < limit("cpu.max", "cpu.cfs_quota_us") <= 300_000
     assert 0 < limit("pids.max") <= 1024
+
+    cgroups = [cgroup.parent for cgroup in cgroups]
+    host_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    assert all(pool.name.startswith("berth-pool-") for pool in cgroups)
+    assert host_memory / 2 <= limit("memory.max", "memory.limit_in_bytes") <= host_memory * 0.95
+    assert Path(f"/proc/{sandbox.pids()[0]}/oom_score_adj").read_text() == "1000\n"
 
 
 def test_network_namespace_has_only_the_tap_and_no_route_out(sandbox):

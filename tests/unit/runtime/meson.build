@@ -22,6 +22,7 @@ foreach name, helpers : {
   'keeper': ['stage.c'],
   'monitors': [],
   'pages': ['rig.c'],
+  'pool': ['rig.c'],
   'versions': [],
 }
   test(

@@ -74,6 +74,7 @@ int rig_set_up(void **state __attribute__((unused))) {
     assert_int_equal(mkdir(folder, 0700), 0);
     journal_offset = 0;
     rig.host.rates = (struct rate_limits){0};
+    rig.host.memory_limit_mib = 1024;
 
     /* No kernel runs, so the requests can be the same on every host. */
     rig.vmm.architecture = architecture_find("x86_64");
@@ -134,10 +135,8 @@ void rig_expect_nothing_left(void) {
     assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
     assert_false(file_exists(AT_FDCWD, rig.path));
 
-    AUTO(text_list_clear) struct text_list cgroups = {0};
-    cgroup_paths(&rig.host.cgroups, vm_name.text, &cgroups);
-    for (size_t i = 0; i < cgroups.count; i++)
-        assert_false(file_exists(AT_FDCWD, cgroups.items[i]));
+    for (size_t i = 0; i < rig.host.cgroups.pools.count; i++)
+        assert_false(file_exists(AT_FDCWD, rig.host.cgroups.pools.items[i]));
 }
 
 /* In place, since the jail holds the file and not its name. */

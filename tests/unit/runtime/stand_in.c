@@ -216,6 +216,9 @@ static void answer(int peer, const char *request) {
     if (ordered("silence", request))
         return;
 
+    if (ordered("gorge", request))
+        memset(memory, 1, memory_size);
+
     if (ordered("flood", request)) {
         for (const char *text = "HTTP/1.1 200 \r\n"; dprintf(peer, "%s", text) > 0;)
             text = "More: of the same, and of the same again\r\n";
