@@ -78,7 +78,7 @@ static void check_data_directory(const char *path, bool *broken) {
         print_finding(broken, FINDING_BROKEN, "--data-dir", error.message);
 }
 
-int verb_doctor(const struct settings *settings) {
+static int perform_doctor(const struct settings *settings) {
     bool broken = false;
     node_survey(&settings->node, print_finding, &broken);
     if (!print_server(settings->node.data_directory)) {
@@ -87,3 +87,16 @@ int verb_doctor(const struct settings *settings) {
     }
     return broken ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const struct verb doctor_verbs[] = {
+    {
+        .name = "doctor",
+        .summary = "Say what this host can do, what it lacks, and how to mend that",
+        .notes = "Give it the flags that \"berth serve\" would get. It changes nothing.\n"
+                 "The exit status is 1 if the server would not start.\n",
+        .example = "berth doctor --runtime firecracker",
+        .groups = SETTINGS_SERVER,
+        .perform = perform_doctor,
+    },
+    {0},
+};

@@ -1,8 +1,13 @@
 #include "cli/remote.h"
 
+#include <curl/curl.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/signals.h"
+
+/* A page of the API stops at 8 MiB. */
+#define PAGE_SIZE_MAX (16 * MIB)
 
 #define REPLY_TIMEOUT (30 * SECOND)
 #define RETRY_PATIENCE (30 * SECOND)
@@ -19,21 +24,34 @@ const char *remote_text(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key)) ?: "";
 }
 
-static enum error_code code_for(long status, const json_t *retryable) {
+char *remote_escape(const char *text) {
+    char *escaped = curl_easy_escape(NULL, text, 0);
+    char *copy = text_duplicate(escaped ?: "");
+    curl_free(escaped);
+    return copy;
+}
+
+enum error_code remote_error_code(const char *code) {
+    static const char *const names[ERROR_CODE_COUNT] = {
+        [ERROR_INVALID] = "invalid_request", [ERROR_UNAUTHORIZED] = "unauthorized",
+        [ERROR_FORBIDDEN] = "forbidden",     [ERROR_NOT_FOUND] = "not_found",
+        [ERROR_CONFLICT] = "conflict",       [ERROR_PRECONDITION] = "failed_precondition",
+        [ERROR_QUOTA] = "quota_exceeded",    [ERROR_CAPACITY] = "capacity_unavailable",
+    };
+    for (enum error_code each = 0; each < ERROR_CODE_COUNT; each++)
+        if (names[each] && text_equal(code, names[each]))
+            return each;
+    return ERROR_NONE;
+}
+
+static enum error_code code_for(long status, const json_t *failure) {
     /* A proxy in front of a server that is restarting answers in a form of its own. */
+    const json_t *retryable = json_object_get(failure, "retryable");
     if (retryable ? json_is_true(retryable) : status >= 502 && status <= 504)
         return ERROR_BUSY;
 
-    switch (status) {
-    case 401:
-        return ERROR_UNAUTHORIZED;
-    case 403:
-        return ERROR_FORBIDDEN;
-    case 404:
-        return ERROR_NOT_FOUND;
-    default:
-        return status >= 400 && status < 500 ? ERROR_INVALID : ERROR_PROTOCOL;
-    }
+    return remote_error_code(remote_text(failure, "code"))
+               ?: (status >= 400 && status < 500 ? ERROR_INVALID : ERROR_PROTOCOL);
 }
 
 static json_t *parse_body(const struct client_reply *reply) {
@@ -44,7 +62,7 @@ int remote_refusal(const struct client_reply *reply, struct error *error) {
     json_auto_t *body = parse_body(reply);
     const json_t *failure = json_object_get(body, "error") ?: body;
     const char *message = remote_text(failure, "message");
-    enum error_code code = code_for(reply->status, json_object_get(failure, "retryable"));
+    enum error_code code = code_for(reply->status, failure);
 
     if (*message == '\0')
         return error_set(error, code, "the server answered HTTP %ld", reply->status);
@@ -81,6 +99,15 @@ int remote_pause_before_retry(struct remote *remote, struct retry *retry, int64_
     return signals_sleep(remote->cancel_fd, pause, error);
 }
 
+static int take_page(void *context, const void *bytes, size_t length, struct error *error) {
+    struct buffer *body = context;
+    body->limit = PAGE_SIZE_MAX;
+    buffer_append(body, bytes, length);
+    if (body->failed)
+        return error_set(error, ERROR_TOO_LARGE, "the reply is over %zu bytes", body->limit);
+    return 0;
+}
+
 static int try_call(struct remote *remote, const struct remote_call *call,
                     struct client_reply *ret_reply, struct error *error) {
     AUTO_FREE char *url = text_format("%s%s", remote->endpoints.api, call->path);
@@ -102,6 +129,8 @@ static int try_call(struct remote *remote, const struct remote_call *call,
         .body = body,
         .deadline = deadline_in_scaled(REPLY_TIMEOUT + call->wait_seconds * SECOND),
         .cancel_fd = remote->cancel_fd,
+        .consume = take_page,
+        .context = &ret_reply->body,
     };
     TRY(client_perform(remote->client, &request, ret_reply, error));
     return ret_reply->status / 100 == 2 ? 0 : remote_refusal(ret_reply, error);
@@ -122,4 +151,23 @@ int remote_call(struct remote *remote, const struct remote_call *call, json_t **
         *ret_reply = TAKE_POINTER(object);
         return 0;
     }
+}
+
+int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, const char *format,
+               ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *path = text_format_list(format, arguments);
+    va_end(arguments);
+
+    const struct remote_call call = {.method = "GET", .path = path};
+    return remote_call(remote, &call, ret_reply, error);
+}
+
+int remote_send(struct remote *remote, const char *method, const char *path, const json_t *body,
+                json_t **ret_reply, struct error *error) {
+    const struct request_id key = request_id_generate();
+    const struct remote_call call = {method, path, body, &key, 0};
+    json_auto_t *unwanted = NULL;
+    return remote_call(remote, &call, ret_reply ?: &unwanted, error);
 }

@@ -29,13 +29,27 @@ struct remote_call {
 int remote_call(struct remote *remote, const struct remote_call *call, json_t **ret_reply,
                 struct error *error);
 
+/* The same for a GET, with a path as for printf(). */
+int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, const char *format,
+               ...) PRINTF_LIKE(4);
+
+/* The same for a mutation, with a new key. `body` and `ret_reply` may be NULL. */
+int remote_send(struct remote *remote, const char *method, const char *path, const json_t *body,
+                json_t **ret_reply, struct error *error);
+
 /* Turns an error reply of either plane into an error with the server's message. Its code is
- * ERROR_BUSY if it is worth a retry; else ERROR_UNAUTHORIZED, ERROR_FORBIDDEN, ERROR_NOT_FOUND,
- * ERROR_INVALID for the other 4xx, or ERROR_PROTOCOL. */
+ * ERROR_BUSY if it is worth a retry; else as from remote_error_code(); else ERROR_INVALID for a
+ * 4xx, or ERROR_PROTOCOL. */
 int remote_refusal(const struct client_reply *reply, struct error *error);
+
+/* What one of the API's error codes is here; ERROR_NONE if it is nothing in particular. */
+enum error_code remote_error_code(const char *code);
 
 /* The string member `key`; "" if there is none. */
 const char *remote_text(const json_t *object, const char *key);
+
+/* Escapes a value for a query. */
+char *remote_escape(const char *text);
 
 /* Paces the tries at one thing. Zeroed, none has failed yet. */
 struct retry {

@@ -1,7 +1,7 @@
 /* Running one command in a sandbox, with its output copied to our own.
  *
  * A stream that is cut is opened again from the last event that was written out, so no byte is
- * repeated. Each time, the command's create is replayed for a fresh attach token. */
+ * repeated. Each time, the server is asked for a fresh attach token. */
 #pragma once
 
 #include "cli/remote.h"
@@ -11,6 +11,7 @@ enum command_end {
     COMMAND_EXITED, /* by itself, or by a signal */
     COMMAND_TIMED_OUT,
     COMMAND_OUT_OF_MEMORY,
+    COMMAND_DETACHED,
 
     /* These come with a failure. */
     COMMAND_NOT_FOUND,
@@ -18,12 +19,20 @@ enum command_end {
     COMMAND_UNREAD, /* whatever read our output has gone */
 };
 
-struct command_outcome {
+struct remote_command {
+    struct sandbox_id sandbox;
+    const json_t *request;     /* the body for the API; NULL to attach to `process` */
+    struct session_id process; /* with a `request`, it is filled in */
+    bool detach;               /* return as soon as it has started */
+    bool patient; /* wait for a sandbox that is asleep, even before the command has started */
+
+    /* These start zeroed, and are filled in on failure too. */
+    bool started;
     enum command_end end;
     int exit_code;
     bool output_lost;
 };
 
-/* `request` is the body for the API. `outcome` starts zeroed, and is filled in on failure too. */
-int remote_command_run(struct remote *remote, const struct sandbox_id *sandbox,
-                       const json_t *request, struct command_outcome *outcome, struct error *error);
+/* Once the command has started, this waits for as long as its sandbox is paused or suspended. */
+int remote_command_follow(struct remote *remote, struct remote_command *command,
+                          struct error *error);

@@ -12,7 +12,7 @@ struct remote_sandbox {
     struct request_id key;
 };
 
-/* Returns once the sandbox runs. Whatever the result, remote_sandbox_delete() must follow. */
+/* Returns once the sandbox runs. After a failure too, there may be one to delete. */
 int remote_sandbox_create(struct remote *remote, json_t *request, struct remote_sandbox *sandbox,
                           struct error *error);
 

@@ -158,7 +158,7 @@ static int stop(struct server *server, struct error *error) {
     return result;
 }
 
-int verb_serve(const struct settings *settings) {
+static int perform_serve(const struct settings *settings) {
     struct server server = {.settings = settings, .signals = -1, .directory = -1, .endpoints = -1};
     struct error error = {0};
     int status = EXIT_SUCCESS;
@@ -176,3 +176,17 @@ int verb_serve(const struct settings *settings) {
     }
     return status;
 }
+
+const struct verb serve_verbs[] = {
+    {
+        .name = "serve",
+        .summary = "Serve the API and run sandboxes on this host",
+        .notes =
+            "The first start builds seed:latest and writes an admin token to DIR/token.\n"
+            "SIGTERM stops the server; sandboxes keep running, and the next one adopts them.\n",
+        .example = "berth serve --data-dir /srv/berth",
+        .groups = SETTINGS_SERVER,
+        .perform = perform_serve,
+    },
+    {0},
+};

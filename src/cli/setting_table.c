@@ -46,15 +46,19 @@ static const struct text_rule utf8 = {is_utf8, "UTF-8 text"};
 static const struct text_rule assignment = {is_assignment, "NAME=VALUE, in UTF-8"};
 static const struct text_rule duration = {is_duration, "a duration such as 30s, 1.5m, 2h or 1d"};
 
-#define ROW(group_, flag_, placeholder_, kind_, member, ...) \
-    {.group = group_,                                        \
-     .flag = flag_,                                          \
-     .placeholder = placeholder_,                            \
-     .kind = kind_,                                          \
-     .offset = offsetof(struct settings, member),            \
+#define ROW(groups_, flag_, placeholder_, kind_, member, ...) \
+    {.groups = groups_,                                       \
+     .flag = flag_,                                           \
+     .placeholder = placeholder_,                             \
+     .kind = kind_,                                           \
+     .offset = offsetof(struct settings, member),             \
      .help = __VA_ARGS__}
 #define SERVER(...) ROW(SETTINGS_SERVER, __VA_ARGS__)
-#define RUN(...) ROW(SETTINGS_RUN, __VA_ARGS__)
+#define CLIENT(...) ROW(SETTINGS_CLIENT, __VA_ARGS__)
+#define SANDBOX(...) ROW(SETTINGS_SANDBOX, __VA_ARGS__)
+#define COMMAND(...) ROW(SETTINGS_COMMAND, __VA_ARGS__)
+#define CREATE(...) ROW(SETTINGS_CREATE, __VA_ARGS__)
+#define UPDATE(...) ROW(SETTINGS_UPDATE, __VA_ARGS__)
 
 /* Sizes are left for the server to limit, since it may be of another version. */
 const struct setting setting_table[] = {
@@ -97,6 +101,9 @@ const struct setting setting_table[] = {
     SERVER("memory-overcommit", "N", SETTING_NUMBER, node.memory_overcommit,
            "How many times the host's memory may be promised to VMs", .fallback = "8",
            .most = 1000),
+    SERVER("memory-limit", "MIB", SETTING_NUMBER, node.host.memory_limit_mib,
+           "What all VMs together may really use; else the host's memory less a reserve",
+           .most = INT32_MAX),
     SERVER("displace-after", "DURATION", SETTING_SECONDS, displace_after,
            "How long a sandbox must be unused before it may be suspended to make room",
            .fallback = "1m"),
@@ -112,26 +119,73 @@ const struct setting setting_table[] = {
     SERVER("ephemeral", NULL, SETTING_SWITCH, ephemeral,
            "End all VMs on exit, instead of leaving them for the next server"),
 
-    RUN("template", "NAME[:TAG]", SETTING_TEXT, template, "What the sandbox is made from",
-        .alias = "SPACE_TEMPLATE", .fallback = "seed:latest", .rule = &utf8),
-    RUN("user", "NAME", SETTING_TEXT, user, "Who runs CMD, if not the template's user",
-        .rule = &utf8),
-    RUN("cwd", "DIR", SETTING_TEXT, cwd, "Where CMD runs, if not in the user's home",
-        .rule = &utf8),
-    RUN("env", "NAME=VALUE", SETTING_LIST, environment, "A variable for CMD; may be repeated",
+    SANDBOX("template", "NAME[:TAG]", SETTING_TEXT, template, "What the sandbox is made from",
+            .alias = "SPACE_TEMPLATE", .fallback = "seed:latest", .rule = &utf8),
+    SANDBOX("snapshot", "SNAPSHOT", SETTING_TEXT, snapshot,
+            "Start in this snapshot's state, processes included, and not from a template",
+            .excludes = "template"),
+    SANDBOX("vcpu", "N", SETTING_NUMBER, vcpu, "The sandbox's CPUs", .most = INT32_MAX),
+    SANDBOX("memory", "MIB", SETTING_NUMBER, memory_mib, "The sandbox's memory, in MiB",
+            .most = INT32_MAX),
+    SANDBOX("disk", "MIB", SETTING_NUMBER, disk_mib, "The sandbox's disk, in MiB",
+            .most = INT32_MAX),
+    SANDBOX("allow", "HOST", SETTING_LIST, allowed_hosts,
+            "Not available yet: sandboxes cannot reach any host"),
+
+    UPDATE("vcpu", "N", SETTING_NUMBER, vcpu, "The sandbox's CPUs", .most = INT32_MAX),
+    UPDATE("memory", "MIB", SETTING_NUMBER, memory_mib, "The sandbox's memory, in MiB",
+           .most = INT32_MAX),
+    CREATE("name", "NAME", SETTING_TEXT, name, "What other verbs may call it", .rule = &utf8),
+    ROW(SETTINGS_CREATE | SETTINGS_UPDATE, "metadata", "NAME=VALUE", SETTING_LIST, metadata,
+        "A note to keep with the sandbox; may be repeated", .rule = &assignment),
+    UPDATE("remove-metadata", "NAME", SETTING_LIST, removed_metadata,
+           "A note to remove; may be repeated"),
+    CREATE("idle-timeout", "DURATION", SETTING_TEXT, idle_timeout,
+           "Take the idle action after this long without use", .rule = &duration),
+    CREATE("idle-action", "suspend|delete", SETTING_CHOICE, idle_action,
+           "After suspend, which is the default, any use wakes the sandbox"),
+    ROW(SETTINGS_CREATE | SETTINGS_UPDATE, "auto-lifecycle", "FILE", SETTING_JSON, auto_lifecycle,
+        "An idle policy in JSON, as the API's auto_lifecycle",
+        .members = "wake|condition_sets|stages",
+        .excludes = "idle-timeout|idle-action|default-lifecycle"),
+    UPDATE("default-lifecycle", NULL, SETTING_SWITCH, default_lifecycle,
+           "Go back to the default idle policy"),
+
+    ROW(SETTINGS_COMMAND | SETTINGS_CREATE, "env", "NAME=VALUE", SETTING_LIST, environment,
+        "A variable for what runs in the sandbox; may be repeated", .letter = 'e',
         .rule = &assignment),
-    RUN("timeout", "DURATION", SETTING_TEXT, timeout, "Kill CMD after this long, such as 30s or 5m",
-        .rule = &duration),
-    RUN("vcpu", "N", SETTING_NUMBER, vcpu, "The sandbox's CPUs", .most = INT32_MAX),
-    RUN("memory", "MIB", SETTING_NUMBER, memory_mib, "The sandbox's memory, in MiB",
+    COMMAND("user", "NAME", SETTING_TEXT, user, "Who runs CMD, if not the template's user",
+            .letter = 'u', .rule = &utf8),
+    COMMAND("cwd", "DIR", SETTING_TEXT, cwd, "Where CMD runs, if not in the user's home",
+            .rule = &utf8),
+    COMMAND("timeout", "DURATION", SETTING_TEXT, timeout,
+            "Kill CMD after this long, such as 30s or 5m", .rule = &duration),
+    ROW(SETTINGS_EXEC, "detach", NULL, SETTING_SWITCH, detach,
+        "Print the process's id once it has started, and leave it running", .letter = 'd'),
+
+    ROW(SETTINGS_SNAPSHOT, "label", "LABEL", SETTING_TEXT, label, "What other verbs may call it",
+        .rule = &utf8),
+    ROW(SETTINGS_SCHEDULE, "interval", "DURATION", SETTING_TEXT, interval,
+        "The time between snapshots", .rule = &duration),
+    ROW(SETTINGS_SCHEDULE, "retain", "N", SETTING_NUMBER, retain, "How many of them to keep",
         .most = INT32_MAX),
-    RUN("disk", "MIB", SETTING_NUMBER, disk_mib, "The sandbox's disk, in MiB", .most = INT32_MAX),
-    RUN("allow", "HOST", SETTING_LIST, allowed_hosts,
-        "Not available yet: sandboxes cannot reach any host"),
-    RUN("data-dir", "DIR", SETTING_PATH, server_directory,
-        "The data directory of the local server, if it is not the default"),
-    RUN("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
-        "Multiplies the time that the server gets to answer", .fallback = "1", .most = 1000),
+    ROW(SETTINGS_FORK, "count", "N", SETTING_NUMBER, count, "How many children to make",
+        .letter = 'n', .fallback = "1", .most = INT32_MAX),
+    ROW(SETTINGS_DIFF, "from", "SNAPSHOT", SETTING_TEXT, from,
+        "Compare with this snapshot, and not with the template", .rule = &utf8),
+    ROW(SETTINGS_DRAIN, "wait", "DURATION", SETTING_SECONDS, wait_seconds,
+        "Give up after this long", .fallback = "30m"),
+
+    ROW(SETTINGS_FOLLOW, "follow", NULL, SETTING_SWITCH, follow, "Keep printing, until interrupted",
+        .letter = 'f'),
+    ROW(SETTINGS_JSON, "json", NULL, SETTING_SWITCH, json, "Print the API's objects, for programs"),
+    ROW(SETTINGS_QUIET, "quiet", NULL, SETTING_SWITCH, quiet, "Print only ids", .letter = 'q',
+        .excludes = "json"),
+
+    CLIENT("data-dir", "DIR", SETTING_PATH, server_directory,
+           "The data directory of the local server, if it is not the default"),
+    CLIENT("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
+           "Multiplies the time that the server gets to answer", .fallback = "1", .most = 1000),
 };
 
 const size_t setting_count = ARRAY_SIZE(setting_table);

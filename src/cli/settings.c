@@ -4,14 +4,21 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/user_json.h"
 #include "model/duration.h"
+
+#define TWIN_COLUMN 36
 
 const char *settings_variable(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
 
+/* NULL if it has none. */
 static char *twin_name(const struct setting *setting) {
+    if (!(setting->groups & SETTINGS_WITH_TWINS))
+        return NULL;
+
     char *name = text_format("BERTH_%s", setting->flag);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
@@ -82,6 +89,22 @@ static int assign_path(struct settings *settings, const char **member, const cha
     return assign_text(settings, member, path);
 }
 
+/* The API passes over a member that it does not know, and so would over a mistyped one. */
+static int assign_json(json_t **member, const char *members, const char *path,
+                       struct error *error) {
+    json_decref(TAKE_POINTER(*member));
+    TRY(user_json_read(path, member, error));
+
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(*member, key, value) {
+        if (!is_one_of(key, members))
+            return error_set(error, ERROR_INVALID, "%s has \"%s\", which is not one of %s", path,
+                             key, members);
+    }
+    return 0;
+}
+
 /* `source` is the flag or the variable that gave the value. */
 static int assign(struct settings *settings, const struct setting *setting, const char *source,
                   const char *value, struct error *error) {
@@ -104,6 +127,8 @@ static int assign(struct settings *settings, const struct setting *setting, cons
         return assign_text(settings, member, value);
     case SETTING_PATH:
         return assign_path(settings, member, source, value, error);
+    case SETTING_JSON:
+        return error_wrap(assign_json(member, setting->members, value, error), error, "%s", source);
     case SETTING_LIST:
         text_list_add(member, value);
         break;
@@ -111,22 +136,28 @@ static int assign(struct settings *settings, const struct setting *setting, cons
     return 0;
 }
 
-static const struct setting *find_setting(enum settings_group group, const char *flag) {
+static bool is_named_by(const struct setting *setting, const char *flag) {
     const char *name = text_after(flag, "--");
-    for (size_t i = 0; name && i < setting_count; i++)
-        if (setting_table[i].group == group && text_equal(setting_table[i].flag, name))
+    if (name)
+        return text_equal(name, setting->flag);
+    return strlen(flag) == 2 && flag[1] == setting->letter;
+}
+
+static const struct setting *find_setting(unsigned groups, const char *flag) {
+    for (size_t i = 0; i < setting_count; i++)
+        if ((setting_table[i].groups & groups) && is_named_by(&setting_table[i], flag))
             return &setting_table[i];
     return NULL;
 }
 
 /* Takes "--flag", "--flag=value" or "--flag value" off the front of *arguments. Returns its row. */
-static int read_flag(enum settings_group group, char *const **arguments, struct settings *settings,
+static int read_flag(unsigned groups, char *const **arguments, struct settings *settings,
                      struct error *error) {
     const char *argument = *(*arguments)++;
     size_t length = strcspn(argument, "=");
     AUTO_FREE char *flag = text_from_bytes(argument, length);
 
-    const struct setting *setting = find_setting(group, flag);
+    const struct setting *setting = find_setting(groups, flag);
     if (!setting)
         return error_set(error, ERROR_INVALID, "there is no flag %s", flag);
 
@@ -155,7 +186,7 @@ static int read_without_flag(const struct setting *setting, struct settings *set
     }
 
     if (setting->fallback)
-        return assign(settings, setting, twin, setting->fallback, error);
+        return assign(settings, setting, setting->flag, setting->fallback, error);
     if (!setting->find_fallback)
         return 0;
 
@@ -167,10 +198,19 @@ static int read_without_flag(const struct setting *setting, struct settings *set
     return assign(settings, setting, twin, found, error);
 }
 
-int settings_read(enum settings_group group, char *const *arguments, struct settings *ret_settings,
-                  struct error *error) {
+static int check_exclusions(const struct setting *setting, const bool *given, struct error *error) {
+    for (size_t i = 0; setting->excludes && i < setting_count; i++)
+        if (given[i] && is_one_of(setting_table[i].flag, setting->excludes))
+            return error_set(error, ERROR_INVALID, "give --%s or --%s, not both", setting->flag,
+                             setting_table[i].flag);
+    return 0;
+}
+
+int settings_read(unsigned groups, size_t command_start, char *const *arguments,
+                  struct settings *ret_settings, struct error *error) {
     AUTO_FREE bool *given = NEW_ARRAY(bool, setting_count);
-    while (*arguments && **arguments == '-') {
+    struct text_list *operands = &ret_settings->operands;
+    while (*arguments && operands->count <= command_start) {
         if (text_equal(*arguments, "--")) {
             arguments++;
             break;
@@ -179,14 +219,19 @@ int settings_read(enum settings_group group, char *const *arguments, struct sett
             ret_settings->help = true;
             return 0;
         }
-        given[TRY(read_flag(group, &arguments, ret_settings, error))] = true;
+        if (**arguments == '-')
+            given[TRY(read_flag(groups, &arguments, ret_settings, error))] = true;
+        else
+            text_list_add(operands, *arguments++);
     }
 
     for (; *arguments; arguments++)
-        text_list_add(&ret_settings->operands, *arguments);
+        text_list_add(operands, *arguments);
 
     for (size_t i = 0; i < setting_count; i++)
-        if (setting_table[i].group == group && !given[i])
+        if (given[i])
+            TRY(check_exclusions(&setting_table[i], given, error));
+        else if (setting_table[i].groups & groups)
             TRY(read_without_flag(&setting_table[i], ret_settings, error));
     return 0;
 }
@@ -195,10 +240,14 @@ static void print_setting(const struct setting *setting, FILE *stream) {
     AUTO_FREE char *twin = twin_name(setting);
     AUTO_FREE char *fallback =
         setting->find_fallback ? setting->find_fallback() : text_duplicate(setting->fallback);
-    AUTO_FREE char *usage =
-        text_format("--%s %s", setting->flag, setting->placeholder ? setting->placeholder : "");
 
-    fprintf(stream, "  %-34s %s", usage, twin);
+    int width = fprintf(stream, "  --%s", setting->flag);
+    if (setting->letter)
+        width += fprintf(stream, ", -%c", setting->letter);
+    if (setting->placeholder)
+        width += fprintf(stream, " %s", setting->placeholder);
+    if (twin)
+        fprintf(stream, "%*s %s", MAX(TWIN_COLUMN - width, 0), "", twin);
     if (setting->alias)
         fprintf(stream, ", %s", setting->alias);
     fprintf(stream, "\n      %s.", setting->help);
@@ -207,17 +256,21 @@ static void print_setting(const struct setting *setting, FILE *stream) {
     fputc('\n', stream);
 }
 
-void settings_print_help(enum settings_group group, FILE *stream) {
-    fputs("Flags, each with the variable that stands in for it:\n", stream);
+void settings_print_help(unsigned groups, FILE *stream) {
+    fputs("Flags, and the variables that stand in for them:\n", stream);
     for (size_t i = 0; i < setting_count; i++)
-        if (setting_table[i].group == group)
+        if (setting_table[i].groups & groups)
             print_setting(&setting_table[i], stream);
 }
 
 void settings_clear(struct settings *settings) {
-    for (size_t i = 0; i < setting_count; i++)
+    for (size_t i = 0; i < setting_count; i++) {
+        void *member = member_of(settings, &setting_table[i]);
         if (setting_table[i].kind == SETTING_LIST)
-            text_list_clear(member_of(settings, &setting_table[i]));
+            text_list_clear(member);
+        if (setting_table[i].kind == SETTING_JSON)
+            json_decref(TAKE_POINTER(*(json_t **)member));
+    }
     text_list_clear(&settings->operands);
     text_list_clear(&settings->storage);
     *settings = (struct settings){0};

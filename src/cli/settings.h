@@ -1,9 +1,11 @@
 /* The verbs' settings. Each is a row of `setting_table`, from which parsing and --help follow.
  *
  * A value comes from the first of these that has one: the flag (--data-dir), its twin
- * (BERTH_DATA_DIR), the row's alias, the row's default. An empty variable has none. */
+ * (BERTH_DATA_DIR), the row's alias, the row's default. An empty variable has none. Only the groups
+ * in SETTINGS_WITH_TWINS have twins. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -22,29 +24,74 @@ struct settings {
     unsigned displace_after;
     bool ephemeral;
 
-    /* SETTINGS_RUN */
+    /* Where the server is */
     const char *server_directory;
+
+    /* A sandbox */
     const char *template;
-    const char *user;
-    const char *cwd;
-    struct text_list environment;
-    const char *timeout;
+    const char *snapshot;
+    const char *name;
     unsigned vcpu;
     unsigned memory_mib;
     unsigned disk_mib;
     struct text_list allowed_hosts;
+    struct text_list metadata;
+    struct text_list removed_metadata;
+    const char *idle_timeout;
+    const char *idle_action;
+    json_t *auto_lifecycle;
+    bool default_lifecycle;
 
-    /* Every group */
+    /* A command */
+    const char *user;
+    const char *cwd;
+    struct text_list environment;
+    const char *timeout;
+    bool detach;
+
+    /* Snapshots, forks and draining */
+    const char *label;
+    const char *interval;
+    unsigned retain;
+    unsigned count;
+    const char *from;
+    unsigned wait_seconds;
+
+    /* Output */
+    bool json;
+    bool quiet;
+    bool follow;
+
+    /* Every verb */
     unsigned deadline_scale;
-    bool help;                 /* if set, nothing else is to be relied on */
-    struct text_list operands; /* from the first argument that is not a flag, or after "--" */
-    struct text_list storage;  /* owns the texts above */
+    bool help; /* if set, nothing else is to be relied on */
+    struct text_list operands;
+    struct text_list storage; /* owns the texts above */
 };
 
+/* A row belongs to one or more groups, and a verb takes the flags of one or more. */
 enum settings_group {
-    SETTINGS_SERVER,
-    SETTINGS_RUN,
+    SETTINGS_SERVER = 1 << 0,
+    SETTINGS_CLIENT = 1 << 1,
+    SETTINGS_SANDBOX = 1 << 2, /* whatever makes one */
+    SETTINGS_COMMAND = 1 << 3, /* whatever runs one */
+
+    SETTINGS_CREATE = 1 << 4,
+    SETTINGS_UPDATE = 1 << 5,
+    SETTINGS_EXEC = 1 << 6,
+    SETTINGS_SNAPSHOT = 1 << 7,
+    SETTINGS_SCHEDULE = 1 << 8,
+    SETTINGS_FORK = 1 << 9,
+    SETTINGS_DIFF = 1 << 10,
+    SETTINGS_DRAIN = 1 << 11,
+    SETTINGS_JSON = 1 << 12,
+    SETTINGS_QUIET = 1 << 13,
+    SETTINGS_FOLLOW = 1 << 14,
 };
+
+/* The others say what one call is to do, which a forgotten variable must not change. */
+#define SETTINGS_WITH_TWINS \
+    (SETTINGS_SERVER | SETTINGS_CLIENT | SETTINGS_SANDBOX | SETTINGS_COMMAND)
 
 /* What the member at a row's `offset` is. */
 enum setting_kind {
@@ -55,6 +102,7 @@ enum setting_kind {
     SETTING_CHOICE,  /* const char *: one of the words of `placeholder`, which is "a|b" */
     SETTING_PATH,    /* const char *, made absolute */
     SETTING_LIST,    /* struct text_list; the flag may be repeated, and the twin gives one item */
+    SETTING_JSON,    /* json_t *: the object in the file that is named, which has only `members` */
 };
 
 struct text_rule {
@@ -63,7 +111,7 @@ struct text_rule {
 };
 
 struct setting {
-    enum settings_group group;
+    unsigned groups;
     const char *flag; /* without the dashes */
     const char *placeholder;
     enum setting_kind kind;
@@ -71,22 +119,28 @@ struct setting {
     const char *help;
 
     /* These are optional. */
+    char letter; /* its short form, as in -q */
     const char *alias;
     const char *fallback;
     char *(*find_fallback)(void); /* for a default that depends on the user; NULL if it has none */
     unsigned most;
     const struct text_rule *rule;
+    const char *members;  /* "a|b" */
+    const char *excludes; /* "a|b": the flags that cannot be given with this one */
 };
 
 extern const struct setting setting_table[];
 extern const size_t setting_count;
 
-/* `arguments` are those after the verb, and end with NULL. An error names the flag or the variable,
- * and what it allows. The settings start zeroed, and need settings_clear() in either case. */
-int settings_read(enum settings_group group, char *const *arguments, struct settings *ret_settings,
-                  struct error *error);
+#define SETTINGS_NO_COMMAND SIZE_MAX
 
-void settings_print_help(enum settings_group group, FILE *stream);
+/* `arguments` are those after the verb, and end with NULL. Flags and operands mix until "--", or
+ * until the operand whose index is `command_start`. An error names the flag or the variable, and
+ * what it allows. The settings start zeroed, and need settings_clear() in either case. */
+int settings_read(unsigned groups, size_t command_start, char *const *arguments,
+                  struct settings *ret_settings, struct error *error);
+
+void settings_print_help(unsigned groups, FILE *stream);
 
 void settings_clear(struct settings *settings);
 DEFINE_AUTO_VALUE(struct settings, settings_clear)

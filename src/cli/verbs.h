@@ -1,17 +1,88 @@
-/* The verbs of the `berth` program, one to a file. Each reports its own failure, and returns the
- * program's exit status. */
+/* The verbs of the `berth` program. A file defines one verb or a family of them, help included, and
+ * verb_table.c lists the files. */
 #pragma once
 
+#include "cli/remote.h"
 #include "cli/settings.h"
 
+/* Exit statuses, besides EXIT_SUCCESS and EXIT_FAILURE. */
 #define STATUS_USAGE 2
+#define STATUS_NO_SUCH_THING 3
+#define STATUS_WRONG_STATE 4
+#define STATUS_NO_ROOM 5
+#define STATUS_NO_SERVER 6
 
-/* `berth run` exits with its command's status, so its own are those of env(1) and timeout(1). */
+/* A verb that exits with a command's status has those of env(1) and timeout(1) for its own. */
 #define STATUS_TIMED_OUT 124
 #define STATUS_RUN_FAILED 125
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
 
-int verb_serve(const struct settings *settings);
-int verb_run(const struct settings *settings);
-int verb_doctor(const struct settings *settings);
+/* One use of a verb that is a client of the API. */
+struct invocation {
+    const struct verb *verb;
+    const struct settings *settings;
+    char *const *operands; /* as many as the verb's `operands` allows, in UTF-8; then NULL */
+    struct remote remote;  /* of a server that is ready */
+    int signal;            /* one that the verb has taken, of which the program must still die */
+};
+
+struct verb {
+    const char *name; /* one word, or two in a family such as "snapshot ls" */
+
+    /* As --help shows them, and as they are checked: [ONE] is optional, MANY... may repeat, and
+     * flags end where CMD... begins. NULL for none. */
+    const char *operands;
+
+    const char *summary;
+    const char *notes; /* optional: whole lines */
+    const char *example;
+    unsigned groups; /* of its flags; a client also has SETTINGS_CLIENT */
+
+    /* Optional: finds bad usage that the tables cannot express. */
+    int (*check)(const struct settings *settings, struct error *error);
+
+    /* Either it works by itself, reports its own failure and returns the exit status, */
+    int (*perform)(const struct settings *settings);
+
+    /* or it is a client, and returns the exit status or an error. */
+    int (*request)(struct invocation *invocation, struct error *error);
+    bool cleans_up;     /* a signal makes its calls fail, and ends the program only afterwards */
+    bool passes_status; /* it exits as a command did, so its own failures are STATUS_RUN_FAILED */
+};
+
+/* ---- verb_table.c ---- */
+
+/* Each of these ends with a verb that has no name. */
+extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs[], create_verbs[],
+    list_verbs[], action_verbs[], update_verbs[], exec_verbs[], process_verbs[], snapshot_verbs[],
+    fork_verbs[], diff_verbs[], event_verbs[], stats_verbs[];
+
+/* Takes a verb's name off the front of *arguments, which end with NULL. NULL if none is there. */
+const struct verb *verb_take(char *const **arguments);
+
+/* Whether `word` is the first of the two in some verbs' names. */
+bool verb_is_family(const char *word);
+
+/* One line for each verb of a family, or with NULL, for every verb. */
+void verb_print_list(const char *family, FILE *stream);
+
+/* ---- verb_usage.c ---- */
+
+/* As settings_read(), and checks the operands. */
+int verb_read_arguments(const struct verb *verb, char *const *arguments,
+                        struct settings *ret_settings, struct error *error);
+
+void verb_print_help(const struct verb *verb);
+
+/* ---- invocation.c ---- */
+
+/* Finds the server, makes the verb's request and reports a failure. Returns the exit status. */
+int invocation_perform(const struct verb *verb, const struct settings *settings);
+
+/* Logs the error, and returns the exit status that goes with it. */
+int invocation_report(const struct invocation *invocation, const struct error *error);
+
+/* The same for one of several things that a verb does. The first failure decides *status. */
+void invocation_report_one(const struct invocation *invocation, const struct error *error,
+                           int *status);

@@ -1,0 +1,14 @@
+/* How the verbs that follow a command end. */
+#pragma once
+
+#include "cli/remote_command.h"
+#include "cli/verbs.h"
+
+#define COMMAND_STATUS_NOTES                                                            \
+    "The exit status is the command's, or: 124 if it timed out, 125 if Berth failed,\n" \
+    "126 if it cannot be executed, 127 if it was not found.\n"
+
+/* Says what the output does not show, and returns the exit status. `error` is that of whichever
+ * step failed, if one did. */
+int command_status_report(const struct invocation *invocation, const struct remote_command *command,
+                          const struct error *error);

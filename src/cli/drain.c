@@ -1,0 +1,126 @@
+/* Draining goes in rounds, since sandboxes may be made or woken meanwhile, and one that is in
+ * transit can be suspended only once it has arrived. */
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/remote_list.h"
+#include "cli/remote_operation.h"
+#include "cli/signals.h"
+#include "cli/verbs.h"
+
+#define ROUND_PAUSE 200
+
+struct drain {
+    struct invocation *invocation;
+    struct deadline deadline;
+    json_t *failed; /* the ids of those that could not be suspended, as keys */
+};
+
+static bool is_in(const json_t *sandbox, const char *state) {
+    return text_equal(remote_text(sandbox, "state"), state);
+}
+
+/* Those that have a VM, or may be about to. */
+static int list_remaining(struct remote *remote, json_t **ret_remaining, struct error *error) {
+    json_auto_t *all = NULL;
+    TRY(remote_list(remote, "/v1/sandboxes", &all, error));
+
+    *ret_remaining = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *sandbox = json_array_get(all, i);
+        if (!is_in(sandbox, "suspended") && !is_in(sandbox, "stopped") && !is_in(sandbox, "failed"))
+            json_array_append(*ret_remaining, sandbox);
+    }
+    return 0;
+}
+
+static bool has_failed(const struct drain *drain, const json_t *sandbox) {
+    return json_object_get(drain->failed, remote_text(sandbox, "id")) != NULL;
+}
+
+static bool is_worth_a_round(const struct drain *drain, const json_t *remaining) {
+    for (size_t i = 0; i < json_array_size(remaining); i++)
+        if (!has_failed(drain, json_array_get(remaining, i)))
+            return !deadline_passed(drain->deadline);
+    return false;
+}
+
+static void note_failure(struct drain *drain, const char *id, struct error *error) {
+    /* Someone else stopped or deleted it first, which the next round sees. */
+    if (error->code == ERROR_CONFLICT || error->code == ERROR_NOT_FOUND)
+        return;
+
+    error_prefix(error, "cannot suspend %s", id);
+    invocation_report(drain->invocation, error);
+    json_object_set_new(drain->failed, id, json_true());
+}
+
+static int suspend_all(struct drain *drain, const json_t *remaining, struct error *error) {
+    static const struct remote_change suspend = {"POST", ":suspend", NULL};
+    struct remote *remote = &drain->invocation->remote;
+
+    json_auto_t *begun = json_object();
+    for (size_t i = 0; i < json_array_size(remaining); i++) {
+        const json_t *sandbox = json_array_get(remaining, i);
+        if (has_failed(drain, sandbox) || !(is_in(sandbox, "running") || is_in(sandbox, "paused")))
+            continue;
+
+        struct sandbox_id id;
+        json_t *accepted = NULL;
+        TRY(sandbox_id_parse(remote_text(sandbox, "id"), &id, error));
+        if (remote_operation_begin(remote, &id, &suspend, &accepted, error) < 0)
+            note_failure(drain, id.text, error);
+        else
+            json_object_set_new(begun, id.text, accepted);
+    }
+
+    const char *id = NULL;
+    const json_t *accepted = NULL;
+    json_object_foreach(begun, id, accepted) {
+        if (remote_operation_await(remote, accepted, drain->deadline, NULL, error) < 0)
+            note_failure(drain, id, error);
+        else
+            puts(id);
+    }
+    return 0;
+}
+
+static int report_remaining(const json_t *remaining) {
+    for (size_t i = 0; i < json_array_size(remaining); i++) {
+        const json_t *sandbox = json_array_get(remaining, i);
+        log_error("%s is still %s", remote_text(sandbox, "id"), remote_text(sandbox, "state"));
+    }
+    return json_array_size(remaining) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int request_drain(struct invocation *invocation, struct error *error) {
+    json_auto_t *failed = json_object();
+    struct drain drain = {
+        .invocation = invocation,
+        .deadline = deadline_in(invocation->settings->wait_seconds * SECOND),
+        .failed = failed,
+    };
+
+    for (;;) {
+        json_auto_t *remaining = NULL;
+        TRY(list_remaining(&invocation->remote, &remaining, error));
+        if (!is_worth_a_round(&drain, remaining))
+            return report_remaining(remaining);
+
+        TRY(suspend_all(&drain, remaining, error));
+        TRY(signals_sleep(invocation->remote.cancel_fd, ROUND_PAUSE, error));
+    }
+}
+
+const struct verb drain_verbs[] = {
+    {
+        .name = "drain",
+        .summary = "Suspend every running or paused sandbox, and print their ids",
+        .notes =
+            "It repeats until no sandbox has a VM, and exits 1 if any still does. Clients can\n"
+            "make and wake sandboxes afterwards, so stop the server next.\n",
+        .example = "berth drain --wait 5m",
+        .groups = SETTINGS_DRAIN,
+        .request = request_drain,
+    },
+    {0},
+};

@@ -1,0 +1,97 @@
+#include <signal.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/bodies.h"
+#include "cli/command_status.h"
+#include "cli/names.h"
+#include "cli/remote_list.h"
+#include "cli/signals.h"
+
+/* A command that has ended meanwhile, or never started, needs no killing. */
+static int kill_command(struct remote *remote, const struct remote_command *command,
+                        struct error *error) {
+    struct remote steadfast = *remote;
+    steadfast.cancel_fd = -1;
+
+    AUTO_FREE char *path = text_format("/v1/sandboxes/%s/processes/%s:kill", command->sandbox.text,
+                                       command->process.text);
+    int result = remote_send(&steadfast, "POST", path, NULL, NULL, error);
+    return result == -ERROR_NOT_FOUND ? 0 : error_wrap(result, error, "cannot kill the command");
+}
+
+static int follow(struct invocation *invocation, struct remote_command *command,
+                  struct error *error) {
+    struct error failure = {0};
+    if (remote_command_follow(&invocation->remote, command, &failure) >= 0)
+        return command_status_report(invocation, command, &failure);
+
+    /* As a shell would, and only to a command of our own. */
+    invocation->signal = signals_take(invocation->remote.cancel_fd);
+    bool unwanted = invocation->signal == SIGINT || command->end == COMMAND_UNREAD;
+    if (unwanted && command->request && *command->process.text)
+        TRY(kill_command(&invocation->remote, command, error));
+    else if (invocation->signal != 0 && command->started)
+        log_info("the command carries on; \"berth attach %s %s\" comes back to it",
+                 command->sandbox.text, command->process.text);
+    return command_status_report(invocation, command, &failure);
+}
+
+static int request_exec(struct invocation *invocation, struct error *error) {
+    json_auto_t *body = body_for_command(invocation->settings, invocation->operands + 1);
+    struct remote_command command = {.request = body, .detach = invocation->settings->detach};
+    TRY(names_find_sandbox(&invocation->remote, invocation->operands[0], &command.sandbox, error));
+
+    int status = TRY(follow(invocation, &command, error));
+    if (command.end == COMMAND_DETACHED)
+        puts(command.process.text);
+    return status;
+}
+
+static int find_only_process(struct remote *remote, const struct sandbox_id *sandbox,
+                             struct session_id *ret_id, struct error *error) {
+    json_auto_t *running = NULL;
+    TRY(remote_list_of(remote, sandbox, "processes", &running, error));
+    if (json_array_size(running) != 1)
+        return error_set(error, ERROR_INVALID,
+                         "sandbox %s has %zu commands running, so PROCESS must say which is meant",
+                         sandbox->text, json_array_size(running));
+    return session_id_parse(remote_text(json_array_get(running, 0), "process_id"), ret_id, error);
+}
+
+static int request_attach(struct invocation *invocation, struct error *error) {
+    struct remote *remote = &invocation->remote;
+    const char *process = invocation->operands[1];
+    struct remote_command command = {0};
+    TRY(names_find_sandbox(remote, invocation->operands[0], &command.sandbox, error));
+    TRY(process ? names_find_process(remote, &command.sandbox, process, &command.process, error)
+                : find_only_process(remote, &command.sandbox, &command.process, error));
+    return follow(invocation, &command, error);
+}
+
+const struct verb exec_verbs[] = {
+    {
+        .name = "exec",
+        .operands = "SANDBOX CMD...",
+        .summary = "Run a command in a sandbox",
+        .notes = "CMD gets no standard input. Ctrl-C kills it. After a hang-up or SIGTERM it\n"
+                 "carries on, and \"berth attach\" comes back to it.\n\n" COMMAND_STATUS_NOTES,
+        .example = "berth exec build --cwd /tmp -- ls -l",
+        .groups = SETTINGS_COMMAND | SETTINGS_EXEC,
+        .request = request_exec,
+        .cleans_up = true,
+        .passes_status = true,
+    },
+    {
+        .name = "attach",
+        .operands = "SANDBOX [PROCESS]",
+        .summary = "Come back to a command: print the output that was kept, and follow it",
+        .notes = "PROCESS may be left out if just one is running. One that has ended needs its\n"
+                 "whole id. Ctrl-C leaves the command running.\n\n" COMMAND_STATUS_NOTES,
+        .example = "berth attach build \"$(berth exec --detach build make)\"",
+        .request = request_attach,
+        .cleans_up = true,
+        .passes_status = true,
+    },
+    {0},
+};

@@ -1,0 +1,82 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/discovery.h"
+#include "cli/output.h"
+#include "cli/signals.h"
+#include "cli/verbs.h"
+
+/* Any other error is EXIT_FAILURE. */
+static const int statuses[ERROR_CODE_COUNT] = {
+    [ERROR_INVALID] = STATUS_USAGE,         [ERROR_NOT_FOUND] = STATUS_NO_SUCH_THING,
+    [ERROR_CONFLICT] = STATUS_WRONG_STATE,  [ERROR_PRECONDITION] = STATUS_WRONG_STATE,
+    [ERROR_QUOTA] = STATUS_NO_ROOM,         [ERROR_CAPACITY] = STATUS_NO_ROOM,
+    [ERROR_BUSY] = STATUS_NO_ROOM,          [ERROR_UNAUTHORIZED] = STATUS_NO_SERVER,
+    [ERROR_UNAVAILABLE] = STATUS_NO_SERVER, [ERROR_DISCONNECTED] = STATUS_NO_SERVER,
+};
+
+/* The server says how to get a sandbox running as a route, and here that is a verb. */
+static void log_failure(const struct error *error) {
+    const char *route = error_find_detail(error, "wake") ?: "";
+    const char *id = text_after(route, "POST /v1/sandboxes/");
+    const char *colon = id ? strchr(id, ':') : NULL;
+    const char *mention = colon ? strstr(error->message, route) : NULL;
+    if (mention)
+        log_error("%.*s\"berth %s %.*s\"%s", (int)(mention - error->message), error->message,
+                  colon + 1, (int)(colon - id), id, mention + strlen(route));
+    else
+        log_error("%s", error->message);
+}
+
+int invocation_report(const struct invocation *invocation, const struct error *error) {
+    if (error->code != ERROR_INTERRUPTED)
+        log_failure(error);
+    if (invocation->verb->passes_status)
+        return STATUS_RUN_FAILED;
+    return statuses[error->code] ?: EXIT_FAILURE;
+}
+
+void invocation_report_one(const struct invocation *invocation, const struct error *error,
+                           int *status) {
+    int own = invocation_report(invocation, error);
+    *status = *status ?: own;
+}
+
+static int request(struct invocation *invocation, struct error *error) {
+    struct remote *remote = &invocation->remote;
+    if (invocation->verb->cleans_up)
+        remote->cancel_fd = TRY(signals_open(error));
+    TRY(client_new(&remote->client, error));
+
+    if (discovery_find(remote, invocation->settings->server_directory, error) < 0) {
+        if (error->code != ERROR_INTERRUPTED)
+            error->code = ERROR_UNAVAILABLE;
+        return -(int)error->code;
+    }
+
+    int status = TRY(invocation->verb->request(invocation, error));
+    if (status == EXIT_SUCCESS)
+        TRY(output_flush(error));
+    return status;
+}
+
+int invocation_perform(const struct verb *verb, const struct settings *settings) {
+    static char *const no_operands[] = {NULL};
+    struct invocation invocation = {
+        .verb = verb,
+        .settings = settings,
+        .operands = settings->operands.items ?: no_operands,
+        .remote.cancel_fd = -1,
+    };
+
+    struct error error = {0};
+    int status = request(&invocation, &error);
+    if (status < 0)
+        status = invocation_report(&invocation, &error);
+
+    int signal_number = invocation.signal ?: signals_take(invocation.remote.cancel_fd);
+    close_fd(&invocation.remote.cancel_fd);
+    remote_clear(&invocation.remote);
+    if (signal_number != 0)
+        signals_die_of(signal_number);
+    return status;
+}

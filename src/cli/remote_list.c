@@ -1,0 +1,36 @@
+#include "cli/remote_list.h"
+
+#include "base/text.h"
+
+#define PAGE_LIMIT 1000
+
+/* The server's largest collections are a tenth of this by default. */
+#define PAGES_MAX 1000
+
+int remote_list(struct remote *remote, const char *path, json_t **ret_items, struct error *error) {
+    json_auto_t *items = json_array();
+    AUTO_FREE char *cursor = NULL;
+    for (unsigned pages = 0; pages < PAGES_MAX; pages++) {
+        json_auto_t *page = NULL;
+        TRY(remote_get(remote, &page, error, "%s%climit=%d%s%s", path,
+                       strchr(path, '?') ? '&' : '?', PAGE_LIMIT, cursor ? "&cursor=" : "",
+                       cursor ?: ""));
+        if (json_array_extend(items, json_object_get(page, "data")) < 0)
+            return error_set(error, ERROR_PROTOCOL, "the server's reply is not a page");
+
+        const char *next = remote_text(page, "next_cursor");
+        if (*next == '\0') {
+            *ret_items = TAKE_POINTER(items);
+            return 0;
+        }
+        free(cursor);
+        cursor = remote_escape(next);
+    }
+    return error_set(error, ERROR_TOO_LARGE, "%s has over %d pages", path, PAGES_MAX);
+}
+
+int remote_list_of(struct remote *remote, const struct sandbox_id *sandbox, const char *collection,
+                   json_t **ret_items, struct error *error) {
+    AUTO_FREE char *path = text_format("/v1/sandboxes/%s/%s", sandbox->text, collection);
+    return remote_list(remote, path, ret_items, error);
+}

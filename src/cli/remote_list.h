@@ -1,0 +1,11 @@
+/* The API's collections. */
+#pragma once
+
+#include "cli/remote.h"
+
+/* Gives the items of all its pages, as one array. `path` may have a query. */
+int remote_list(struct remote *remote, const char *path, json_t **ret_items, struct error *error);
+
+/* The same for a collection of one sandbox, such as "processes". */
+int remote_list_of(struct remote *remote, const struct sandbox_id *sandbox, const char *collection,
+                   json_t **ret_items, struct error *error);
