@@ -198,11 +198,25 @@ static int read_without_flag(const struct setting *setting, struct settings *set
     return assign(settings, setting, twin, found, error);
 }
 
-static int check_exclusions(const struct setting *setting, const bool *given, struct error *error) {
+/* The flag that was given, and cannot go with this one; NULL if there is none. */
+static const struct setting *find_rival(const struct setting *setting, const bool *given) {
     for (size_t i = 0; setting->excludes && i < setting_count; i++)
         if (given[i] && is_one_of(setting_table[i].flag, setting->excludes))
+            return &setting_table[i];
+    return NULL;
+}
+
+static int read_the_rest(unsigned groups, const bool *given, struct settings *settings,
+                         struct error *error) {
+    for (size_t i = 0; i < setting_count; i++) {
+        const struct setting *setting = &setting_table[i];
+        const struct setting *rival = find_rival(setting, given);
+        if (given[i] && rival)
             return error_set(error, ERROR_INVALID, "give --%s or --%s, not both", setting->flag,
-                             setting_table[i].flag);
+                             rival->flag);
+        if (!given[i] && !rival && (setting->groups & groups))
+            TRY(read_without_flag(setting, settings, error));
+    }
     return 0;
 }
 
@@ -227,13 +241,7 @@ int settings_read(unsigned groups, size_t command_start, char *const *arguments,
 
     for (; *arguments; arguments++)
         text_list_add(operands, *arguments);
-
-    for (size_t i = 0; i < setting_count; i++)
-        if (given[i])
-            TRY(check_exclusions(&setting_table[i], given, error));
-        else if (setting_table[i].groups & groups)
-            TRY(read_without_flag(&setting_table[i], ret_settings, error));
-    return 0;
+    return read_the_rest(groups, given, ret_settings, error);
 }
 
 static void print_setting(const struct setting *setting, FILE *stream) {

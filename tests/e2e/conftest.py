@@ -22,6 +22,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.program import launcher  # noqa: E402
 from harness.server import Server  # noqa: E402
 from harness.small_disk import SmallDisk  # noqa: E402
 from harness.waiting import scaled  # noqa: E402
@@ -147,3 +148,10 @@ def api(server):
 def sandbox(server):
     """A running sandbox of the default size, for this test alone."""
     return server.create()
+
+
+@pytest.fixture
+def launch():
+    """Starts `berth` with the arguments given. It is killed if it outlasts the test."""
+    with launcher() as start:
+        yield start

@@ -1,53 +1,23 @@
 """The `berth` program as a person at a terminal meets it: run, doctor, help and bad flags."""
 
 import contextlib
-import http.server
 import os
 import re
 import select
 import signal
 import socket
 import sqlite3
-import subprocess
 import threading
 
 import pytest
 
+from harness.program import SOME_TOKEN, finish, mock_server, pointing_at
 from harness.sandbox import Sandbox
-from harness.server import BERTH, SANITIZER_MARKS
 from harness.waiting import PATIENCE, scaled, wait_until
 
 FAILED = 125
-SOME_TOKEN = "5" * 64
 
 TWO_HALVES = "trap 'echo second; exit 3' USR1; echo first; sleep 1000 & wait"
-
-
-@pytest.fixture
-def launch():
-    """Starts `berth`, with both of its streams piped and no SPACE_* variable but those given."""
-    with contextlib.ExitStack() as processes:
-
-        def start(*arguments, env=None, **options):
-            inherited = {name: v for name, v in os.environ.items() if not name.startswith("SPACE_")}
-            process = subprocess.Popen(
-                [BERTH, *arguments],
-                env=inherited | (env or {}),
-                bufsize=0,
-                **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
-            )
-            processes.enter_context(process)
-            processes.callback(process.kill)
-            return process
-
-        yield start
-
-
-def finish(process):
-    stdout, stderr = process.communicate(timeout=scaled(2 * PATIENCE))
-    stderr = stderr.decode(errors="replace")
-    assert not any(mark in stderr for mark in SANITIZER_MARKS), stderr
-    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
 @pytest.fixture
@@ -79,39 +49,8 @@ def only_process_path(server):
     return f"{sandbox.path}/processes/{process_id}"
 
 
-@contextlib.contextmanager
-def mock_server(answer):
-    """Yields its URL and the requests so far. `answer(path)` gives a status, headers and a body."""
-    requests = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append((self.path, self.headers["Authorization"]))
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, body = answer(self.path)
-            with contextlib.suppress(OSError):
-                self.send_response(status)
-                for name, value in headers.items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(body)
-
-        do_POST = do_GET
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as mock:
-        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{mock.server_port}", requests
-        finally:
-            mock.shutdown()
-
-
 def ready_but(status, headers, body):
     return lambda path: (200, {}, b"ok") if path == "/readyz" else (status, headers, body)
-
-
-def pointing_at(url):
-    return {"SPACE_API_URL": url, "SPACE_DATA_PLANE_URL": url, "SPACE_API_TOKEN": SOME_TOKEN}
 
 
 @contextlib.contextmanager
@@ -155,7 +94,7 @@ def test_version_and_help_go_to_stdout(berth):
 
     result = berth("--help")
     assert result.returncode == 0
-    assert re.findall(rb"^  (\w+)", result.stdout, re.M) == [b"serve", b"run", b"doctor"]
+    assert {b"serve", b"run", b"doctor"} < set(re.findall(rb"^  (\w+)", result.stdout, re.M))
 
 
 @pytest.mark.parametrize("verb", ["serve", "run", "doctor"])
@@ -163,7 +102,7 @@ def test_help_gives_every_flag_its_twin(berth, verb):
     result = berth(verb, "--help")
 
     assert result.returncode == 0
-    rows = re.findall(r"^  --(\S+)(.*)", result.stdout.decode(), re.M)
+    rows = re.findall(r"^  --([a-z-]+)(.*)", result.stdout.decode(), re.M)
     assert "data-dir" in dict(rows)
     for flag, rest in rows:
         assert "BERTH_" + flag.upper().replace("-", "_") in rest

@@ -1,7 +1,8 @@
-"""examples/first_sandbox.py, run unchanged, stands for a client written for SPACE."""
+"""The examples, run unchanged. first_sandbox.py stands for a client written for SPACE."""
 
 import http.server
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -13,10 +14,12 @@ from harness.server import ROOT
 from harness.waiting import PATIENCE, scaled
 
 
-def run_example(environment, answer=""):
+def run_example(environment, answer="", name="first_sandbox.py", arguments=()):
+    # With -I, first_sandbox.py could not import from the folder that it is in.
+    isolation = "-I" if name == "first_sandbox.py" else "-EB"
     inherited = {name: v for name, v in os.environ.items() if not name.startswith("SPACE_")}
     return subprocess.run(
-        [sys.executable, "-I", "-S", ROOT / "examples" / "first_sandbox.py"],
+        [sys.executable, isolation, "-S", ROOT / "examples" / name, *arguments],
         env=inherited | environment,
         input=answer,
         capture_output=True,
@@ -89,3 +92,28 @@ def test_example_refuses_a_redirect():
     assert result.returncode == 1
     assert "redirect" in result.stderr
     assert paths == ["/v1/sandboxes"]
+
+
+@pytest.mark.slow
+def test_a_review_can_be_finished_by_a_later_run(server):
+    asked = run_example(server.client_environment(), "", "pause_for_review.py")
+    assert asked.returncode == 0, asked.stderr
+    assert "Plan: remove ./february.log ./january.log" in asked.stdout
+    ids = asked.stdout.split()[-2:]
+    assert Sandbox(server, ids[0]).state == "suspended"
+
+    decided = run_example(server.client_environment(), "y\n", "pause_for_review.py", ids)
+    assert decided.returncode == 0, decided.stderr
+    assert decided.stdout.endswith("The plan was approved. Left: today.log\n")
+    assert server.sandbox_ids() == []
+
+
+@pytest.mark.slow
+def test_only_the_better_of_two_forks_is_kept(server):
+    result = run_example(server.client_environment(), "n\n", "fork_to_compare.py")
+    assert result.returncode == 0, result.stderr
+
+    tried = re.findall(r"^\w+: (\d+) bytes in (\S+)", result.stdout, re.M)
+    (_, winner), _ = sorted(tried, key=lambda each: int(each[0]))
+    assert server.sandbox_ids() == [winner]
+    assert Sandbox(server, winner).output("ls work") == "deltas.gz"

@@ -5,26 +5,28 @@
 
 #define WORDS(...) ((char *const[]){__VA_ARGS__, NULL})
 #define NO_WORDS ((char *const[]){NULL})
+#define RUN (SETTINGS_SANDBOX | SETTINGS_COMMAND)
+#define CREATE (SETTINGS_SANDBOX | SETTINGS_CREATE)
 
 /* Reads with only `variables` in the environment. */
-static int read_with(enum settings_group group, char *const *variables, char *const *arguments,
+static int read_with(unsigned group, char *const *variables, char *const *arguments,
                      struct settings *ret_settings, struct error *error) {
     clearenv();
     setenv("HOME", "/home/someone", 1);
     for (; *variables; variables++)
         putenv(*variables);
-    return settings_read(group, arguments, ret_settings, error);
+    return settings_read(group, group == RUN ? 0 : SETTINGS_NO_COMMAND, arguments, ret_settings,
+                         error);
 }
 
-static struct settings accepted(enum settings_group group, char *const *variables,
-                                char *const *arguments) {
+static struct settings accepted(unsigned group, char *const *variables, char *const *arguments) {
     struct settings settings = {0};
     assert_int_equal(read_with(group, variables, arguments, &settings, NULL), 0);
     return settings;
 }
 
-static void expect_refused(enum settings_group group, char *const *variables,
-                           char *const *arguments, const char *start_of_message) {
+static void expect_refused(unsigned group, char *const *variables, char *const *arguments,
+                           const char *start_of_message) {
     AUTO(settings_clear) struct settings settings = {0};
     struct error error = {0};
     assert_int_equal(read_with(group, variables, arguments, &settings, &error), -ERROR_INVALID);
@@ -55,9 +57,9 @@ TEST(a_flag_wins_even_over_a_twin_that_is_wrong) {
 
 TEST(a_twin_wins_over_an_alias_unless_it_is_empty) {
     AUTO(settings_clear) struct settings twin =
-        accepted(SETTINGS_RUN, WORDS("BERTH_TEMPLATE=a", "SPACE_TEMPLATE=b"), NO_WORDS);
+        accepted(RUN, WORDS("BERTH_TEMPLATE=a", "SPACE_TEMPLATE=b"), NO_WORDS);
     AUTO(settings_clear) struct settings alias =
-        accepted(SETTINGS_RUN, WORDS("BERTH_TEMPLATE=", "SPACE_TEMPLATE=b"), NO_WORDS);
+        accepted(RUN, WORDS("BERTH_TEMPLATE=", "SPACE_TEMPLATE=b"), NO_WORDS);
 
     assert_string_equal(twin.template, "a");
     assert_string_equal(alias.template, "b");
@@ -72,6 +74,26 @@ TEST(a_duration_of_the_server_is_whole_seconds) {
                    "--displace-after must be a duration of whole seconds");
 }
 
+TEST(a_variable_cannot_add_to_what_an_update_changes) {
+    AUTO(settings_clear) struct settings settings =
+        accepted(SETTINGS_UPDATE, WORDS("BERTH_MEMORY=128", "BERTH_METADATA=a=b"), NO_WORDS);
+
+    assert_int_equal(settings.memory_mib, 0);
+    assert_int_equal(settings.metadata.count, 0);
+}
+
+TEST(flags_that_exclude_each_other_are_refused_but_a_variable_gives_way) {
+    expect_refused(CREATE, NO_WORDS, WORDS("--template=a", "--snapshot=b"),
+                   "give --snapshot or --template, not both");
+
+    AUTO(settings_clear) struct settings settings =
+        accepted(CREATE, WORDS("SPACE_TEMPLATE=a"), WORDS("--snapshot=b"));
+    AUTO(settings_clear) struct settings reverse =
+        accepted(CREATE, WORDS("BERTH_SNAPSHOT=b"), WORDS("--template=a"));
+    assert_string_equal(settings.snapshot, "b");
+    assert_null(reverse.snapshot);
+}
+
 TEST(a_path_is_made_absolute) {
     assert_int_equal(chdir("/usr"), 0);
     AUTO(settings_clear) struct settings settings =
@@ -81,7 +103,7 @@ TEST(a_path_is_made_absolute) {
 
 TEST(a_repeated_flag_makes_a_list_that_replaces_its_twin) {
     AUTO(settings_clear) struct settings settings =
-        accepted(SETTINGS_RUN, WORDS("BERTH_ENV=C=3"), WORDS("--env", "A=1", "--env=B=2=3"));
+        accepted(RUN, WORDS("BERTH_ENV=C=3"), WORDS("--env", "A=1", "--env=B=2=3"));
 
     assert_int_equal(settings.environment.count, 2);
     assert_string_equal(settings.environment.items[1], "B=2=3");
@@ -89,9 +111,9 @@ TEST(a_repeated_flag_makes_a_list_that_replaces_its_twin) {
 
 TEST(flags_end_at_the_first_operand_or_at_two_dashes) {
     AUTO(settings_clear) struct settings bare =
-        accepted(SETTINGS_RUN, NO_WORDS, WORDS("ls", "--help", "--"));
+        accepted(RUN, NO_WORDS, WORDS("ls", "--help", "--"));
     AUTO(settings_clear) struct settings dashes =
-        accepted(SETTINGS_RUN, NO_WORDS, WORDS("--", "--user", ""));
+        accepted(RUN, NO_WORDS, WORDS("--", "--user", ""));
 
     assert_false(bare.help);
     assert_int_equal(bare.operands.count, 3);
@@ -108,11 +130,10 @@ TEST(a_bad_value_names_its_source_and_what_is_allowed) {
                    "BERTH_NO_JAIL must be 1");
     expect_refused(SETTINGS_SERVER, WORDS("SPACE_DATA_PLANE_PUBLIC_URL=host"), NO_WORDS,
                    "SPACE_DATA_PLANE_PUBLIC_URL must be a URL");
-    expect_refused(SETTINGS_RUN, NO_WORDS, WORDS("--vcpu", "0"), "--vcpu must be a whole number");
-    expect_refused(SETTINGS_RUN, NO_WORDS, WORDS("--timeout", "30"),
-                   "--timeout must be a duration");
-    expect_refused(SETTINGS_RUN, NO_WORDS, WORDS("--env", "=1"), "--env must be NAME=VALUE");
-    expect_refused(SETTINGS_RUN, NO_WORDS, WORDS("--cwd", "/\xff"), "--cwd must be UTF-8");
+    expect_refused(RUN, NO_WORDS, WORDS("--vcpu", "0"), "--vcpu must be a whole number");
+    expect_refused(RUN, NO_WORDS, WORDS("--timeout", "30"), "--timeout must be a duration");
+    expect_refused(RUN, NO_WORDS, WORDS("--env", "=1"), "--env must be NAME=VALUE");
+    expect_refused(RUN, NO_WORDS, WORDS("--cwd", "/\xff"), "--cwd must be UTF-8");
 }
 
 TEST(a_listen_address_needs_a_literal_host_and_a_port) {
@@ -127,7 +148,7 @@ TEST(a_listen_address_needs_a_literal_host_and_a_port) {
 }
 
 TEST(a_flag_must_be_the_verbs_own_and_have_its_value) {
-    expect_refused(SETTINGS_RUN, NO_WORDS, WORDS("--no-jail"), "there is no flag --no-jail");
+    expect_refused(RUN, NO_WORDS, WORDS("--no-jail"), "there is no flag --no-jail");
     expect_refused(SETTINGS_SERVER, NO_WORDS, WORDS("--no"), "there is no flag --no");
     expect_refused(SETTINGS_SERVER, NO_WORDS, WORDS("--data-dir"), "--data-dir needs a value");
     expect_refused(SETTINGS_SERVER, NO_WORDS, WORDS("--data-dir="), "--data-dir needs a value");
@@ -140,10 +161,12 @@ TEST(every_row_of_the_table_is_complete_and_unique) {
         const struct setting *row = &setting_table[i];
         assert_int_equal(row->placeholder == NULL, row->kind == SETTING_SWITCH);
         assert_int_equal(row->most > 0, row->kind == SETTING_NUMBER);
+        assert_int_equal(row->members != NULL, row->kind == SETTING_JSON);
 
         for (const struct setting *other = setting_table; other < row; other++)
-            assert_false(other->group == row->group &&
-                         (text_equal(other->flag, row->flag) || other->offset == row->offset));
+            assert_false((other->groups & row->groups) &&
+                         (text_equal(other->flag, row->flag) || other->offset == row->offset ||
+                          (row->letter && other->letter == row->letter)));
     }
 }
 
@@ -153,6 +176,8 @@ int main(void) {
         cmocka_unit_test(a_flag_wins_even_over_a_twin_that_is_wrong),
         cmocka_unit_test(a_twin_wins_over_an_alias_unless_it_is_empty),
         cmocka_unit_test(a_duration_of_the_server_is_whole_seconds),
+        cmocka_unit_test(a_variable_cannot_add_to_what_an_update_changes),
+        cmocka_unit_test(flags_that_exclude_each_other_are_refused_but_a_variable_gives_way),
         cmocka_unit_test(a_path_is_made_absolute),
         cmocka_unit_test(a_repeated_flag_makes_a_list_that_replaces_its_twin),
         cmocka_unit_test(flags_end_at_the_first_operand_or_at_two_dashes),
