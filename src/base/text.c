@@ -25,6 +25,13 @@ char *text_format(const char *format, ...) {
     return text;
 }
 
+unsigned text_index(const char *text, const char *const *names, unsigned count) {
+    unsigned index = 0;
+    while (index < count && !text_equal(names[index], text))
+        index++;
+    return index;
+}
+
 char *text_duplicate(const char *text) {
     return text ? text_from_bytes(text, strlen(text)) : NULL;
 }

@@ -15,6 +15,9 @@ static inline bool text_equal(const char *a, const char *b) {
 /* What follows `prefix` in `text`, or NULL if it does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Where `text` is among the names; `count` if it is not. */
+unsigned text_index(const char *text, const char *const *names, unsigned count);
+
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *text_format_list(const char *format, va_list arguments) __attribute__((returns_nonnull));
 char *text_duplicate(const char *text); /* NULL gives NULL */

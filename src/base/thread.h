@@ -10,6 +10,11 @@
 int thread_start(void *(*function)(void *), void *argument, pthread_t *ret_thread,
                  struct error *error);
 
+/* Calls `work` for each index below `count`, on as many threads as there are CPUs. After the first
+ * failure, which becomes the error, no more calls are begun. */
+int thread_for_each(size_t count, int (*work)(void *context, size_t index, struct error *error),
+                    void *context, struct error *error);
+
 static inline pthread_mutex_t *mutex_locked(pthread_mutex_t *mutex) {
     pthread_mutex_lock(mutex);
     return mutex;

@@ -1,4 +1,4 @@
 blob = declare_dependency(
-  link_with: static_library('blob', 'blob.c', dependencies: base),
+  link_with: static_library('blob', 'blob.c', 'checksum.c', dependencies: [base, libxxhash]),
   dependencies: base,
 )

@@ -38,8 +38,9 @@ int control_authenticate_session(struct control *control, const struct session_i
         return error_set(error, ERROR_UNAUTHORIZED, "the token is not this session's");
     if (clock_wall() >= MIN(session.token_expires_at, session.expires_at))
         return error_set(error, ERROR_UNAUTHORIZED,
-                         "the attach token has expired; to get another, repeat the request that "
-                         "made the command, with the same Idempotency-Key");
+                         "the attach token has expired; get another with POST "
+                         "/v1/sandboxes/%s/sessions/%s:token",
+                         session.sandbox.text, id->text);
     *ret_session = session;
     return 0;
 }

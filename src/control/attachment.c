@@ -16,11 +16,22 @@
 
 struct attachment {
     struct subscription subscription;
+    struct session_id process;
+    int64_t generation; /* of the sandbox, to which the offset belongs */
+    bool rewound;       /* and the reader has not been told yet */
     struct call call;
     bool cut; /* there is no point in connecting again until the sandbox changes */
     uint32_t pid;
     uint64_t offset;
 };
+
+/* After a rollback the same offset means other output. One that is past any end makes the agent
+ * report a gap, and start again. */
+static void rewind_output(struct attachment *attachment) {
+    attachment->rewound = true;
+    if (attachment->offset > 0)
+        attachment->offset = UINT64_MAX;
+}
 
 static int take_place(struct subscription *own, const struct session_id *session,
                       struct error *error) {
@@ -41,15 +52,11 @@ static int take_place(struct subscription *own, const struct session_id *session
     return 0;
 }
 
-/* The template's user is known only once the sandbox has been created, so that is waited for. */
-static int spawn(struct attachment *attachment, const struct command *command,
-                 struct error *error) {
+static int spawn(struct attachment *attachment, struct sandbox *sandbox,
+                 const struct command *command, struct error *error) {
     struct subscription *subscription = &attachment->subscription;
     struct store *store = subscription->control->store;
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    TRY(await_running(subscription, &sandbox, deadline_in_scaled(READY_PATIENCE), error));
-
-    struct text_list *environment = &sandbox.request.environment;
+    struct text_list *environment = &sandbox->request.environment;
     for (size_t i = 0; i < command->environment.count; i++)
         text_list_set_variable(environment, command->environment.items[i]);
 
@@ -57,7 +64,7 @@ static int spawn(struct attachment *attachment, const struct command *command,
         MESSAGE_SPAWN,
         .spawn = {subscription->session.text, wire_texts_of(&command->arguments),
                   wire_texts_of(environment), command->directory,
-                  command->user ?: sandbox.release.user, (uint64_t)command->timeout},
+                  command->user ?: sandbox->release.user, (uint64_t)command->timeout},
     };
     TRY(agent_ask(subscription, &request, &attachment->call, error));
 
@@ -74,6 +81,7 @@ int control_attach(struct control *control, const struct session *session, uint6
     struct subscription *subscription = &attachment->subscription;
     attachment->call = CALL_ON(-1);
     attachment->offset = offset;
+    attachment->process = session->process;
     TRY(subscription_begin(control, &session->sandbox, subscription, error));
 
     struct deadline deadline = deadline_in(HANDOVER_PATIENCE);
@@ -81,10 +89,20 @@ int control_attach(struct control *control, const struct session *session, uint6
         if (result != -ERROR_CONFLICT || subscription_wait(subscription, -1, deadline, NULL) < 0)
             return result;
 
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(sandbox_use(control, &session->sandbox, IDLE_SINCE_COMMAND, error));
+    TRY(await_running(subscription, &sandbox, deadline_in_scaled(READY_PATIENCE), error));
+    attachment->generation = sandbox.generation;
+
+    struct session latest;
+    TRY(store_get_session(control->store, &session->id, &latest, error));
+    if (latest.rewound)
+        rewind_output(attachment);
+
     AUTO(command_clear) struct command command = {0};
-    struct message find = {MESSAGE_GET_PROCESS, .process_name = {session->id.text}};
+    struct message find = {MESSAGE_GET_PROCESS, .process_name = {session->process.text}};
     TRY(TRY(store_get_command(control->store, &session->id, &command, error))
-            ? spawn(attachment, &command, error)
+            ? spawn(attachment, &sandbox, &command, error)
             : agent_ask(subscription, &find, &attachment->call, error));
 
     attachment->pid = (uint32_t)attachment->call.reply.process.pid;
@@ -106,6 +124,9 @@ static int reconnect(struct attachment *attachment, int client_socket, struct de
         if (!sandbox_state_keeps_processes(sandbox.state))
             return sandbox_not_running(&sandbox, error);
 
+        if (TAKE(attachment->generation, sandbox.generation) != sandbox.generation)
+            rewind_output(attachment);
+
         if (!attachment->cut && sandbox.state == SANDBOX_RUNNING) {
             int result = node_connect(control->node, &sandbox.id, &attachment->call, error);
             if (result != -ERROR_DISCONNECTED)
@@ -116,8 +137,7 @@ static int reconnect(struct attachment *attachment, int client_socket, struct de
 }
 
 static int request_output(struct attachment *attachment, struct error *error) {
-    struct message request = {MESSAGE_READ,
-                              .read = {attachment->subscription.session.text, attachment->offset}};
+    struct message request = {MESSAGE_READ, .read = {attachment->process.text, attachment->offset}};
     return call_send(&attachment->call, &request, NULL, deadline_in_scaled(10 * SECOND), error);
 }
 
@@ -156,6 +176,11 @@ int attachment_read(struct attachment *attachment, int client_socket, struct dea
                          "the guest sent output from offset %" PRIu64 " when asked for %" PRIu64,
                          output->offset, attachment->offset);
 
+    if (TAKE(attachment->rewound, false))
+        TRY(store_mark_session_in_step(attachment->subscription.control->store,
+                                       &attachment->subscription.session, attachment->generation,
+                                       error));
+
     attachment->offset = output->offset;
     for (size_t i = 0; i < output->chunks.count; i++)
         attachment->offset += output->chunks.items[i].data.length;
@@ -176,7 +201,9 @@ void attachment_free(struct attachment *attachment) {
     struct control *control = subscription->control;
     subscription_end(subscription);
     call_close(&attachment->call);
-    if (*subscription->session.text)
+    if (*subscription->session.text) {
+        use_end(control, &subscription->sandbox, NULL);
         control_announce(control, &subscription->sandbox);
+    }
     free(attachment);
 }

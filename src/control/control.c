@@ -15,18 +15,21 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->node = node;
     control->settings = *settings;
     control->cursor_key = cursor_key;
-    control->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    control->queue_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    control->dispatcher = CHORE("start an operation", queue_run);
+    control->timers = CHORE("act on a deadline", timers_run);
+    control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
+    control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    control->worker_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     return 0;
 }
 
 /* Inside a transaction. One that is still queued will see whatever has happened since. */
 static int add_inspection(struct control *control, const struct sandbox_id *id,
                           struct error *error) {
-    struct operation operation;
+    struct operation operation = {.kind = OPERATION_INSPECT, .sandbox = *id, .cause = CAUSE_WATCH};
     if (TRY(store_count_queued_operations(control->store, id, OPERATION_INSPECT, error)) > 0)
         return 0;
-    return queue_add(control, id, OPERATION_INSPECT, &operation, error);
+    return queue_add(control, &operation, error);
 }
 
 static void on_alarm(void *context, const struct sandbox_id *id) {
@@ -37,13 +40,14 @@ static void on_alarm(void *context, const struct sandbox_id *id) {
         add_inspection(control, id, &error) < 0 || transaction_commit(&transaction, &error) < 0)
         log_error("cannot look into the VM of %s: %s", id->text, error.message);
     else
-        queue_notify(control);
+        queue_notify(control, id);
 }
 
 /* Each sandbox that may have a VM gets an inspection, behind its unfinished operations. That adopts
  * the VM, or records its loss. */
 static int recover(struct control *control, struct error *error) {
     TRY(store_requeue_operations(control->store, error));
+    TRY(store_dismiss_readers(control->store, error));
 
     AUTO(text_list_clear) struct text_list ids = {0};
     for (enum sandbox_state state = 0; state < SANDBOX_STATE_COUNT; state++)
@@ -66,15 +70,20 @@ int control_start(struct control *control, struct error *error) {
     TRY(recover(control, error));
     TRY(transaction_commit(&transaction, error));
 
+    housekeeping_prepare(control);
     node_set_alarm(control->node, on_alarm, control);
     control->phase = CONTROL_READY;
-    return queue_start(control, error);
+    TRY(chore_start(&control->dispatcher, control, error));
+    TRY(chore_start(&control->timers, control, error));
+    return chore_start(&control->housekeeping, control, error);
 }
 
 void control_drain(struct control *control) {
     control->phase = CONTROL_DRAINING;
     control_announce(control, NULL);
+    chore_stop(&control->timers);
     queue_stop(control);
+    chore_stop(&control->housekeeping);
     node_stop_watching(control->node);
 }
 

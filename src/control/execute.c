@@ -4,31 +4,31 @@
  * runs the same work again from that state; each piece of work is written to allow that. Its end,
  * and the sandbox's new state, are then committed together. */
 #include "base/log.h"
-#include "control/internal.h"
+#include "control/task.h"
 
 #define BEGIN_WITHIN (30 * MINUTE)
 #define RETRY_DELAY (5 * SECOND)
 #define ATTEMPTS_MAX 16
 
-/* A sandbox that is no longer on record is deleted. */
-static int load_sandbox(struct control *control, const struct sandbox_id *id,
-                        struct sandbox *sandbox, struct error *error) {
-    int result = store_get_sandbox(control->store, id, sandbox, error);
+static void task_clear(struct task *task) {
+    sandbox_clear(&task->sandbox);
+    sandbox_change_clear(&task->change);
+}
+DEFINE_AUTO_VALUE(struct task, task_clear)
+
+static int load(struct task *task, struct error *error) {
+    struct store *store = task->control->store;
+    const struct operation *operation = task->operation;
+    if (*operation->snapshot.text)
+        TRY(store_get_snapshot(store, &operation->snapshot, &task->snapshot, error));
+    TRY(store_get_change(store, &operation->id, &task->change, error));
+
+    int result = store_get_sandbox(store, &operation->sandbox, &task->sandbox, error);
     if (result != -ERROR_NOT_FOUND)
         return result;
-    sandbox->id = *id;
-    sandbox->state = SANDBOX_DELETED;
+    task->sandbox.id = operation->sandbox;
+    task->sandbox.state = SANDBOX_DELETED;
     return 0;
-}
-
-static int save_sandbox(struct control *control, struct sandbox *sandbox, struct error *error) {
-    if (sandbox->state == SANDBOX_DELETED)
-        return store_remove_sandbox(control->store, &sandbox->id, error);
-
-    if (sandbox->state == SANDBOX_STOPPED || sandbox->state == SANDBOX_FAILED)
-        TRY(store_abandon_sessions(control->store, &sandbox->id, error));
-    sandbox->updated_at = clock_wall();
-    return store_update_sandbox(control->store, sandbox, error);
 }
 
 static bool is_overdue(const struct operation *operation) {
@@ -38,70 +38,81 @@ static bool is_overdue(const struct operation *operation) {
     return expires && operation->started_at - operation->created_at > BEGIN_WITHIN;
 }
 
-static const struct transition *transition_for(struct control *control,
-                                               const struct operation *operation) {
+static const struct transition *transition_for(const struct task *task) {
+    const struct operation *operation = task->operation;
+    if (operation->cause == CAUSE_IDLE)
+        return lifecycle_transition_when_idle(operation->kind, operation->from);
+
+    /* Its client paused it, and knows nothing of the suspension. */
+    if (operation->kind == OPERATION_RESUME && task->sandbox.displaced)
+        return lifecycle_transition(OPERATION_WAKE, operation->from);
+
     /* A boot must not be what loses a sandbox's memory. */
     if (operation->kind == OPERATION_START && operation->from == SANDBOX_SUSPENDED &&
-        !node_snapshot_is_hopeless(control->node, &operation->sandbox))
+        !node_snapshot_is_hopeless(task->control->node, &operation->sandbox))
         return NULL;
     return lifecycle_transition(operation->kind, operation->from);
 }
 
-int operation_begin(struct control *control, struct operation *operation, struct error *error) {
-    AUTO(transaction_end) struct transaction transaction = {0};
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
-    TRY(load_sandbox(control, &operation->sandbox, &sandbox, error));
+/* Decided in the transaction that begins it, so a use either cancels it or finds it under way. */
+static bool is_still_wanted(const struct task *task) {
+    const struct operation *operation = task->operation;
+    if (operation->cause == CAUSE_PRESSURE)
+        return pressure_may_displace(task->control, &task->sandbox);
+    if (operation->cause != CAUSE_IDLE || operation->kind == OPERATION_INSPECT)
+        return true;
 
+    enum idle_action due = timers_due_action(task->control, &task->sandbox);
+    return due != IDLE_NOTHING && idle_action_operation(due) == operation->kind;
+}
+
+static void enter(struct task *task) {
+    struct operation *operation = task->operation;
     operation->state = OPERATION_RUNNING;
-    operation->updated_at = clock_wall();
     operation->attempts++;
     if (!TAKE(operation->begun, true)) {
-        operation->from = sandbox.state;
-        operation->started_at = operation->updated_at;
+        operation->from = task->sandbox.state;
+        operation->started_at = clock_wall();
     }
-    TRY(store_update_operation(control->store, operation, 0, error));
 
-    const struct transition *transition = transition_for(control, operation);
-    if (transition && !is_overdue(operation)) {
-        sandbox.state = transition->through;
-        TRY(save_sandbox(control, &sandbox, error));
+    const struct transition *transition = transition_for(task);
+    task->changed =
+        transition && transition->through != SANDBOX_UNCHANGED && !is_overdue(operation);
+    if (task->changed) {
+        task->sandbox.state = transition->through;
+        task->sandbox.displaced |= operation->cause == CAUSE_PRESSURE;
     }
-    TRY(transaction_commit(&transaction, error));
-    control_announce(control, &operation->sandbox);
+}
+
+static int commit(struct task *task, struct transaction *transaction, struct error *error) {
+    const struct operation *operation = task->operation;
+    TRY(task_save(task, operation->state == OPERATION_QUEUED ? clock_wall() + RETRY_DELAY : 0,
+                  error));
+    if (operation_has_ended(operation))
+        TRY(task_conclude(task, error));
+    TRY(transaction_commit(transaction, error));
+
+    control_announce(task->control, &operation->sandbox);
+    if (operation_has_ended(operation))
+        chore_poke(&task->control->timers);
+    if (operation_has_ended(operation) &&
+        (*operation->snapshot.text || operation->kind == OPERATION_DELETE))
+        chore_poke(&task->control->housekeeping);
     return 0;
 }
 
-static int create(struct control *control, struct sandbox *sandbox, struct error *error) {
-    struct template_reference reference;
-    TRY(template_reference_parse(sandbox->request.template, &reference, error));
-    TRY(store_resolve_template(control->store, &reference, &sandbox->release, error));
-    return node_create(control->node, sandbox, error);
-}
+int operation_begin(struct control *control, struct operation *operation, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    AUTO(task_clear) struct task task = {control, operation, .changed = false};
+    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    TRY(load(&task, error));
 
-static int do_work(struct control *control, enum lifecycle_work work, struct sandbox *sandbox,
-                   struct error *error) {
-    struct node *node = control->node;
-    switch (work) {
-    case WORK_CREATE:
-        return create(control, sandbox, error);
-    case WORK_PAUSE:
-        return node_pause(node, &sandbox->id, error);
-    case WORK_RESUME:
-        return node_resume(node, &sandbox->id, error);
-    case WORK_SUSPEND:
-        return node_suspend(node, &sandbox->id, error);
-    case WORK_RESTORE:
-        return node_restore(node, &sandbox->id, error);
-    case WORK_STOP:
-        return node_shut_down(node, &sandbox->id, error);
-    case WORK_KILL:
-        return node_end_vm(node, &sandbox->id, error);
-    case WORK_BOOT:
-        return node_boot(node, sandbox, error);
-    default:
-        return node_delete(node, &sandbox->id, error);
-    }
+    if (operation->begun || is_still_wanted(&task))
+        enter(&task);
+    else
+        operation->state = OPERATION_CANCELED;
+    TRY(commit(&task, &transaction, error));
+    return operation->state == OPERATION_RUNNING;
 }
 
 static int refuse(const struct operation *operation, const struct sandbox *sandbox,
@@ -113,32 +124,40 @@ static int refuse(const struct operation *operation, const struct sandbox *sandb
 }
 
 /* The operation is queued again if the failure may pass, or if what it left is not known yet. */
-static void recover(struct control *control, struct operation *operation, struct sandbox *sandbox) {
+static void recover(struct task *task) {
+    struct operation *operation = task->operation;
+    struct error *failure = &operation->failure;
     bool may_retry = operation->attempts < ATTEMPTS_MAX;
-    bool may_pass = error_is_shortage(&operation->failure) || operation->kind == OPERATION_DELETE;
+    bool may_pass = error_is_shortage(failure) || operation->kind == OPERATION_DELETE;
     operation->state = OPERATION_QUEUED;
     if (may_retry && may_pass)
         return;
 
-    if (sandbox_settle(control, operation, sandbox) < 0) {
+    if (sandbox_settle(task->control, operation, &task->sandbox) < 0) {
         if (may_retry)
             return;
-        sandbox_give_up(operation, sandbox);
+        sandbox_give_up(operation, &task->sandbox);
     }
     operation->state = OPERATION_FAILED;
+
+    if (failure->system_errno == ENOSPC || failure->system_errno == EDQUOT) {
+        failure->code = ERROR_CAPACITY;
+        error_add_detail(failure, "reason", NO_DISK_REASON);
+    }
 }
 
 /* Sets the operation's state, and the sandbox's. */
-static void decide(struct control *control, struct operation *operation, struct sandbox *sandbox) {
-    const struct transition *transition = transition_for(control, operation);
+static void decide(struct task *task) {
+    struct operation *operation = task->operation;
+    struct sandbox *sandbox = &task->sandbox;
+    const struct transition *transition = transition_for(task);
     struct error *failure = &operation->failure;
     struct error cause;
     *failure = (struct error){0};
     operation->state = OPERATION_SUCCEEDED;
 
     if (operation->kind == OPERATION_INSPECT) {
-        bool has_vm = sandbox->state == SANDBOX_RUNNING || sandbox->state == SANDBOX_PAUSED;
-        if (has_vm && sandbox_inspect(control, sandbox, &cause) < 0) {
+        if (task_inspect(task, &cause) < 0) {
             *failure = cause;
             operation->state =
                 operation->attempts < ATTEMPTS_MAX ? OPERATION_QUEUED : OPERATION_FAILED;
@@ -154,59 +173,48 @@ static void decide(struct control *control, struct operation *operation, struct 
         operation->already_completed = lifecycle_already_holds(operation->kind, sandbox->state);
         if (!operation->already_completed && refuse(operation, sandbox, failure) < 0)
             operation->state = OPERATION_FAILED;
-    } else if (do_work(control, transition->work, sandbox, &cause) >= 0) {
+    } else if (task_work(task, transition->work, &cause) < 0) {
+        *failure = cause;
+        recover(task);
+    } else if (transition->to != SANDBOX_UNCHANGED) {
         sandbox->state = transition->to;
         *sandbox->failure_reason = *sandbox->failure_message = '\0';
-    } else {
-        *failure = cause;
-        recover(control, operation, sandbox);
     }
     operation->outcome = sandbox->state;
 }
 
-static int commit(struct control *control, struct operation *operation, struct sandbox *sandbox,
-                  bool changed, struct error *error) {
-    bool ended = operation_has_ended(operation);
-    bool private = operation->kind == OPERATION_INSPECT;
+static int finish(struct task *task, struct error *error) {
+    bool private = task->operation->kind == OPERATION_INSPECT && !task->changed;
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, private && !changed ? STORE_LAZY : STORE_DURABLE,
-                          &transaction, error));
-
-    operation->updated_at = clock_wall();
-    operation->completed_at = ended ? operation->updated_at : 0;
-    TRY(private && ended ? store_remove_operation(control->store, &operation->id, error)
-                         : store_update_operation(control->store, operation,
-                                                  ended ? 0 : clock_wall() + RETRY_DELAY, error));
-    if (changed)
-        TRY(save_sandbox(control, sandbox, error));
-    return transaction_commit(&transaction, error);
+    TRY(transaction_begin(task->control->store, private ? STORE_LAZY : STORE_DURABLE, &transaction,
+                          error));
+    return commit(task, &transaction, error);
 }
 
 /* The sandbox's line cannot move on without the store, so there is nothing to do but to wait for
  * it. False if the server is going, and the next one has to run the operation again. */
-static bool outlast(struct control *control, const struct operation *operation,
-                    const struct error *error) {
-    log_error("operation %s is held up: %s", operation->id.text, error->message);
+static bool outlast(const struct task *task, const struct error *error) {
+    log_error("operation %s is held up: %s", task->operation->id.text, error->message);
     poll(NULL, 0, SECOND);
-    return control->phase != CONTROL_DRAINING;
+    return task->control->phase != CONTROL_DRAINING;
 }
 
 void operation_execute(struct control *control, struct operation *operation) {
     struct error error;
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    while (load_sandbox(control, &operation->sandbox, &sandbox, &error) < 0)
-        if (!outlast(control, operation, &error))
+    AUTO(task_clear) struct task task = {control, operation, .changed = false};
+    while (load(&task, &error) < 0)
+        if (!outlast(&task, &error))
             return;
 
-    enum sandbox_state before = sandbox.state;
-    decide(control, operation, &sandbox);
+    enum sandbox_state before = task.sandbox.state;
+    decide(&task);
+    task.changed |= task.sandbox.state != before;
     if (operation->failure.code != ERROR_NONE &&
-        (sandbox.state != before || !operation_has_ended(operation)))
-        log_warning("cannot %s %s: %s", operation_kind_verb(operation->kind), sandbox.id.text,
+        (task.changed || !operation_has_ended(operation) || *operation->snapshot.text))
+        log_warning("cannot %s %s: %s", operation_kind_verb(operation->kind), task.sandbox.id.text,
                     operation->failure.message);
 
-    while (commit(control, operation, &sandbox, sandbox.state != before, &error) < 0)
-        if (!outlast(control, operation, &error))
+    while (finish(&task, &error) < 0)
+        if (!outlast(&task, &error))
             return;
-    control_announce(control, &operation->sandbox);
 }

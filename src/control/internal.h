@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/thread.h"
+#include "control/chore.h"
 #include "control/control.h"
 #include "node/node.h"
 #include "store/store.h"
@@ -24,13 +25,17 @@ struct control {
     struct digest cursor_key;
     _Atomic enum control_phase phase;
 
+    struct chore dispatcher;
+    struct chore timers;
+    struct deadline pressure_due; /* the timers' own */
+    struct chore housekeeping;
+    struct deadline round_due; /* housekeeping's own */
+    pthread_mutex_t sweeping;  /* held while snapshots' files are removed */
+
     pthread_mutex_t lock; /* guards the rest; never held while calling the store or the node */
     LIST_HEAD(, subscription) subscriptions;
-    pthread_cond_t queue_changed;
-    uint64_t queue_generation;
+    pthread_cond_t worker_ended;
     unsigned workers;
-    bool dispatching;
-    pthread_t dispatcher;
 };
 
 /* ---- changes.c: waiting for a sandbox, or one of its operations, to change ---- */
@@ -52,33 +57,91 @@ void control_announce(struct control *control, const struct sandbox_id *id);
 
 /* ---- queue.c ---- */
 
-/* Inside a transaction. Call queue_notify() after the commit. */
-int queue_add(struct control *control, const struct sandbox_id *id, enum operation_kind kind,
-              struct operation *ret_operation, struct error *error);
-void queue_notify(struct control *control);
+/* Inside a transaction. The operation comes with its kind, its sandbox and its arguments, and gets
+ * the rest. Call queue_notify() after the commit. */
+int queue_add(struct control *control, struct operation *operation, struct error *error);
+void queue_notify(struct control *control, const struct sandbox_id *id);
 
-int queue_start(struct control *control, struct error *error);
+/* The dispatcher's chore. Stopping it also waits for the operations that are running. */
+int queue_run(struct control *control, struct deadline *ret_next, struct error *error);
 void queue_stop(struct control *control);
 
 /* ---- execute.c ---- */
 
-/* Marks a queued operation as running, and its sandbox as in transit. */
+/* Marks a queued operation as running, and its sandbox as in transit. Returns 0 if it was canceled
+ * instead. */
 int operation_begin(struct control *control, struct operation *operation, struct error *error);
 
 /* Does the work of an operation that has begun, and records how it went. */
 void operation_execute(struct control *control, struct operation *operation);
 
-/* ---- settle.c: these change the record in memory, for the caller to commit ---- */
+/* ---- sandboxes.c and snapshots.c: those that add do so inside a transaction ---- */
 
-/* Returns 1 if the sandbox still has a sound VM, and otherwise records its loss. */
-int sandbox_inspect(struct control *control, struct sandbox *sandbox, struct error *error);
+int sandbox_check_quota(struct control *control, unsigned more, struct error *error);
 
-/* After an operation's work has failed: puts the sandbox back as it was if that can be done. Fails
- * if the host cannot tell just now; a loss is recorded only once the VM is known to be gone. */
-int sandbox_settle(struct control *control, const struct operation *operation,
-                   struct sandbox *sandbox);
+/* Both make the record that `operation` will fill, and name it there. `label` may be NULL. */
+int sandbox_add(struct control *control, const struct sandbox_request *request,
+                struct operation *operation, struct error *error);
+int snapshot_add(struct control *control, struct operation *operation, enum snapshot_tier tier,
+                 const char *label, struct error *error);
 
-void sandbox_give_up(const struct operation *operation, struct sandbox *sandbox);
+/* Finds a snapshot by a `name` as control_rollback() takes it. Errors name `field`. */
+int snapshot_resolve(struct control *control, const struct sandbox *sandbox, const char *field,
+                     const char *name, struct snapshot *ret_snapshot, struct error *error);
+
+/* ERROR_PRECONDITION unless it has files. One that was found damaged has, and may be mended. */
+int snapshot_require_made(const struct snapshot *snapshot, struct error *error);
+
+/* ---- use.c ---- */
+
+/* Counts as a use, and queues a wake if the sandbox needs one and its policy allows. Fails with
+ * sandbox_not_running() if it is not going to run. */
+int sandbox_use(struct control *control, const struct sandbox_id *id, enum idle_clock use,
+                struct error *error);
+
+/* The same inside a transaction. If it returns 1, call queue_notify() after the commit. */
+int use_begin(struct control *control, const struct sandbox_id *id, enum idle_clock use,
+              struct error *error);
+
+/* Inside a transaction: only resets the clocks. */
+int use_note(struct control *control, const struct sandbox_id *id, enum idle_clock use,
+             struct error *error);
+
+/* For a reader that has left. */
+int use_end(struct control *control, const struct sandbox_id *id, struct error *error);
+
+bool use_has_reader(struct control *control, const struct sandbox_id *id);
+
+/* ---- timers.c ---- */
+
+/* Inside a transaction: works out when the sandbox must next be looked at, but no sooner than
+ * `not_before`. Poke the chore after the commit. */
+int timers_set(struct control *control, const struct sandbox_id *id, int64_t not_before,
+               struct error *error);
+
+enum idle_action timers_due_action(struct control *control, const struct sandbox *sandbox);
+
+int timers_run(struct control *control, struct deadline *ret_next, struct error *error);
+
+/* ---- pressure.c ---- */
+
+bool pressure_may_displace(struct control *control, const struct sandbox *sandbox);
+
+/* If memory is short, sets about suspending a sandbox. */
+int pressure_watch(struct control *control, struct error *error);
+
+/* Has one suspended, and waits for that. Returns 0, and leaves `error` alone, if none may be. */
+int pressure_make_room(struct control *control, struct error *error);
+
+/* ---- housekeeping.c ---- */
+
+/* Before any operation runs. It logs what it cannot do. */
+void housekeeping_prepare(struct control *control);
+
+/* Removes the snapshots that are deleted and no longer needed. */
+int housekeeping_sweep_snapshots(struct control *control, struct error *error);
+
+int housekeeping_run(struct control *control, struct deadline *ret_next, struct error *error);
 
 /* ---- receipts.c: idempotency keys ---- */
 
@@ -95,6 +158,8 @@ struct fingerprint {
 void fingerprint_add(struct fingerprint *fingerprint, const char *text);
 void fingerprint_add_list(struct fingerprint *fingerprint, const struct text_list *list);
 void fingerprint_add_number(struct fingerprint *fingerprint, int64_t number);
+void fingerprint_add_resources(struct fingerprint *fingerprint, const struct resources *resources);
+void fingerprint_add_idle(struct fingerprint *fingerprint, const struct idle_policy *policy);
 
 struct claim claim_for(const struct idempotency *idempotency, const struct fingerprint *request);
 
@@ -108,7 +173,8 @@ int claim_record(struct control *control, const struct claim *claim, const char 
 
 #define READY_PATIENCE (45 * SECOND)
 
-/* Reads the sandbox's record, once it runs. Fails at once unless it is on its way to running. */
+/* Reads the sandbox's record, once it runs. Fails at once unless it is on its way to running, or an
+ * operation in line will get it there. */
 int await_running(struct subscription *subscription, struct sandbox *sandbox,
                   struct deadline deadline, struct error *error);
 

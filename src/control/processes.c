@@ -12,11 +12,13 @@ static int not_ready(const struct sandbox_id *id, struct error *error) {
 int await_running(struct subscription *subscription, struct sandbox *sandbox,
                   struct deadline deadline, struct error *error) {
     for (;;) {
-        TRY(store_get_sandbox(subscription->control->store, &subscription->sandbox, sandbox,
-                              error));
+        /* Asked first: an operation that ends in between has then changed the state. */
+        struct store *store = subscription->control->store;
+        int coming = TRY(store_is_about_to_run(store, &subscription->sandbox, error));
+        TRY(store_get_sandbox(store, &subscription->sandbox, sandbox, error));
         if (sandbox->state == SANDBOX_RUNNING)
             return 0;
-        if (!sandbox_state_leads_to_running(sandbox->state))
+        if (!coming && !sandbox_state_leads_to_running(sandbox->state))
             return sandbox_not_running(sandbox, error);
         if (subscription_wait(subscription, -1, deadline, NULL) < 0)
             return not_ready(&sandbox->id, error);
@@ -62,6 +64,7 @@ static int ask_once(struct control *control, const struct sandbox_id *id,
                     const struct message *request, struct call *call, struct error *error) {
     AUTO(subscription_end) struct subscription subscription = {0};
     TRY(subscription_begin(control, id, &subscription, error));
+    TRY(sandbox_use(control, id, IDLE_SINCE_ACCESS, error));
     return agent_ask(&subscription, request, call, error);
 }
 
@@ -84,7 +87,9 @@ int control_signal_process(struct control *control, const struct sandbox_id *id,
     if (signal < 1 || signal > 64)
         return field_invalid(error, "signal", "must be from 1 to 64");
 
+    /* A question can be repeated, so it is what waits out the pause of a snapshot. */
     AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(control_get_process(control, id, process_id, &call, error));
     struct message request = {MESSAGE_SIGNAL, .signal = {process_id, (uint64_t)signal}};
     return ask_once(control, id, &request, &call, error);
 }

@@ -22,6 +22,18 @@ void fingerprint_add_number(struct fingerprint *fingerprint, int64_t number) {
     fingerprint_add(fingerprint, text);
 }
 
+void fingerprint_add_resources(struct fingerprint *fingerprint, const struct resources *resources) {
+    fingerprint_add_number(fingerprint, resources->vcpu);
+    fingerprint_add_number(fingerprint, resources->memory_mib);
+    fingerprint_add_number(fingerprint, resources->disk_mib);
+}
+
+void fingerprint_add_idle(struct fingerprint *fingerprint, const struct idle_policy *policy) {
+    json_auto_t *object = idle_policy_to_json(policy);
+    AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
+    fingerprint_add(fingerprint, text);
+}
+
 struct claim claim_for(const struct idempotency *idempotency, const struct fingerprint *request) {
     struct fingerprint key = {0};
     fingerprint_add(&key, idempotency->scope);

@@ -1,89 +1,72 @@
-/* Accepting requests about sandboxes, and answering questions about them. */
+/* Sandboxes' records: making one, reading them, and the one change that needs no operation. */
+#include "base/text.h"
 #include "control/internal.h"
+#include "model/environment.h"
+#include "model/field.h"
 
-/* A delete is always accepted once, so that a full queue cannot keep a sandbox alive. */
-#define QUEUED_OPERATIONS_MAX 64
-
-static int add_sandbox(struct control *control, const struct sandbox_request *request,
-                       struct operation *ret_operation, struct error *error) {
+int sandbox_check_quota(struct control *control, unsigned more, struct error *error) {
     unsigned limit = control->settings.max_sandboxes;
-    if ((unsigned)TRY(store_count_sandboxes(control->store, error)) >= limit)
+    if ((unsigned)TRY(store_count_sandboxes(control->store, error)) + more > limit)
         return error_set(error, ERROR_QUOTA,
-                         "the limit of %u sandboxes is reached; delete some, or raise "
+                         "that would pass the limit of %u sandboxes; delete some, or raise "
                          "--max-sandboxes",
                          limit);
+    return 0;
+}
 
+static int check_same_size(struct resources asked, struct resources saved, struct error *error) {
+    saved = resources_with_defaults(saved);
+    if ((asked.vcpu ?: saved.vcpu) != saved.vcpu ||
+        (asked.memory_mib ?: saved.memory_mib) != saved.memory_mib ||
+        (asked.disk_mib ?: saved.disk_mib) != saved.disk_mib)
+        return field_invalid(error, "resources",
+                             "must be left out, or be the snapshot's: %u vCPU, %u MiB of memory "
+                             "and %u MiB of disk",
+                             saved.vcpu, saved.memory_mib, saved.disk_mib);
+    return 0;
+}
+
+/* The snapshot's variables with the request's over them, within the limits of one request. */
+static int merge_environment(struct store *store, const struct sandbox_request *request,
+                             struct text_list *environment, struct error *error) {
+    AUTO(text_list_clear) struct text_list all = {0};
+    TRY(store_get_snapshot_environment(store, &request->snapshot, &all, error));
+    for (size_t i = 0; i < request->environment.count; i++)
+        text_list_set_variable(&all, request->environment.items[i]);
+
+    for (size_t i = 0; i < all.count; i++) {
+        char *value = all.items[i];
+        const char *name = strsep(&value, "=");
+        TRY(environment_add(environment, name, value ?: "", error));
+    }
+    return 0;
+}
+
+int sandbox_add(struct control *control, const struct sandbox_request *request,
+                struct operation *operation, struct error *error) {
+    TRY(sandbox_check_quota(control, 1, error));
     struct sandbox sandbox = {
         .id = sandbox_id_generate(),
         .request = *request,
         .state = SANDBOX_CREATING,
         .created_at = clock_wall(),
     };
-    TRY(store_add_sandbox(control->store, &sandbox, error));
-    return queue_add(control, &sandbox.id, OPERATION_CREATE, ret_operation, error);
-}
+    operation->sandbox = sandbox.id;
+    operation->snapshot = request->snapshot;
 
-static int add_action(struct control *control, const struct sandbox_id *id,
-                      enum operation_kind kind, struct operation *ret_operation,
-                      struct error *error) {
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    TRY(store_get_sandbox(control->store, id, &sandbox, error));
-
-    enum operation_kind counted = kind == OPERATION_DELETE ? kind : OPERATION_KIND_COUNT;
-    if (TRY(store_count_queued_operations(control->store, id, counted, error)) >=
-        QUEUED_OPERATIONS_MAX)
-        return error_set(error, ERROR_BUSY, "sandbox %s has %d operations waiting; let some finish",
-                         id->text, QUEUED_OPERATIONS_MAX);
-    return queue_add(control, id, kind, ret_operation, error);
-}
-
-/* Creates a sandbox if there is a `request`, and otherwise acts on the sandbox `id`. */
-static int accept_request(struct control *control, const struct claim *claim,
-                          const struct sandbox_request *request, const struct sandbox_id *id,
-                          enum operation_kind kind, struct operation *ret_operation,
-                          struct error *error) {
-    AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
-
-    struct operation_id earlier;
-    if (TRY(claim_look_up(control, claim, earlier.text, error)))
-        return store_get_operation(control->store, &earlier, ret_operation, error);
-
-    TRY(request ? add_sandbox(control, request, ret_operation, error)
-                : add_action(control, id, kind, ret_operation, error));
-    TRY(claim_record(control, claim, ret_operation->id.text, error));
-    TRY(transaction_commit(&transaction, error));
-    queue_notify(control);
-    return 0;
-}
-
-int control_create_sandbox(struct control *control, const struct sandbox_request *request,
-                           const struct idempotency *idempotency, struct operation *ret_operation,
-                           struct error *error) {
-    TRY(sandbox_request_check(request, error));
-
-    struct fingerprint fingerprint = {0};
-    fingerprint_add(&fingerprint, request->template);
-    fingerprint_add(&fingerprint, request->name);
-    fingerprint_add(&fingerprint, request->metadata);
-    fingerprint_add_list(&fingerprint, &request->environment);
-    fingerprint_add_number(&fingerprint, request->resources.vcpu);
-    fingerprint_add_number(&fingerprint, request->resources.memory_mib);
-    fingerprint_add_number(&fingerprint, request->resources.disk_mib);
-
-    struct claim claim = claim_for(idempotency, &fingerprint);
-    return accept_request(control, &claim, request, NULL, OPERATION_CREATE, ret_operation, error);
-}
-
-int control_act(struct control *control, const struct sandbox_id *id, enum operation_kind kind,
-                const struct idempotency *idempotency, struct operation *ret_operation,
-                struct error *error) {
-    struct fingerprint fingerprint = {0};
-    fingerprint_add(&fingerprint, id->text);
-    fingerprint_add(&fingerprint, operation_kind_verb(kind));
-
-    struct claim claim = claim_for(idempotency, &fingerprint);
-    return accept_request(control, &claim, NULL, id, kind, ret_operation, error);
+    struct snapshot snapshot;
+    AUTO(text_list_clear) struct text_list environment = {0};
+    if (*request->snapshot.text) {
+        TRY(control_get_snapshot(control, &request->snapshot, &snapshot, error));
+        TRY(snapshot_require_made(&snapshot, error));
+        TRY(check_same_size(request->resources, snapshot.resources, error));
+        TRY(merge_environment(control->store, request, &environment, error));
+        sandbox.request.template = snapshot.template;
+        sandbox.request.resources = snapshot.resources;
+        sandbox.request.environment = environment;
+        sandbox.parent = snapshot.sandbox;
+    }
+    return store_add_sandbox(control->store, &sandbox, error);
 }
 
 int control_get_sandbox(struct control *control, const struct sandbox_id *id,
@@ -97,19 +80,44 @@ int control_list_sandboxes(struct control *control, const struct sandbox_id *aft
     return store_list_sandboxes(control->store, after, limit, ret_page, error);
 }
 
-int control_get_operation(struct control *control, const struct operation_id *id, int64_t wait,
-                          struct operation *ret_operation, struct error *error) {
-    const struct operation_id wanted = *id; /* it may be inside *ret_operation */
-    TRY(store_get_operation(control->store, &wanted, ret_operation, error));
-    if (wait <= 0 || operation_has_ended(ret_operation))
+static int replace_timeout(struct control *control, struct sandbox *sandbox, int64_t timeout,
+                           struct error *error) {
+    struct idle_policy *policy = &sandbox->request.idle;
+    if (!idle_policy_is_simple(policy))
+        return error_set(error, ERROR_PRECONDITION,
+                         "the idle policy of sandbox %s is not one stage on access_idle, so it has "
+                         "no single timeout; replace auto_lifecycle with PATCH",
+                         sandbox->id.text);
+
+    policy->stages[0].at = timeout;
+    TRY(store_set_idle_policy(control->store, &sandbox->id, policy, error));
+    TRY(use_note(control, &sandbox->id, IDLE_SINCE_ACCESS, error));
+    return timers_set(control, &sandbox->id, 0, error);
+}
+
+int control_set_timeout(struct control *control, const struct sandbox_id *id, int64_t timeout,
+                        const struct idempotency *idempotency, struct sandbox *ret_sandbox,
+                        struct error *error) {
+    if (timeout < SECOND || timeout > IDLE_TIMEOUT_MAX || timeout % SECOND != 0)
+        return field_invalid(error, "timeout", "must be whole seconds, from 1 to %u", UINT32_MAX);
+
+    struct fingerprint fingerprint = {0};
+    fingerprint_add(&fingerprint, id->text);
+    fingerprint_add_number(&fingerprint, timeout);
+    struct claim claim = claim_for(idempotency, &fingerprint);
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    struct sandbox_id earlier;
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    int replay = TRY(claim_look_up(control, &claim, earlier.text, error));
+    TRY(control_get_sandbox(control, id, ret_sandbox, error));
+    if (replay)
         return 0;
 
-    struct deadline deadline = deadline_in(wait);
-    AUTO(subscription_end) struct subscription subscription = {0};
-    TRY(subscription_begin(control, &ret_operation->sandbox, &subscription, error));
-    do
-        TRY(store_get_operation(control->store, &wanted, ret_operation, error));
-    while (!operation_has_ended(ret_operation) &&
-           subscription_wait(&subscription, -1, deadline, NULL) >= 0);
+    TRY(replace_timeout(control, ret_sandbox, timeout, error));
+    TRY(store_get_sandbox(control->store, id, ret_sandbox, error));
+    TRY(claim_record(control, &claim, id->text, error));
+    TRY(transaction_commit(&transaction, error));
+    chore_poke(&control->timers);
     return 0;
 }

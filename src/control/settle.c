@@ -1,7 +1,7 @@
 /* Finding the state that is true of a sandbox, from what exists: a snapshot, a VM, or neither. */
 #include "base/log.h"
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/task.h"
 
 static void record_loss(struct sandbox *sandbox, bool orderly, const char *reason,
                         const char *message) {
@@ -40,24 +40,59 @@ static int put_back(struct control *control, enum sandbox_state from, struct san
     return 1;
 }
 
+static int remove_products(struct node *node, const struct operation *operation) {
+    for (unsigned i = 0; i < operation->count; i++) {
+        struct sandbox_id child = operation_child(operation, i);
+        TRY(node_delete(node, &child, NULL));
+    }
+    return operation_takes_snapshot(operation)
+               ? node_remove_snapshot(node, &operation->snapshot, NULL)
+               : 0;
+}
+
+/* A failure with a reason is a refusal, which came before anything was changed. */
+static int settle_start(struct node *node, const struct operation *operation,
+                        struct sandbox *sandbox) {
+    bool refused = error_find_detail(&operation->failure, "reason");
+    if (refused && operation->kind == OPERATION_CREATE) {
+        TRY(node_delete(node, &sandbox->id, NULL));
+        sandbox->state = SANDBOX_DELETED;
+        return 0;
+    }
+
+    TRY(node_end_vm(node, &sandbox->id, NULL));
+    if (refused)
+        sandbox->state = operation->from;
+    else
+        sandbox_give_up(operation, sandbox);
+    return 0;
+}
+
 int sandbox_settle(struct control *control, const struct operation *operation,
                    struct sandbox *sandbox) {
     struct node *node = control->node;
     enum operation_kind kind = operation->kind;
-    bool makes_a_vm = kind == OPERATION_CREATE || kind == OPERATION_START;
+    if (kind == OPERATION_UPDATE)
+        return 0;
+    TRY(remove_products(node, operation));
 
     if (kind != OPERATION_DELETE && node_has_snapshot(node, &sandbox->id)) {
         TRY(node_suspend(node, &sandbox->id, NULL));
         sandbox->state = SANDBOX_SUSPENDED;
         return 0;
     }
-    if (kind != OPERATION_DELETE && !makes_a_vm && TRY(put_back(control, operation->from, sandbox)))
+    if (kind == OPERATION_CREATE || kind == OPERATION_START)
+        return settle_start(node, operation, sandbox);
+
+    bool past_return =
+        kind == OPERATION_DELETE || node_came_from(node, &sandbox->id, &operation->id);
+    bool had_memory = sandbox_state_keeps_processes(operation->from);
+    if (!past_return && had_memory && TRY(put_back(control, operation->from, sandbox)))
         return 0;
 
-    /* A failure with a reason is a refusal, which came before anything was changed. */
     TRY(node_end_vm(node, &sandbox->id, NULL));
-    if (makes_a_vm && error_find_detail(&operation->failure, "reason"))
-        sandbox->state = kind == OPERATION_CREATE ? SANDBOX_DELETED : operation->from;
+    if (!past_return && !had_memory)
+        sandbox->state = operation->from;
     else
         sandbox_give_up(operation, sandbox);
     return 0;

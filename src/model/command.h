@@ -30,6 +30,7 @@ struct session {
     struct sandbox_id sandbox;
     struct session_id process; /* its own id, unless the process came from another sandbox */
     bool started;
+    bool rewound; /* the sandbox was rolled back since its output was last read */
     struct digest token_hash;
     int64_t token_expires_at;
     int64_t created_at;

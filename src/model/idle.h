@@ -16,6 +16,10 @@
 #define IDLE_TIMEOUT_MAX (UINT32_MAX * SECOND)
 #define IDLE_NEVER INT64_MAX
 
+/* A guest is busy if it goes over either, between two samples. */
+#define IDLE_BUSY_CPU_PERCENT 2
+#define IDLE_BUSY_BYTES_PER_SECOND 1024
+
 enum idle_clock {
     IDLE_SINCE_ACCESS,  /* any request that reaches into the guest, commands included */
     IDLE_SINCE_COMMAND, /* a command being made or read */
@@ -55,6 +59,15 @@ struct activity {
     int64_t commanded_at;
     int64_t guest_busy_at;
 };
+
+/* A guest's counters at one moment. */
+struct guest_sample {
+    int64_t taken_at;
+    int64_t cpu_microseconds;
+    int64_t network_bytes;
+};
+
+bool idle_guest_was_busy(const struct guest_sample *before, const struct guest_sample *after);
 
 /* Suspends after six hours, and does not wake. */
 struct idle_policy idle_policy_default(void);

@@ -4,22 +4,37 @@
 
 #define IN(state) (1U << SANDBOX_##state)
 #define ANY_STATE (IN(DELETED) - 1)
+#define WITH_MEMORY (IN(RUNNING) | IN(PAUSED) | IN(SUSPENDED))
+#define AT_REST (WITH_MEMORY | IN(STOPPED) | IN(FAILED))
+
+#define ROW(kind, from, through, work, to) \
+    {OPERATION_##kind, from, SANDBOX_##through, WORK_##work, SANDBOX_##to}
 
 /* clang-format off */
 static const struct transition transitions[] = {
-    {OPERATION_CREATE,  IN(CREATING),             SANDBOX_CREATING,   WORK_CREATE,  SANDBOX_RUNNING},
-    {OPERATION_PAUSE,   IN(RUNNING),              SANDBOX_PAUSING,    WORK_PAUSE,   SANDBOX_PAUSED},
-    {OPERATION_RESUME,  IN(PAUSED),               SANDBOX_RESUMING,   WORK_RESUME,  SANDBOX_RUNNING},
-    {OPERATION_SUSPEND, IN(RUNNING) | IN(PAUSED), SANDBOX_SUSPENDING, WORK_SUSPEND, SANDBOX_SUSPENDED},
-    {OPERATION_RESTORE, IN(SUSPENDED),            SANDBOX_RESTORING,  WORK_RESTORE, SANDBOX_RUNNING},
-    {OPERATION_WAKE,    IN(PAUSED),               SANDBOX_RESUMING,   WORK_RESUME,  SANDBOX_RUNNING},
-    {OPERATION_WAKE,    IN(SUSPENDED),            SANDBOX_RESTORING,  WORK_RESTORE, SANDBOX_RUNNING},
-    {OPERATION_STOP,    IN(RUNNING),              SANDBOX_STOPPING,   WORK_STOP,    SANDBOX_STOPPED},
-    {OPERATION_KILL,    IN(RUNNING) | IN(PAUSED), SANDBOX_STOPPING,   WORK_KILL,    SANDBOX_STOPPED},
-    {OPERATION_START,   IN(STOPPED) | IN(FAILED), SANDBOX_STARTING,   WORK_BOOT,    SANDBOX_RUNNING},
+    /*  operation          from                        through     work      to */
+    ROW(CREATE,            IN(CREATING),               CREATING,   CREATE,   RUNNING),
+    ROW(PAUSE,             IN(RUNNING),                PAUSING,    PAUSE,    PAUSED),
+    ROW(RESUME,            IN(PAUSED),                 RESUMING,   RESUME,   RUNNING),
+    ROW(SUSPEND,           IN(RUNNING) | IN(PAUSED),   SUSPENDING, SUSPEND,  SUSPENDED),
+    ROW(RESTORE,           IN(SUSPENDED),              RESTORING,  RESTORE,  RUNNING),
+    ROW(WAKE,              IN(PAUSED),                 RESUMING,   RESUME,   RUNNING),
+    ROW(WAKE,              IN(SUSPENDED),              RESTORING,  RESTORE,  RUNNING),
+    ROW(STOP,              IN(RUNNING),                STOPPING,   STOP,     STOPPED),
+    ROW(KILL,              IN(RUNNING) | IN(PAUSED),   STOPPING,   KILL,     STOPPED),
+    ROW(START,             IN(STOPPED) | IN(FAILED),   STARTING,   BOOT,     RUNNING),
     /* Only if its snapshot cannot be restored on this host, which the caller checks. */
-    {OPERATION_START,   IN(SUSPENDED),            SANDBOX_STARTING,   WORK_BOOT,    SANDBOX_RUNNING},
-    {OPERATION_DELETE,  ANY_STATE,                SANDBOX_DELETING,   WORK_DELETE,  SANDBOX_DELETED},
+    ROW(START,             IN(SUSPENDED),              STARTING,   BOOT,     RUNNING),
+    ROW(SNAPSHOT,          WITH_MEMORY,                UNCHANGED,  SNAPSHOT, UNCHANGED),
+    ROW(CHECKPOINT,        IN(RUNNING),                SUSPENDING, SNAPSHOT, RUNNING),
+    ROW(FORK,              WITH_MEMORY,                UNCHANGED,  FORK,     UNCHANGED),
+    ROW(ROLLBACK,          AT_REST,                    RESTORING,  ROLLBACK, RUNNING),
+    ROW(UPDATE,            AT_REST,                    UNCHANGED,  UPDATE,   UNCHANGED),
+    ROW(ENABLE_SNAPSHOTS,  AT_REST,                    UNCHANGED,  UPDATE,   UNCHANGED),
+    ROW(DISABLE_SNAPSHOTS, AT_REST,                    UNCHANGED,  UPDATE,   UNCHANGED),
+    ROW(DELETE,            ANY_STATE,                  DELETING,   DELETE,   DELETED),
+    /* The last row is for idle policies alone: a request must not drop memory by surprise. */
+    ROW(STOP,              IN(PAUSED) | IN(SUSPENDED), STOPPING,   FORGET,   STOPPED),
 };
 
 static const struct {
@@ -66,11 +81,17 @@ static const char *const verbs[OPERATION_KIND_COUNT] = {
 };
 /* clang-format on */
 
-const struct transition *lifecycle_transition(enum operation_kind kind, enum sandbox_state from) {
+const struct transition *lifecycle_transition_when_idle(enum operation_kind kind,
+                                                        enum sandbox_state from) {
     for (size_t i = 0; i < ARRAY_SIZE(transitions); i++)
         if (transitions[i].kind == kind && (transitions[i].from & 1U << from))
             return &transitions[i];
     return NULL;
+}
+
+const struct transition *lifecycle_transition(enum operation_kind kind, enum sandbox_state from) {
+    const struct transition *transition = lifecycle_transition_when_idle(kind, from);
+    return transition && transition->work != WORK_FORGET ? transition : NULL;
 }
 
 bool lifecycle_already_holds(enum operation_kind kind, enum sandbox_state state) {
@@ -108,12 +129,11 @@ const char *operation_kind_verb(enum operation_kind kind) {
 }
 
 bool operation_kind_parse(const char *verb, enum operation_kind *ret_kind) {
-    for (*ret_kind = 0; *ret_kind < OPERATION_KIND_COUNT; ++*ret_kind)
-        if (text_equal(verbs[*ret_kind], verb))
-            return true;
-    return false;
+    *ret_kind = text_index(verb, verbs, OPERATION_KIND_COUNT);
+    return *ret_kind < OPERATION_KIND_COUNT;
 }
 
 bool operation_kind_is_action(enum operation_kind kind) {
-    return kind != OPERATION_CREATE && kind != OPERATION_DELETE && kind != OPERATION_INSPECT;
+    return kind != OPERATION_CREATE && kind != OPERATION_DELETE && kind != OPERATION_SNAPSHOT &&
+           kind != OPERATION_UPDATE && kind != OPERATION_INSPECT;
 }

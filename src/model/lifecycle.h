@@ -31,6 +31,7 @@ enum sandbox_state {
     SANDBOX_DELETING,
     SANDBOX_DELETED,
     SANDBOX_STATE_COUNT,
+    SANDBOX_UNCHANGED = SANDBOX_STATE_COUNT, /* in a transition: the state that it found */
 };
 
 enum operation_kind {
@@ -51,7 +52,7 @@ enum operation_kind {
     OPERATION_UPDATE,
     OPERATION_ENABLE_SNAPSHOTS,
     OPERATION_DISABLE_SNAPSHOTS,
-    OPERATION_INSPECT, /* Berth's own: checks that a sandbox still has its VM */
+    OPERATION_INSPECT, /* Berth's own: checks on a sandbox's VM, or samples its activity */
     OPERATION_KIND_COUNT,
 };
 
@@ -63,7 +64,12 @@ enum lifecycle_work {
     WORK_RESTORE,
     WORK_STOP,
     WORK_KILL,
+    WORK_FORGET, /* drop the memory of a guest that is at rest */
     WORK_BOOT,
+    WORK_SNAPSHOT,
+    WORK_FORK,
+    WORK_ROLLBACK,
+    WORK_UPDATE,
     WORK_DELETE,
 };
 
@@ -77,6 +83,10 @@ struct transition {
 
 /* NULL if the operation has nothing to do, or cannot be done, in this state. */
 const struct transition *lifecycle_transition(enum operation_kind kind, enum sandbox_state from);
+
+/* The same for a stage of an idle policy, which can also stop a paused or suspended sandbox. */
+const struct transition *lifecycle_transition_when_idle(enum operation_kind kind,
+                                                        enum sandbox_state from);
 
 /* Whether the sandbox is already where the operation would take it. */
 bool lifecycle_already_holds(enum operation_kind kind, enum sandbox_state state);

@@ -9,6 +9,9 @@ int sandbox_request_check(const struct sandbox_request *request, struct error *e
     if (request->name && strlen(request->name) > NAME_LENGTH_MAX)
         return field_invalid(error, "name", "is over %d bytes", NAME_LENGTH_MAX);
 
+    if (*request->snapshot.text)
+        return 0;
+
     struct template_reference reference;
     return template_reference_parse(request->template, &reference, error);
 }
@@ -19,6 +22,11 @@ void sandbox_request_clear(struct sandbox_request *request) {
     free(request->metadata);
     text_list_clear(&request->environment);
     *request = (struct sandbox_request){0};
+}
+
+void sandbox_change_clear(struct sandbox_change *change) {
+    free(change->metadata);
+    *change = (struct sandbox_change){0};
 }
 
 void sandbox_clear(struct sandbox *sandbox) {

@@ -60,6 +60,7 @@ struct sandbox {
     bool displaced;           /* it was suspended to make room, so any use wakes it */
 
     struct activity activity;
+    struct guest_sample sample; /* the latest, if its policy needs them */
     struct snapshot_schedule schedule;
     int64_t snapshot_due_at;
 

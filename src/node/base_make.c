@@ -3,6 +3,7 @@
 #include "node/bases.h"
 #include "node/disk.h"
 #include "node/guest.h"
+#include "node/manifest.h"
 
 static int boot_and_save(const struct node *node, const struct home *home,
                          const struct machine *machine, const char *user, struct error *error) {
@@ -24,6 +25,7 @@ static int make(const struct node *node, const struct home *home, const struct m
                 const char *user, struct error *error) {
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
     TRY(boot_and_save(node, home, machine, user, error));
+    TRY(manifest_write(home->path, "saved", machine, error));
     TRY(folder_flush(home->saved, error));
     TRY(folder_flush(home->path, error));
     return machine_write(folder, machine, FILE_DURABLE, error);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "node/manifest.h"
 
 #define RETIRED_FILE "retired"
 #define UNUSED_MAX 8
@@ -26,7 +27,8 @@ struct base {
     enum base_state state;
     struct error failure;
     unsigned users;
-    bool named; /* by a sandbox; known only while collecting */
+    uint64_t sound_stamp; /* of its files when they were last found whole */
+    bool named;           /* known only while collecting */
 };
 
 struct bases {
@@ -155,38 +157,69 @@ void base_release(struct base *base) {
     base->users--;
 }
 
+static void retire(struct base *base) {
+    AUTO_FREE char *mark = text_format(BASES_FOLDER "/%s/" RETIRED_FILE, base->id.text);
+    file_touch(base->bases->node->folder, mark, NULL);
+    base->state = BASE_RETIRED;
+}
+
+/* Called with the lock. NULL if there is none. */
+static struct base *find_by_id(struct bases *bases, const struct base_id *id) {
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        if (text_equal(base->id.text, id->text))
+            break;
+    }
+    return base;
+}
+
+static bool is_known_sound(struct bases *bases, const struct base_id *id, uint64_t stamp) {
+    LOCK_SCOPE(&bases->lock);
+    const struct base *base = find_by_id(bases, id);
+    return base && stamp != 0 && base->sound_stamp == stamp;
+}
+
+int base_check(struct bases *bases, const struct base_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(bases->node, BASES_FOLDER, id->text);
+    struct saved_usage usage = {0};
+    if (manifest_measure(home.path, &usage, NULL) >= 0 && is_known_sound(bases, id, usage.stamp))
+        return 0;
+    int result = manifest_check(home.path, error);
+
+    /* A new one that is wrong from the start is left in use, or it would be made without end. */
+    LOCK_SCOPE(&bases->lock);
+    struct base *base = find_by_id(bases, id);
+    if (base && result >= 0)
+        base->sound_stamp = usage.stamp;
+    if (base && result == -ERROR_PRECONDITION && base->sound_stamp != 0)
+        retire(base);
+    return error_wrap(result, error, "checking the template's snapshot");
+}
+
 bool base_report(struct base *base, bool worked) {
     LOCK_SCOPE(&base->bases->lock);
-    if (base->state == BASE_UNPROVEN && !worked) {
-        AUTO_FREE char *mark = text_format(BASES_FOLDER "/%s/" RETIRED_FILE, base->id.text);
-        file_touch(base->bases->node->folder, mark, NULL);
-    }
-    if (base->state == BASE_UNPROVEN)
-        base->state = worked ? BASE_READY : BASE_RETIRED;
+    if (base->state == BASE_UNPROVEN && worked)
+        base->state = BASE_READY;
+    else if (base->state == BASE_UNPROVEN)
+        retire(base);
     return !worked && base->state == BASE_RETIRED;
 }
 
-/* Fails unless it is sure of every sandbox. */
-static int mark_named(struct bases *bases, struct error *error) {
-    AUTO_CLOSE int sandboxes = TRY(directory_open(bases->node->folder, SANDBOXES_FOLDER, error));
-    AUTO(text_list_clear) struct text_list names = {0};
-    TRY(directory_list(sandboxes, ".", &names, error));
+static void mark_base_of(void *bases, const struct machine *machine) {
+    struct base *base = find_by_id(bases, &machine->base);
+    if (base)
+        base->named = true;
+}
 
+static int mark_named(struct bases *bases, struct error *error) {
     struct base *base = NULL;
     TAILQ_FOREACH(base, &bases->list, links) {
         base->named = false;
     }
-    for (size_t i = 0; i < names.count; i++) {
-        struct machine machine;
-        int result = machine_read(sandboxes, names.items[i], &machine, error);
-        if (result == -ERROR_NOT_FOUND)
-            continue;
-        TRY(result);
-        TAILQ_FOREACH(base, &bases->list, links) {
-            base->named |= text_equal(base->id.text, machine.base.text);
-        }
-    }
-    return 0;
+
+    LOCK_SCOPE(&bases->node->naming);
+    TRY(for_each_machine(bases->node, SANDBOXES_FOLDER, mark_base_of, bases, error));
+    return for_each_machine(bases->node, SNAPSHOTS_FOLDER, mark_base_of, bases, error);
 }
 
 /* Without its machine.json, what a crash leaves of a base is removed by the next server. */
@@ -196,19 +229,36 @@ static int remove_files(const struct base *base, struct error *error) {
     return home_remove(base->bases->node, &home, error);
 }
 
+static bool is_current(const struct base *base, const struct machine *current) {
+    return base->state != BASE_RETIRED && machine_matches(&base->machine, current, true);
+}
+
+/* Finding out which are named reads a file of every sandbox, so it is done only if it matters. */
+static bool has_candidates(struct bases *bases, const struct machine *current) {
+    size_t count = 0;
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        if (!is_current(base, current) || ++count > UNUSED_MAX)
+            return true;
+    }
+    return false;
+}
+
 static int collect(struct bases *bases, struct error *error) {
     const struct node *node = bases->node;
     struct machine current = machine_for(node, &node->images.seed.digest, (struct resources){0});
 
     LOCK_SCOPE(&bases->lock);
+    if (!has_candidates(bases, &current))
+        return 0;
+
     TRY(mark_named(bases, error));
     size_t unused = 0;
     for (struct base *base = TAILQ_FIRST(&bases->list), *next; base; base = next) {
         next = TAILQ_NEXT(base, links);
         if (base->named || base->users > 0)
             continue;
-        if (base->state != BASE_RETIRED && machine_matches(&base->machine, &current, true) &&
-            ++unused <= UNUSED_MAX)
+        if (is_current(base, &current) && ++unused <= UNUSED_MAX)
             continue;
 
         base->state = BASE_RETIRED;

@@ -2,7 +2,7 @@
  *
  * A base never changes, and its id is never used again. After an upgrade of the VMM, a kernel or
  * the agent no new machine matches the old ones, so a new generation is made. A base stays as long
- * as a sandbox's machine.json names it; of the others, only the most recently used few stay. */
+ * as a sandbox or a snapshot names it; of the others, only the most recently used few stay. */
 #pragma once
 
 #include "node/internal.h"
@@ -20,8 +20,12 @@ int base_acquire(struct bases *bases, struct machine *machine, const char *user,
 void base_release(struct base *base);
 DEFINE_AUTO_POINTER(struct base, base_release)
 
+/* manifest_check(), but a base is read again only if its files have changed since. One that is
+ * damaged is put out of use. */
+int base_check(struct bases *bases, const struct base_id *id, struct error *error);
+
 /* Tells how restoring it went. A base from an earlier server that fails before it has ever worked
- * is put out of use, and this returns true: trying again makes a new one. */
+ * is put out of use. Returns whether it failed and is out of use: trying again makes a new one. */
 bool base_report(struct base *base, bool worked);
 
 void bases_collect(struct bases *bases);

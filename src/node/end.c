@@ -35,6 +35,13 @@ int node_shut_down(struct node *node, const struct sandbox_id *id, struct error 
     return file_sync(AT_FDCWD, home.disk, error);
 }
 
+int node_forget_memory(struct node *node, const struct sandbox_id *id, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    TRY(node_end_vm(node, id, error));
+    TRY(file_sync(AT_FDCWD, home.disk, error));
+    return snapshot_discard(&home, error);
+}
+
 int node_delete(struct node *node, const struct sandbox_id *id, struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     resident_leave(node->residents, id);
@@ -81,6 +88,9 @@ int node_examine(struct node *node, const struct sandbox_id *id, struct loss *re
     if (health != HEALTH_WELL) {
         ret_loss->orderly = health == HEALTH_POWERED_OFF;
         ret_loss->reason = reasons[health];
+        if (!ret_loss->orderly && vm_ran_out_of_memory(vm))
+            *ret_loss = (struct loss){false, "out_of_memory",
+                                      "the host's kernel ended its VM for lack of memory"};
         return node_end_vm(node, id, error);
     }
 

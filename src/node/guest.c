@@ -8,6 +8,7 @@
 #define LINK_PATIENCE (2 * MINUTE) /* a whole boot, emulated, on a busy host */
 #define CALL_PATIENCE (30 * SECOND)
 #define FREEZE_PATIENCE (20 * SECOND)
+#define SAMPLE_PATIENCE (5 * SECOND)
 
 static int ask(const char *vm, enum message_type type, int64_t patience, struct error *error) {
     AUTO(call_close) struct call call = CALL_ON(-1);
@@ -15,12 +16,15 @@ static int ask(const char *vm, enum message_type type, int64_t patience, struct 
     return call_ask(&call, &(struct message){.type = type}, deadline_in_scaled(patience), error);
 }
 
+int guest_link(const char *vm, struct error *error) {
+    return error_wrap(ask(vm, MESSAGE_LINK, LINK_PATIENCE, error), error,
+                      "waiting for the guest's agent");
+}
+
 int guest_thaw(const char *vm, const char *id, struct error *error) {
     AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(guest_link(vm, error));
     TRY(vm_connect(vm, &call, error));
-    TRY(error_wrap(call_ask(&call, &(struct message){.type = MESSAGE_LINK},
-                            deadline_in_scaled(LINK_PATIENCE), error),
-                   error, "waiting for the guest's agent"));
 
     /* The hostname is the id with a hyphen for its underscore; the machine id is its hex digits. */
     char hostname[ID_TEXT_SIZE] = {0};
@@ -52,6 +56,21 @@ int guest_thaw(const char *vm, const char *id, struct error *error) {
 
 int guest_freeze(const char *vm, struct error *error) {
     return ask(vm, MESSAGE_FREEZE, FREEZE_PATIENCE, error);
+}
+
+int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(vm_connect(vm, &call, error));
+    TRY(call_ask(&call, &(struct message){.type = MESSAGE_GET_STATS},
+                 deadline_in_scaled(SAMPLE_PATIENCE), error));
+
+    const struct wire_stats *stats = &call.reply.stats;
+    *ret_sample = (struct guest_sample){
+        .taken_at = clock_wall(),
+        .cpu_microseconds = (int64_t)(stats->cpu_usage_usec & INT64_MAX),
+        .network_bytes = (int64_t)((stats->network_tx_bytes + stats->network_rx_bytes) & INT64_MAX),
+    };
+    return 0;
 }
 
 int guest_shut_down(const char *vm, struct error *error) {

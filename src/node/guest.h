@@ -1,14 +1,20 @@
 /* The node's own conversations with the keeper and the agent of the VM in the folder `vm`. */
 #pragma once
 
+#include "model/idle.h"
 #include "wire/call.h"
 
-/* Links up with the agent of a VM that has just been booted or resumed, gives it fresh randomness,
- * the time and the identity that goes with `id`, and lets its workload run. */
+/* Links up with the agent of a VM that has just been booted or resumed. */
+int guest_link(const char *vm, struct error *error);
+
+/* The same, and then gives it fresh randomness, the time and the identity that goes with `id`, and
+ * lets its workload run. */
 int guest_thaw(const char *vm, const char *id, struct error *error);
 
 /* Stops the workload and flushes the disk. If the VM is paused already, ERROR_INTERRUPTED. */
 int guest_freeze(const char *vm, struct error *error);
+
+int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *error);
 
 int guest_shut_down(const char *vm, struct error *error);
 

@@ -1,3 +1,6 @@
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -39,8 +42,43 @@ struct machine machine_for(const struct node *node, const struct digest *root,
     return machine;
 }
 
+struct machine machine_on(const struct node *node, const struct vmm *vmm,
+                          const struct machine *saved) {
+    struct machine machine = *saved;
+    text_copy(machine.version, sizeof machine.version, vmm->version);
+    text_copy(machine.host_kernel, sizeof machine.host_kernel, node->vmms.host_kernel);
+    return machine;
+}
+
+void sandbox_set_runtime(struct sandbox *sandbox, const struct vmm *vmm) {
+    text_copy(sandbox->runtime, sizeof sandbox->runtime, vmm->runtime->name);
+    text_copy(sandbox->accelerator, sizeof sandbox->accelerator, vmm_accelerator(vmm));
+}
+
+static int make_folder(const char *path, struct error *error) {
+    return mkdir(path, 0700) < 0 ? error_system(error, "cannot make the folder %s", path) : 0;
+}
+
+int home_make(const struct home *home, struct error *error) {
+    return make_folder(home->path, error);
+}
+
+int home_make_saved(const struct home *home, struct error *error) {
+    TRY(make_folder(home->saved, error));
+    return directory_open(AT_FDCWD, home->saved, error);
+}
+
+int home_publish(struct node *node, const struct home *from, const struct home *to,
+                 struct error *error) {
+    LOCK_SCOPE(&node->naming);
+    unsigned how = file_exists(AT_FDCWD, to->path) ? RENAME_EXCHANGE : 0;
+    if (renameat2(AT_FDCWD, from->path, AT_FDCWD, to->path, how) < 0)
+        return error_system(error, "cannot put %s in place", to->path);
+    return 0;
+}
+
 int home_start_vm(const struct node *node, const struct home *home, const struct vmm *vmm,
-                  const struct machine *machine, const char *saved, struct vm **ret_vm,
+                  const struct machine *machine, const struct saved_vm *saved, struct vm **ret_vm,
                   struct error *error) {
     AUTO_FREE char *kernel = blob_path(&node->blobs, &machine->kernel.image);
     AUTO_FREE char *initramfs = blob_path(&node->blobs, &machine->kernel.initramfs);
@@ -60,8 +98,9 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .modules = modules,
         .disk = home->disk,
         .base = *machine->base.text ? base.saved : NULL,
+        .shared = saved ? saved->shared : NULL,
     };
-    return saved ? vm_restore(home->vm, &plan, saved, ret_vm, error)
+    return saved ? vm_restore(home->vm, &plan, saved->path, ret_vm, error)
                  : vm_boot(home->vm, &plan, ret_vm, error);
 }
 

@@ -5,7 +5,7 @@
 #include "node/vmms.h"
 #include "vmm/vm.h"
 
-/* All but the two tables are fixed once node_prepare() has returned. */
+/* What comes before the two tables is fixed once node_prepare() has returned. */
 struct node {
     struct node_settings settings;
     int folder; /* the data directory; holds its lock */
@@ -18,12 +18,21 @@ struct node {
 
     struct bases *bases;
     struct residents *residents;
+
+    /* Held while a folder gets its name, and while the references in all of them are counted. */
+    pthread_mutex_t naming;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t visit_ended;
+    unsigned visits;
 };
 
 /* ---- home.c: a folder with a disk and a machine.json, in which a VM can run ---- */
 
 #define SANDBOXES_FOLDER "sandboxes"
 #define BASES_FOLDER "bases"
+#define SNAPSHOTS_FOLDER "snapshots"
+#define DRAFTS_FOLDER "drafts"
 
 struct home {
     char *name;
@@ -41,9 +50,28 @@ DEFINE_AUTO_VALUE(struct home, home_clear)
 struct machine machine_for(const struct node *node, const struct digest *root,
                            struct resources resources);
 
-/* Boots the machine, or restores it from the folder `saved` if that is not NULL. */
+/* A saved machine, as it is once `vmm` has restored it on this host. */
+struct machine machine_on(const struct node *node, const struct vmm *vmm,
+                          const struct machine *saved);
+
+void sandbox_set_runtime(struct sandbox *sandbox, const struct vmm *vmm);
+
+/* Neither flushes anything. The second returns a descriptor. */
+int home_make(const struct home *home, struct error *error);
+int home_make_saved(const struct home *home, struct error *error);
+
+/* Gives a folder another's name, in one step and in exchange for any that has it. No flush. */
+int home_publish(struct node *node, const struct home *from, const struct home *to,
+                 struct error *error);
+
+struct saved_vm {
+    const char *path;
+    const char *shared; /* see struct vm_plan */
+};
+
+/* Boots the machine, or restores it from `saved` if that is not NULL. */
 int home_start_vm(const struct node *node, const struct home *home, const struct vmm *vmm,
-                  const struct machine *machine, const char *saved, struct vm **ret_vm,
+                  const struct machine *machine, const struct saved_vm *saved, struct vm **ret_vm,
                   struct error *error);
 int home_end_vm(const struct node *node, const struct home *home, struct error *error);
 int home_remove(const struct node *node, const struct home *home, struct error *error);
@@ -64,6 +92,62 @@ int home_create(struct node *node, const struct home *home, const struct templat
 
 /* ---- suspend.c ---- */
 
+/* In a VM's folder and in a saved VM: the guest did not flush its disk before it was paused. */
+#define UNCLEAN_MARK "unclean"
+
+/* Pauses the home's VM, and saves it into an empty folder. */
+int home_save_vm(struct node *node, const struct home *home, int saved, struct error *error);
+
+/* Finds the VMM that can restore what is saved in the home, and checks that and its base. */
+int home_check_saved(struct node *node, const struct home *home, struct machine *ret_machine,
+                     const struct vmm **ret_vmm, struct error *error);
+
 /* Once a guest runs, its disk moves on and the snapshot no longer fits it. So this comes first, and
  * is durable. */
 int snapshot_discard(const struct home *home, struct error *error);
+
+/* ---- clones.c ---- */
+
+#define SHARED_FOLDER "shared"
+
+/* A snapshot that has been checked, for VMs to be restored from. Zeroed, it is closed. */
+struct source {
+    struct home home;
+    char *shared;
+    int lock;
+    struct machine machine;
+    const struct vmm *vmm;
+};
+
+int source_open(struct node *node, const struct snapshot_id *id, struct source *ret_source,
+                struct error *error);
+void source_close(struct source *source);
+DEFINE_AUTO_VALUE(struct source, source_close)
+
+/* Makes the folder `draft`, with a disk of its own and a paused VM. */
+int source_load(struct node *node, const struct source *source, const struct home *draft,
+                struct vm **ret_vm, struct error *error);
+
+/* ---- room.c ---- */
+
+/* In bytes, of the data directory's filesystem. */
+struct disk_room {
+    uint64_t size;
+    uint64_t available;
+    uint64_t reserve;
+};
+
+int room_measure_disk(const struct node *node, struct disk_room *ret_room, struct error *error);
+
+/* ERROR_CAPACITY unless the reserve would be left after copying that file, which may be NULL. */
+int room_require_disk(const struct node *node, const char *copied, struct error *error);
+
+/* ---- collect.c ---- */
+
+/* Reads the machine.json of each home in `parent`. Fails unless it is sure of them all. */
+int for_each_machine(struct node *node, const char *parent,
+                     void (*visit)(void *context, const struct machine *machine), void *context,
+                     struct error *error);
+
+/* Removes snapshots' shared folders: `all`, or those that no VM uses. */
+int shared_folders_remove(struct node *node, bool all, struct error *error);

@@ -5,9 +5,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/guest.h"
 #include "node/residents.h"
-
-#define TRIALS_FOLDER "trials"
 
 static void warn_of(const struct error *lack) {
     if (lack->code != ERROR_NONE)
@@ -24,7 +23,8 @@ static int open_folders(struct node *node, struct error *error) {
                                path)
                    : error_system(error, "cannot lock %s", path);
 
-    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, TRIALS_FOLDER};
+    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, SNAPSHOTS_FOLDER,
+                                          DRAFTS_FOLDER};
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",
                              path)));
@@ -33,11 +33,11 @@ static int open_folders(struct node *node, struct error *error) {
     return blobs_open(blobs, &node->blobs, error);
 }
 
-static int remove_trials(struct node *node, struct error *error) {
+static int remove_drafts(struct node *node, struct error *error) {
     AUTO(text_list_clear) struct text_list names = {0};
-    TRY(directory_list(node->folder, TRIALS_FOLDER, &names, error));
+    TRY(directory_list(node->folder, DRAFTS_FOLDER, &names, error));
     for (size_t i = 0; i < names.count; i++) {
-        AUTO(home_clear) struct home home = home_at(node, TRIALS_FOLDER, names.items[i]);
+        AUTO(home_clear) struct home home = home_at(node, DRAFTS_FOLDER, names.items[i]);
         TRY(home_remove(node, &home, error));
     }
     return 0;
@@ -47,10 +47,16 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     AUTO(node_free) struct node *node = NEW(struct node);
     node->settings = *settings;
     node->folder = -1;
+    node->naming = node->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     node->residents = residents_new(node);
     TRY(open_folders(node, error));
 
-    TRY(host_probe(&settings->host, &node->host, error));
+    struct digest path = digest_of_text(settings->data_directory);
+    AUTO_FREE char *name = text_format("%.12s", path.text);
+    struct host_settings host = settings->host;
+    host.name = name;
+    TRY(host_probe(&host, &node->host, error));
     if (settings->host.no_jail)
         log_warning("VMs run without a jail (--no-jail): a guest that breaks into its VMM has all "
                     "of this server's rights");
@@ -58,7 +64,8 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     warn_of(&node->host.no_tap);
     warn_of(&node->host.no_cgroups);
 
-    TRY(remove_trials(node, error));
+    TRY(remove_drafts(node, error));
+    TRY(shared_folders_remove(node, true, error));
     TRY(bases_open(node, &node->bases, error));
     TRY(vmms_probe(settings, &node->vmms, error));
     TRY(vmms_require_one(&node->vmms, error));
@@ -68,7 +75,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
 
 /* /dev/kvm can open and yet run no guest, so nothing short of a whole create counts as proof. */
 static int try_vmm(struct node *node, struct error *error) {
-    AUTO(home_clear) struct home home = home_at(node, TRIALS_FOLDER, sandbox_id_generate().text);
+    AUTO(home_clear) struct home home = home_at(node, DRAFTS_FOLDER, sandbox_id_generate().text);
     TRY(home_create(node, &home, &node->images.seed, (struct resources){0}, error));
     return home_remove(node, &home, error);
 }
@@ -133,6 +140,12 @@ int node_connect(struct node *node, const struct sandbox_id *id, struct call *ca
                  struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     return vm_connect(home.vm, call, error);
+}
+
+int node_sample(struct node *node, const struct sandbox_id *id, struct guest_sample *ret_sample,
+                struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    return guest_sample(home.vm, ret_sample, error);
 }
 
 void node_free(struct node *node) {

@@ -9,11 +9,14 @@
  *     sandboxes/ID/disk         its writable disk
  *     sandboxes/ID/vm/          while it has a VM
  *     sandboxes/ID/saved/       while it is suspended
+ *     snapshots/ID/             a copy of a sandbox's machine.json, disk and saved/
+ *     drafts/NAME/              what is not whole yet, or not wanted any more
  *
  * Any thread may call, but only one at a time may change a given sandbox. */
 #pragma once
 
-#include "model/sandbox.h"
+#include "base/file.h"
+#include "model/snapshot.h"
 #include "vmm/host.h"
 #include "wire/call.h"
 
@@ -56,6 +59,21 @@ void node_stop_watching(struct node *node);
 
 int node_end_all_vms(struct node *node, struct error *error);
 
+/* Removes the bases and the shared memory that nothing uses. */
+int node_collect(struct node *node, struct error *error);
+
+/* Removes the blobs that neither a machine nor one of these digests names. Only before any
+ * operation runs. */
+int node_collect_blobs(struct node *node, const struct text_list *releases, struct error *error);
+
+bool node_has_vms(struct node *node);
+bool node_is_short_of_memory(const struct node *node);
+bool node_is_short_of_disk(const struct node *node);
+
+/* The `reason` of ERROR_CAPACITY. */
+#define NO_MEMORY_REASON "node_memory_capacity"
+#define NO_DISK_REASON "node_disk_capacity"
+
 /* Leaves the VMs running. */
 void node_free(struct node *node);
 DEFINE_AUTO_POINTER(struct node, node_free)
@@ -81,6 +99,9 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
 /* Lets the workload finish and the disk settle, and then ends the VM. */
 int node_shut_down(struct node *node, const struct sandbox_id *id, struct error *error);
 int node_end_vm(struct node *node, const struct sandbox_id *id, struct error *error);
+/* For a sandbox that is paused or suspended: leaves only its disk. */
+int node_forget_memory(struct node *node, const struct sandbox_id *id, struct error *error);
+
 int node_delete(struct node *node, const struct sandbox_id *id, struct error *error);
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id);
@@ -101,9 +122,44 @@ struct loss {
 int node_examine(struct node *node, const struct sandbox_id *id, struct loss *ret_loss,
                  struct error *error);
 
+/* Reads a running guest's counters, and gives it little time to answer. */
+int node_sample(struct node *node, const struct sandbox_id *id, struct guest_sample *ret_sample,
+                struct error *error);
+
 /* Starts a conversation with the sandbox's agent; ERROR_DISCONNECTED if it has no VM. */
 int node_connect(struct node *node, const struct sandbox_id *id, struct call *call,
                  struct error *error);
+
+/* ---- Snapshots ---- */
+
+/* Copies a running, paused or suspended sandbox, and lets it run again if `resume` says so. If it
+ * fails, the VM may be left paused. node_seal_snapshot() must follow, or node_remove_snapshot(). */
+int node_capture(struct node *node, const struct sandbox_id *id, const struct snapshot_id *snapshot,
+                 bool resume, struct error *error);
+
+/* Makes what was captured a snapshot, and sets `size_bytes` and `clean` in its record. */
+int node_seal_snapshot(struct node *node, const struct snapshot_id *id,
+                       enum file_durability durability, struct snapshot *snapshot,
+                       struct error *error);
+
+/* Sandboxes that were made from it do not need it. */
+int node_remove_snapshot(struct node *node, const struct snapshot_id *id, struct error *error);
+
+struct cloning {
+    struct operation_id operation;
+    struct snapshot_id snapshot;
+    const struct sandbox_id *sandboxes;
+    size_t count;
+};
+
+/* Gets each of the sandboxes running in the snapshot's state, in place of any that it had, and sets
+ * the runtime and accelerator of `like`. A snapshot that is damaged or cannot be restored here is
+ * ERROR_PRECONDITION. After a failure they may still count as having VMs, and node_came_from()
+ * tells which ones were changed. */
+int node_clone(struct node *node, const struct cloning *cloning, struct sandbox *like,
+               struct error *error);
+bool node_came_from(struct node *node, const struct sandbox_id *id,
+                    const struct operation_id *operation);
 
 /* ---- Visits: a private copy of a snapshot, for asking its agent questions ---- */
 

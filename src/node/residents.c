@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ struct resident {
     LIST_ENTRY(resident) links;
     struct residents *residents;
     struct sandbox_id id;
-    uint32_t memory_mib;
+    struct resources size;
 
     bool watched;
     pthread_t watcher;
@@ -28,20 +29,18 @@ struct residents {
     struct node *node;
     void (*alarm)(void *context, const struct sandbox_id *id);
     void *context;
-    uint64_t limit_mib;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t left;
     LIST_HEAD(, resident) list;
-    uint64_t promised_mib;
+    uint64_t memory_mib; /* promised, in all */
+    uint64_t disk_mib;
 };
 
 struct residents *residents_new(struct node *node) {
     struct residents *residents = NEW(struct residents);
-    uint64_t host_mib = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / MIB;
     *residents = (struct residents){
         .node = node,
-        .limit_mib = host_mib * node->settings.memory_overcommit,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .left = PTHREAD_COND_INITIALIZER,
     };
@@ -69,36 +68,70 @@ static struct resident *find(struct residents *residents, const struct sandbox_i
     return resident;
 }
 
-static int count_in(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
-                    bool exists, struct error *error) {
-    LOCK_SCOPE(&residents->lock);
-    if (find(residents, id))
-        return 0;
-    if (!exists && residents->promised_mib + memory_mib > residents->limit_mib)
-        return error_set_detail(error, ERROR_CAPACITY, "reason", "node_memory_capacity",
-                                "there is no room for %u MiB more: sandboxes hold %" PRIu64
-                                " of the %" PRIu64 " MiB that this host gives out; suspend or "
-                                "delete some, or raise --memory-overcommit",
-                                memory_mib, residents->promised_mib, residents->limit_mib);
-
+static void count_in(struct residents *residents, const struct sandbox_id *id,
+                     struct resources size) {
     struct resident *resident = NEW(struct resident);
     resident->residents = residents;
     resident->id = *id;
-    resident->memory_mib = memory_mib;
+    resident->size = size;
     resident->call = CALL_ON(-1);
     LIST_INSERT_HEAD(&residents->list, resident, links);
-    residents->promised_mib += memory_mib;
-    return 0;
+    residents->memory_mib += size.memory_mib;
+    residents->disk_mib += size.disk_mib;
 }
 
-int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
+static int check_promise(const char *what, const char *reason, uint32_t more, uint64_t promised,
+                         uint64_t limit, struct error *error) {
+    if (promised + more <= limit)
+        return 0;
+    return error_set_detail(error, ERROR_CAPACITY, "reason", reason,
+                            "there is no room for %u MiB more of %s: VMs hold %" PRIu64
+                            " of the %" PRIu64 " MiB that this host gives out; suspend or "
+                            "delete some, or raise --%s-overcommit",
+                            more, what, promised, limit, what);
+}
+
+int resident_admit(struct residents *residents, const struct sandbox_id *id, struct resources size,
                    struct error *error) {
-    return count_in(residents, id, memory_mib, false, error);
+    const struct node *node = residents->node;
+    struct disk_room disk;
+    TRY(room_measure_disk(node, &disk, error));
+    bool short_of_memory = node_is_short_of_memory(node);
+
+    LOCK_SCOPE(&residents->lock);
+    if (find(residents, id))
+        return 0;
+    TRY(check_promise("memory", NO_MEMORY_REASON, size.memory_mib, residents->memory_mib,
+                      (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit,
+                      error));
+    TRY(check_promise("disk", NO_DISK_REASON, size.disk_mib, residents->disk_mib,
+                      disk.size / MIB * node->settings.disk_overcommit, error));
+    if (short_of_memory)
+        return error_set_detail(error, ERROR_CAPACITY, "reason", NO_MEMORY_REASON,
+                                "VMs have used nearly all the memory that the host can spare; "
+                                "suspend or delete some, or raise --memory-limit");
+    count_in(residents, id, size);
+    return 0;
 }
 
 int resident_adopt(struct residents *residents, const struct sandbox_id *id, const struct vm *vm,
                    struct error *error) {
-    return count_in(residents, id, (uint32_t)(vm->memory_bytes / MIB), true, error);
+    /* A delete that was cut short may have left a VM without one. */
+    struct stat disk = {0};
+    if (fstatat(vm->folder, "../disk", &disk, 0) < 0 && errno != ENOENT)
+        return error_system(error, "cannot examine the disk of %s", id->text);
+
+    LOCK_SCOPE(&residents->lock);
+    if (!find(residents, id))
+        count_in(residents, id,
+                 (struct resources){.memory_mib = (uint32_t)(vm->memory_bytes / MIB),
+                                    .disk_mib = (uint32_t)((uint64_t)disk.st_size / MIB)});
+    return 0;
+}
+
+bool node_has_vms(struct node *node) {
+    LOCK_SCOPE(&node->residents->lock);
+    return !LIST_EMPTY(&node->residents->list);
 }
 
 /* Waits for the next round, however quickly a keeper answers, and mends a broken connection. False
@@ -158,7 +191,8 @@ static bool leave(struct residents *residents, const struct sandbox_id *id) {
         if (!resident)
             return false;
         LIST_REMOVE(resident, links);
-        residents->promised_mib -= resident->memory_mib;
+        residents->memory_mib -= resident->size.memory_mib;
+        residents->disk_mib -= resident->size.disk_mib;
         resident->leaving = true;
         pthread_cond_broadcast(&residents->left);
         if (resident->call.socket >= 0)

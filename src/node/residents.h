@@ -1,4 +1,5 @@
-/* The sandboxes that have a VM: the memory that they were promised, and a watch on each. */
+/* The sandboxes that have a VM: the memory and disk that they were promised, and a watch on each.
+ */
 #pragma once
 
 #include "node/internal.h"
@@ -7,8 +8,8 @@ struct residents *residents_new(struct node *node);
 void residents_free(struct residents *residents);
 
 /* Both count a sandbox in, if it is not yet. For a VM that is still to be started, ERROR_CAPACITY
- * if that would promise more memory than the host may. */
-int resident_admit(struct residents *residents, const struct sandbox_id *id, uint32_t memory_mib,
+ * if that would promise more than the host may, or if memory is really short. */
+int resident_admit(struct residents *residents, const struct sandbox_id *id, struct resources size,
                    struct error *error);
 int resident_adopt(struct residents *residents, const struct sandbox_id *id, const struct vm *vm,
                    struct error *error);

@@ -1,6 +1,4 @@
 /* Giving a sandbox its first VM, or a new one on its old disk. */
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -12,14 +10,15 @@
 static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
                         struct error *error) {
     AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
-    if (mkdir(home->path, 0700) < 0)
-        return error_system(error, "cannot make the folder %s", home->path);
+    TRY(base_check(node->bases, &machine->base, error));
+    TRY(home_make(home, error));
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
     TRY(machine_write(folder, machine, FILE_VOLATILE, error));
     TRY(file_copy(AT_FDCWD, base.disk, AT_FDCWD, home->disk, error));
 
     AUTO(vm_free) struct vm *vm = NULL;
-    TRY(home_start_vm(node, home, node->vmm, machine, base.saved, &vm, error));
+    TRY(home_start_vm(node, home, node->vmm, machine, &(struct saved_vm){.path = base.saved}, &vm,
+                      error));
     TRY(vm_resume(vm, error));
 
     /* Done while the guest wakes up, so that after a power cut there is a disk to start from. */
@@ -69,7 +68,9 @@ static int start(struct node *node, struct sandbox *sandbox, bool from_disk, str
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, sandbox->id.text);
     struct resources resources = resources_with_defaults(sandbox->request.resources);
     TRY(node_end_vm(node, &sandbox->id, error));
-    TRY(resident_admit(node->residents, &sandbox->id, resources.memory_mib, error));
+    if (!from_disk)
+        TRY(room_require_disk(node, NULL, error));
+    TRY(resident_admit(node->residents, &sandbox->id, resources, error));
 
     int result = from_disk ? boot(node, &home, sandbox, error)
                            : home_create(node, &home, &sandbox->release, resources, error);
@@ -80,8 +81,7 @@ static int start(struct node *node, struct sandbox *sandbox, bool from_disk, str
         return result;
     }
 
-    text_copy(sandbox->runtime, sizeof sandbox->runtime, node->vmm->runtime->name);
-    text_copy(sandbox->accelerator, sizeof sandbox->accelerator, vmm_accelerator(node->vmm));
+    sandbox_set_runtime(sandbox, node->vmm);
     return 0;
 }
 

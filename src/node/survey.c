@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "node/disk.h"
 #include "node/internal.h"
+#include "node/manifest.h"
 
 struct survey {
     const struct node_settings *settings;
@@ -88,39 +89,55 @@ static void survey_images(const struct survey *survey) {
              "they are not built, and mmdebstrap is missing; install that package");
 }
 
-static void survey_snapshots(const struct survey *survey, const struct vmms *vmms, bool tap) {
-    AUTO_FREE char *path = text_format("%s/" SANDBOXES_FOLDER, survey->settings->data_directory);
-    if (!file_exists(AT_FDCWD, path))
-        return;
+/* What is saved in each folder of the data directory, and what to do if it cannot be restored. */
+static const struct holding {
+    const char *folder;
+    const char *verb;
+    const char *plural;
+    const char *advice;
+} holdings[] = {
+    {SANDBOXES_FOLDER, "woken", "suspended sandboxes",
+     "Put back what it was saved with, or boot it from its disk with \":start\""},
+    {SNAPSHOTS_FOLDER, "restored", "snapshots", "Put back what it was saved with, or delete it"},
+    {BASES_FOLDER, "restored", NULL,
+     "New sandboxes get a new one; those that were made from it need it to wake"},
+};
 
+static int check_saved(const char *home, const struct holding *holding, const struct vmms *vmms,
+                       bool tap, struct error *error) {
+    struct machine machine;
+    const struct vmm *vmm = NULL;
+    TRY(manifest_read_machine(home, &machine, error));
+    if (holding->plural)
+        TRY(vmms_find_for(vmms, &machine, tap, &vmm, error));
+    return manifest_check(home, error);
+}
+
+static void survey_saved(const struct survey *survey, const struct holding *holding,
+                         const struct vmms *vmms, bool tap) {
+    AUTO_FREE char *path = text_format("%s/%s", survey->settings->data_directory, holding->folder);
     struct error error;
     AUTO(text_list_clear) struct text_list names = {0};
-    AUTO_CLOSE int sandboxes = directory_open(AT_FDCWD, path, &error);
-    if (sandboxes < 0 || directory_list(sandboxes, ".", &names, &error) < 0) {
+    if (file_exists(AT_FDCWD, path) && directory_list(AT_FDCWD, path, &names, &error) < 0)
         tell(survey, FINDING_WEAK, "snapshots", "not checked: %s", error.message);
-        return;
-    }
 
-    size_t restorable = 0;
+    size_t sound = 0;
     for (size_t i = 0; i < names.count; i++) {
-        AUTO_FREE char *saved = text_format("%s/saved", names.items[i]);
-        struct machine machine;
-        const struct vmm *vmm = NULL;
-        if (!file_exists(sandboxes, saved))
+        AUTO_FREE char *home = text_format("%s/%s", path, names.items[i]);
+        AUTO_FREE char *saved = text_format("%s/saved", home);
+        if (!file_exists(AT_FDCWD, saved))
             continue;
-        if (machine_read(sandboxes, names.items[i], &machine, &error) >= 0 &&
-            vmms_find_for(vmms, &machine, tap, &vmm, &error) >= 0)
-            restorable++;
-        else
-            tell(
-                survey, FINDING_WEAK, "snapshots",
-                "%s cannot be woken: %s. Put back what it was saved with, or boot it from its disk "
-                "with \":start\"",
-                names.items[i], error.message);
+
+        /* A server may have woken or removed it meanwhile. */
+        if (check_saved(home, holding, vmms, tap, &error) >= 0)
+            sound++;
+        else if (file_exists(AT_FDCWD, saved))
+            tell(survey, FINDING_WEAK, "snapshots", "%s cannot be %s: %s. %s", names.items[i],
+                 holding->verb, error.message, holding->advice);
     }
-    if (restorable > 0)
-        tell(survey, FINDING_GOOD, "snapshots", "suspended sandboxes that can be woken: %zu",
-             restorable);
+    if (sound > 0 && holding->plural)
+        tell(survey, FINDING_GOOD, "snapshots", "%s that can be %s: %zu", holding->plural,
+             holding->verb, sound);
 }
 
 void node_survey(const struct node_settings *settings, finding_callback *report, void *context) {
@@ -134,5 +151,6 @@ void node_survey(const struct node_settings *settings, finding_callback *report,
     survey_vmms(&survey, &vmms);
     survey_host(&survey, &host);
     survey_images(&survey);
-    survey_snapshots(&survey, &vmms, host.tap);
+    for (size_t i = 0; i < ARRAY_SIZE(holdings); i++)
+        survey_saved(&survey, &holdings[i], &vmms, host.tap);
 }

@@ -7,7 +7,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/bases.h"
 #include "node/guest.h"
+#include "node/manifest.h"
 #include "node/residents.h"
 
 #define SAVED "saved"
@@ -27,8 +29,12 @@ static int pause_vm(struct node *node, const struct home *home, struct vm **ret_
     /* A guest must not be able to keep itself running by not answering. */
     struct error cause;
     int result = guest_freeze(home->vm, &cause);
-    if (result < 0 && result != -ERROR_INTERRUPTED && result != -ERROR_DISCONNECTED)
+    if (result >= 0)
+        TRY(file_remove_tree((*ret_vm)->folder, UNCLEAN_MARK, error));
+    else if (result != -ERROR_INTERRUPTED && result != -ERROR_DISCONNECTED) {
         log_warning("%s is paused without having flushed its disk: %s", home->name, cause.message);
+        file_touch((*ret_vm)->folder, UNCLEAN_MARK, NULL);
+    }
     return vm_pause(*ret_vm, error);
 }
 
@@ -48,14 +54,22 @@ int node_resume(struct node *node, const struct sandbox_id *id, struct error *er
     return resident_watch(node->residents, id, error);
 }
 
-static int save(struct node *node, const struct home *home, int folder, struct error *error) {
+int home_save_vm(struct node *node, const struct home *home, int saved, struct error *error) {
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(pause_vm(node, home, &vm, error));
+    TRY(vm_save(vm, saved, error));
+    return file_exists(vm->folder, UNCLEAN_MARK) ? file_touch(saved, UNCLEAN_MARK, error) : 0;
+}
 
-    AUTO_FREE char *path = text_format("%s/" DRAFT, home->path);
+static int save(struct node *node, const struct home *home, int folder, struct error *error) {
+    struct machine machine;
+    TRY(machine_read(folder, ".", &machine, error));
     TRY(file_remove_tree(folder, DRAFT, error));
     AUTO_CLOSE int draft = TRY(directory_make(folder, DRAFT, 0700, error));
-    TRY(vm_save(vm, draft, error));
+    TRY(home_save_vm(node, home, draft, error));
+    TRY(manifest_write(home->path, DRAFT, &machine, error));
+
+    AUTO_FREE char *path = text_format("%s/" DRAFT, home->path);
     TRY(folder_flush(path, error));
     TRY(folder_flush(home->path, error));
     return file_rename(folder, DRAFT, SAVED, error);
@@ -86,8 +100,15 @@ int snapshot_discard(const struct home *home, struct error *error) {
 
 static int find_vmm(struct node *node, const struct home *home, struct machine *ret_machine,
                     const struct vmm **ret_vmm, struct error *error) {
-    TRY(machine_read(AT_FDCWD, home->path, ret_machine, error));
+    TRY(manifest_read_machine(home->path, ret_machine, error));
     return vmms_find_for(&node->vmms, ret_machine, node->host.tap, ret_vmm, error);
+}
+
+int home_check_saved(struct node *node, const struct home *home, struct machine *ret_machine,
+                     const struct vmm **ret_vmm, struct error *error) {
+    TRY(find_vmm(node, home, ret_machine, ret_vmm, error));
+    TRY(manifest_check(home->path, error));
+    return *ret_machine->base.text ? base_check(node->bases, &ret_machine->base, error) : 0;
 }
 
 bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id) {
@@ -107,23 +128,29 @@ static int load(struct node *node, const struct sandbox_id *id, const struct hom
                 struct error *error) {
     struct machine saved;
     const struct vmm *vmm = NULL;
-    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
-    TRY(find_vmm(node, home, &saved, &vmm, error));
-    TRY(resident_admit(node->residents, id, saved.resources.memory_mib, error));
+    TRY(home_check_saved(node, home, &saved, &vmm, error));
+    TRY(resident_admit(node->residents, id, saved.resources, error));
 
     AUTO(vm_free) struct vm *vm = NULL;
-    int result = home_start_vm(node, home, vmm, &saved, home->saved, &vm, error);
-    if (result == -ERROR_PRECONDITION)
-        file_touch(folder, REJECTED_MARK, NULL);
-    TRY(result);
+    TRY(home_start_vm(node, home, vmm, &saved, &(struct saved_vm){.path = home->saved}, &vm,
+                      error));
 
     /* Its next snapshot is this VMM's, on this kernel. */
-    struct machine now = saved;
-    text_copy(now.version, sizeof now.version, vmm->version);
-    text_copy(now.host_kernel, sizeof now.host_kernel, node->vmms.host_kernel);
+    AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
+    struct machine now = machine_on(node, vmm, &saved);
     if (!machine_matches(&now, &saved, false))
         TRY(machine_write(folder, &now, FILE_DURABLE, error));
     return snapshot_discard(home, error);
+}
+
+/* An incompatible one is not marked: it is judged afresh each time, and the host may change back.
+ */
+static void mark_if_rejected(struct node *node, const struct home *home) {
+    struct machine machine;
+    const struct vmm *vmm = NULL;
+    AUTO_FREE char *mark = text_format("%s/" REJECTED_MARK, home->path);
+    if (find_vmm(node, home, &machine, &vmm, NULL) >= 0)
+        file_touch(AT_FDCWD, mark, NULL);
 }
 
 int node_restore(struct node *node, const struct sandbox_id *id, struct error *error) {
@@ -131,9 +158,11 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
     if (file_exists(AT_FDCWD, home.saved)) {
         TRY(node_end_vm(node, id, error));
         int result = load(node, id, &home, error);
-        if (result == -ERROR_PRECONDITION)
+        if (result == -ERROR_PRECONDITION) {
+            mark_if_rejected(node, &home);
             error_prefix(error, "the snapshot cannot be restored, and is left as it was "
                                 "(\":start\" drops it and boots from the disk)");
+        }
         TRY(result);
     }
     return node_resume(node, id, error);

@@ -2,13 +2,13 @@
 
 #include <sqlite3.h>
 
-#include "base/json.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/thread.h"
 
 #define DATABASE_FILE "berth.db"
-#define STATEMENTS_MAX 128
+#define STATEMENTS_MAX 256
 
 struct store {
     pthread_mutex_t lock; /* recursive; guards the rest */
@@ -52,6 +52,8 @@ int store_open(const char *directory, struct store **ret_store, struct error *er
         result = database_migrate(store, error);
     TRY(error_wrap(result, error, "opening %s", path));
 
+    /* The log is part of the reserve, so it must outlast the connection. */
+    sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
     TRY(file_sync(AT_FDCWD, directory, error));
     *ret_store = TAKE_POINTER(store);
     return 0;
@@ -140,6 +142,20 @@ int database_count(struct store *store, const char *sql, struct values values,
     return TRY(rows_open(store, sql, values, &rows, error)) ? (int)rows_integer(&rows) : 0;
 }
 
+int database_list(struct store *store, const char *sql, struct values values,
+                  struct text_list *list, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    for (int found = TRY(rows_open(store, sql, values, &rows, error)); found;
+         found = TRY(rows_next(&rows, error)))
+        text_list_add(list, rows_text(&rows));
+    return 0;
+}
+
+const char *database_path(struct store *store) {
+    LOCK_SCOPE(&store->lock);
+    return sqlite3_db_filename(store->connection, "main");
+}
+
 int transaction_begin(struct store *store, enum store_durability durability,
                       struct transaction *ret_transaction, struct error *error) {
     pthread_mutex_lock(&store->lock);
@@ -166,14 +182,4 @@ void transaction_end(struct transaction *transaction) {
     if (database_run_script(store, "PRAGMA synchronous = FULL", NULL) < 0)
         abort();
     pthread_mutex_unlock(&store->lock);
-}
-
-char *database_encode_list(const struct text_list *list) {
-    json_auto_t *array = json_from_text_list(list);
-    return json_dumps(array, JSON_COMPACT);
-}
-
-bool database_decode_list(const char *text, struct text_list *list) {
-    json_auto_t *array = json_loads(text ?: "", 0, NULL);
-    return json_to_text_list(array, list);
 }

@@ -29,6 +29,14 @@ struct values {
                      sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
 #define NO_VALUES ((struct values){0})
 
+/* For the columns vcpu, memory_mib and disk_mib. */
+#define RESOURCE_VALUES(resources)                                          \
+    integer_value((resources).vcpu), integer_value((resources).memory_mib), \
+        integer_value((resources).disk_mib)
+
+/* Ids rise with time, and this sorts after every one of them. */
+#define AFTER_ALL_IDS "z"
+
 /* A query's result. It holds the store's lock until it is closed. Zeroed, it is closed. */
 struct rows {
     struct store *store;
@@ -54,6 +62,12 @@ int database_run(struct store *store, const char *sql, struct values values, str
 /* Returns the one number that a query gives. */
 int database_count(struct store *store, const char *sql, struct values values, struct error *error);
 
+/* Appends the first column of each row. */
+int database_list(struct store *store, const char *sql, struct values values,
+                  struct text_list *list, struct error *error);
+
+const char *database_path(struct store *store);
+
 /* For several statements at once, with no parameters. */
 int database_run_script(struct store *store, const char *sql, struct error *error);
 
@@ -63,6 +77,16 @@ int database_migrate(struct store *store, struct error *error);
 #define database_damaged(error, id) \
     error_set(error, ERROR_INTERNAL, "the store's record of %s is damaged", id)
 
-/* Lists of text are kept as JSON arrays. */
+int store_add_requeue_events(struct store *store, struct error *error);
+
+/* ---- columns.c ---- */
+
+struct resources rows_resources(struct rows *rows);
+
+/* These are kept as JSON. No failure is NULL. */
+char *database_encode_idle(const struct idle_policy *policy);
+bool database_decode_idle(const char *text, struct idle_policy *ret_policy);
+char *database_encode_failure(const struct error *failure);
+bool database_decode_failure(const char *text, struct error *ret_failure);
 char *database_encode_list(const struct text_list *list);
 bool database_decode_list(const char *text, struct text_list *list);

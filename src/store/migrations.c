@@ -24,12 +24,29 @@ static const char *const steps[] = {
     "  environment TEXT NOT NULL, vcpu INTEGER NOT NULL, memory_mib INTEGER NOT NULL,"
     "  disk_mib INTEGER NOT NULL, created_at BIGINT NOT NULL, state TEXT NOT NULL,"
     "  template_digest TEXT, default_user TEXT, runtime TEXT, accelerator TEXT,"
-    "  failure_reason TEXT, failure_message TEXT, updated_at BIGINT NOT NULL);"
+    "  failure_reason TEXT, failure_message TEXT, updated_at BIGINT NOT NULL,"
+    "  snapshot_id TEXT, parent_id TEXT, generation BIGINT NOT NULL DEFAULT 0,"
+    "  displaced INTEGER NOT NULL DEFAULT 0, idle_policy TEXT NOT NULL,"
+    "  accessed_at BIGINT NOT NULL, commanded_at BIGINT NOT NULL, guest_busy_at BIGINT,"
+    "  attended INTEGER, sampled_at BIGINT, sampled_cpu BIGINT, sampled_network BIGINT,"
+    "  snapshot_interval BIGINT, snapshots_retained INTEGER, snapshot_due_at BIGINT,"
+    "  due_at BIGINT NOT NULL DEFAULT 9223372036854775807);"
+    "CREATE INDEX sandboxes_by_due_time ON sandboxes (due_at);"
     "CREATE INDEX sandboxes_by_state ON sandboxes (state);"
+
+    "CREATE TABLE snapshots ("
+    "  id TEXT PRIMARY KEY, sandbox_id TEXT NOT NULL, state TEXT NOT NULL, tier TEXT NOT NULL,"
+    "  label TEXT NOT NULL, created_at BIGINT NOT NULL, template TEXT NOT NULL,"
+    "  template_digest TEXT, default_user TEXT, vcpu INTEGER NOT NULL,"
+    "  memory_mib INTEGER NOT NULL, disk_mib INTEGER NOT NULL, environment TEXT NOT NULL,"
+    "  size_bytes BIGINT, clean INTEGER, failure_reason TEXT);"
+    "CREATE INDEX snapshots_by_sandbox ON snapshots (sandbox_id, id);"
+    "CREATE INDEX snapshots_by_state ON snapshots (state, tier);"
 
     "CREATE TABLE operations ("
     "  position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,"
     "  sandbox_id TEXT NOT NULL, created_at BIGINT NOT NULL, state TEXT NOT NULL,"
+    "  cause TEXT NOT NULL, snapshot_id TEXT NOT NULL, children INTEGER NOT NULL,"
     "  from_state TEXT, attempts INTEGER NOT NULL DEFAULT 0, outcome TEXT,"
     "  already_completed INTEGER NOT NULL DEFAULT 0, failure TEXT,"
     "  started_at BIGINT NOT NULL DEFAULT 0, completed_at BIGINT NOT NULL DEFAULT 0,"
@@ -37,13 +54,30 @@ static const char *const steps[] = {
     "CREATE INDEX operations_by_completion ON operations (completed_at, sandbox_id, position);"
     "CREATE INDEX operations_queued ON operations (not_before, position) WHERE state = 'queued';"
 
+    "CREATE TABLE operation_events ("
+    "  position INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  operation_id TEXT NOT NULL REFERENCES operations (id) ON DELETE CASCADE,"
+    "  sequence INTEGER NOT NULL, sandbox_id TEXT NOT NULL, state TEXT NOT NULL,"
+    "  sandbox_state TEXT NOT NULL, failure TEXT, created_at BIGINT NOT NULL,"
+    "  UNIQUE (operation_id, sequence));"
+    "CREATE INDEX operation_events_by_sandbox ON operation_events (sandbox_id, position);"
+
+    "CREATE TABLE changes ("
+    "  operation_id TEXT PRIMARY KEY REFERENCES operations (id) ON DELETE CASCADE,"
+    "  metadata TEXT, vcpu INTEGER, memory_mib INTEGER, disk_mib INTEGER, idle_policy TEXT,"
+    "  snapshot_interval BIGINT, snapshots_retained INTEGER);"
+
     "CREATE TABLE sessions ("
     "  id TEXT PRIMARY KEY, sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,"
-    "  token_hash TEXT NOT NULL, started INTEGER NOT NULL, token_expires_at BIGINT NOT NULL,"
+    "  process_id TEXT NOT NULL, token_hash TEXT NOT NULL, started INTEGER NOT NULL,"
+    "  rewound INTEGER NOT NULL DEFAULT 0, token_expires_at BIGINT NOT NULL,"
     "  created_at BIGINT NOT NULL, expires_at BIGINT NOT NULL,"
     "  arguments TEXT, environment TEXT, directory TEXT, run_as TEXT, timeout BIGINT);"
     "CREATE INDEX sessions_by_sandbox ON sessions (sandbox_id, started);"
-    "CREATE INDEX sessions_by_expiry ON sessions (expires_at);",
+    "CREATE UNIQUE INDEX sessions_by_process ON sessions (sandbox_id, process_id);"
+    "CREATE INDEX sessions_by_expiry ON sessions (expires_at) WHERE started = 0;"
+
+    "CREATE TABLE reserve (filler BLOB);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -1,43 +1,9 @@
-#include <jansson.h>
-
 #include "store/database.h"
 
-#define SELECT_OPERATIONS                                                            \
-    "SELECT id, kind, sandbox_id, created_at, state, from_state, attempts, outcome," \
-    " already_completed, failure, started_at, completed_at, updated_at, not_before"  \
-    " FROM operations"
-
-static char *encode_failure(const struct error *failure) {
-    if (failure->code == ERROR_NONE)
-        return NULL;
-
-    json_t *details = json_object();
-    for (size_t i = 0; i < failure->detail_count; i++)
-        json_object_set_new(details, failure->details[i].key,
-                            json_string(failure->details[i].value));
-    json_auto_t *object = json_pack("{s:i, s:s, s:o}", "code", failure->code, "message",
-                                    failure->message, "details", details);
-    return json_dumps(object, JSON_COMPACT);
-}
-
-static bool decode_failure(const char *text, struct error *ret_failure) {
-    json_auto_t *object = json_loads(text, 0, NULL);
-    int code = 0;
-    const char *message = NULL;
-    json_t *details = NULL;
-    if (json_unpack(object, "{s:i, s:s, s:o}", "code", &code, "message", &message, "details",
-                    &details) < 0 ||
-        code <= ERROR_NONE || code >= ERROR_CODE_COUNT)
-        return false;
-
-    error_fill(ret_failure, code, 0, "%s", message);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(details, key, value) {
-        error_add_detail(ret_failure, key, json_string_value(value) ?: "");
-    }
-    return true;
-}
+#define SELECT_OPERATIONS                                                                       \
+    "SELECT id, kind, sandbox_id, cause, snapshot_id, children, created_at, state, from_state," \
+    " attempts, outcome, already_completed, failure, started_at, completed_at, updated_at,"     \
+    " not_before FROM operations"
 
 /* Reads all but not_before, which is the last column. */
 static int read_operation(struct rows *rows, struct operation *operation, struct error *error) {
@@ -45,6 +11,9 @@ static int read_operation(struct rows *rows, struct operation *operation, struct
     rows_copy_text(rows, operation->id.text);
     bool valid = operation_kind_parse(rows_text(rows), &operation->kind);
     rows_copy_text(rows, operation->sandbox.text);
+    valid &= operation_cause_parse(rows_text(rows), &operation->cause);
+    rows_copy_text(rows, operation->snapshot.text);
+    operation->count = (unsigned)rows_integer(rows);
     operation->created_at = rows_integer(rows);
     valid &= operation_state_parse(rows_text(rows), &operation->state);
 
@@ -56,8 +25,7 @@ static int read_operation(struct rows *rows, struct operation *operation, struct
     const char *outcome = rows_text(rows);
     valid &= !outcome || sandbox_state_parse(outcome, &operation->outcome);
     operation->already_completed = rows_integer(rows);
-    const char *failure = rows_text(rows);
-    valid &= !failure || decode_failure(failure, &operation->failure);
+    valid &= database_decode_failure(rows_text(rows), &operation->failure);
 
     operation->started_at = rows_integer(rows);
     operation->completed_at = rows_integer(rows);
@@ -69,16 +37,19 @@ int store_add_operation(struct store *store, const struct operation *operation,
                         struct error *error) {
     return database_run(
         store,
-        "INSERT INTO operations (id, kind, sandbox_id, state, created_at, updated_at)"
-        " VALUES ($1, $2, $3, 'queued', $4, $4)",
+        "INSERT INTO operations (id, kind, sandbox_id, cause, snapshot_id, children, state,"
+        " created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7)",
         VALUES(text_value(operation->id.text), text_value(operation_kind_verb(operation->kind)),
-               text_value(operation->sandbox.text), integer_value(operation->created_at)),
+               text_value(operation->sandbox.text),
+               text_value(operation_cause_name(operation->cause)),
+               text_value(operation->snapshot.text), integer_value(operation->count),
+               integer_value(operation->created_at)),
         error);
 }
 
 int store_update_operation(struct store *store, const struct operation *operation,
                            int64_t not_before, struct error *error) {
-    AUTO_FREE char *failure = encode_failure(&operation->failure);
+    AUTO_FREE char *failure = database_encode_failure(&operation->failure);
     bool succeeded = operation->state == OPERATION_SUCCEEDED;
     return database_run(
         store,
@@ -119,7 +90,8 @@ int store_next_operation(struct store *store, bool only_endings, struct operatio
                        " AS candidate WHERE state = 'queued' AND NOT EXISTS ("
                        "  SELECT 1 FROM operations WHERE completed_at = 0"
                        "  AND sandbox_id = candidate.sandbox_id AND position < candidate.position)"
-                       " AND ($1 = 0 OR kind IN ('delete', 'kill', 'inspect'))"
+                       " AND ($1 = 0 OR kind IN ('delete', 'kill', 'inspect')"
+                       " OR cause = 'memory_pressure')"
                        " ORDER BY not_before, position LIMIT 1",
                        VALUES(integer_value(only_endings)), &rows, error)))
         return 0;
@@ -138,9 +110,35 @@ int store_count_queued_operations(struct store *store, const struct sandbox_id *
                           VALUES(text_value(id->text), text_value(verb)), error);
 }
 
+int store_is_busy(struct store *store, const struct sandbox_id *id, struct error *error) {
+    return database_count(
+        store, "SELECT 1 FROM operations WHERE completed_at = 0 AND sandbox_id = $1 LIMIT 1",
+        VALUES(text_value(id->text)), error);
+}
+
+int store_is_about_to_run(struct store *store, const struct sandbox_id *id, struct error *error) {
+    return database_count(
+        store,
+        "SELECT 1 FROM operations WHERE completed_at = 0 AND sandbox_id = $1"
+        " AND kind IN ('wake', 'resume', 'restore', 'start', 'rollback', 'checkpoint') LIMIT 1",
+        VALUES(text_value(id->text)), error);
+}
+
+int store_find_displacement(struct store *store, struct operation *ret_operation,
+                            struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store,
+                       SELECT_OPERATIONS " WHERE completed_at = 0 AND cause = 'memory_pressure'",
+                       NO_VALUES, &rows, error)))
+        return 0;
+    TRY(read_operation(&rows, ret_operation, error));
+    return 1;
+}
+
 int store_requeue_operations(struct store *store, struct error *error) {
-    return database_run(store,
-                        "UPDATE operations SET state = 'queued', not_before = 0"
-                        " WHERE completed_at = 0",
-                        NO_VALUES, error);
+    TRY(database_run(store,
+                     "UPDATE operations SET state = 'queued', not_before = 0"
+                     " WHERE completed_at = 0",
+                     NO_VALUES, error));
+    return store_add_requeue_events(store, error);
 }

@@ -1,4 +1,4 @@
-/* The records that must survive: sandboxes, operations, sessions, templates and keys.
+/* The records that must survive: sandboxes, snapshots, operations, sessions, templates and keys.
  *
  * Any thread may call. A function outside a transaction is a durable transaction of its own. A
  * getter fails with ERROR_NOT_FOUND, in words fit for a client. */
@@ -6,7 +6,7 @@
 
 #include "model/command.h"
 #include "model/operation.h"
-#include "model/sandbox.h"
+#include "model/snapshot.h"
 
 struct store;
 
@@ -14,6 +14,9 @@ struct store;
 int store_open(const char *directory, struct store **ret_store, struct error *error);
 void store_free(struct store *store);
 DEFINE_AUTO_POINTER(struct store, store_free)
+
+/* Sets disk space aside, so that the store still works when the filesystem is full. */
+int store_keep_reserve(struct store *store, struct error *error);
 
 /* ---- Transactions ---- */
 
@@ -39,10 +42,10 @@ DEFINE_AUTO_VALUE(struct transaction, transaction_end)
 
 int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error);
 
-/* Writes all but the request, which never changes. */
+/* Writes what only operations change. The columns for timers, below, are left alone. */
 int store_update_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error);
 
-/* Its sessions go with it; its operations stay. */
+/* Its sessions and its checkpoint go with it; its operations and snapshots stay. */
 int store_remove_sandbox(struct store *store, const struct sandbox_id *id, struct error *error);
 
 /* Replaces what `ret_sandbox` held. */
@@ -52,7 +55,71 @@ int store_list_sandboxes(struct store *store, const struct sandbox_id *after, si
                          struct sandbox_page *ret_page, struct error *error);
 int store_list_sandbox_ids(struct store *store, enum sandbox_state state, struct text_list *ids,
                            struct error *error);
+/* With the children of unfinished forks. */
 int store_count_sandboxes(struct store *store, struct error *error);
+
+/* ---- A sandbox's timers ---- */
+
+/* Resets the clock of access, and that of commands too if `use` is that one. `attended` is whether
+ * a reader is attached. */
+int store_note_use(struct store *store, const struct sandbox_id *id, enum idle_clock use,
+                   bool attended, struct error *error);
+
+/* For a new server: sandboxes that had a reader were in use until now. */
+int store_dismiss_readers(struct store *store, struct error *error);
+
+/* Writes the sample, and when the guest was last busy. */
+int store_note_sample(struct store *store, const struct sandbox *sandbox, struct error *error);
+
+int store_set_idle_policy(struct store *store, const struct sandbox_id *id,
+                          const struct idle_policy *policy, struct error *error);
+
+/* The next snapshot is one interval from now. */
+int store_restart_schedule(struct store *store, const struct sandbox_id *id,
+                           const struct snapshot_schedule *schedule, struct error *error);
+
+/* When the sandbox must next be looked at. The earliest is IDLE_NEVER if there is none. */
+int store_set_due(struct store *store, const struct sandbox_id *id, int64_t due,
+                  struct error *error);
+int store_next_due(struct store *store, struct sandbox_id *ret_id, int64_t *ret_due,
+                   struct error *error);
+
+/* Those with a VM, no access after `since` and no operation in line, longest unused first; but not
+ * those that failed to make room after `failed_since`. */
+int store_list_unused(struct store *store, int64_t since, int64_t failed_since,
+                      struct text_list *ids, struct error *error);
+
+/* ---- Snapshots ---- */
+
+/* Its template, size and environment are copied from its sandbox. */
+int store_add_snapshot(struct store *store, const struct snapshot *snapshot, struct error *error);
+int store_update_snapshot(struct store *store, const struct snapshot *snapshot,
+                          struct error *error);
+int store_remove_snapshot(struct store *store, const struct snapshot_id *id, struct error *error);
+
+/* These two also find one that is SNAPSHOT_DELETED. */
+int store_get_snapshot(struct store *store, const struct snapshot_id *id,
+                       struct snapshot *ret_snapshot, struct error *error);
+int store_get_snapshot_environment(struct store *store, const struct snapshot_id *id,
+                                   struct text_list *environment, struct error *error);
+
+/* Returns whether the sandbox has one with that label, and gives the newest. */
+int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, const char *label,
+                        struct snapshot *ret_snapshot, struct error *error);
+
+/* Both leave out checkpoints. `sandbox` and `after` may be NULL. */
+int store_list_snapshots(struct store *store, const struct sandbox_id *sandbox,
+                         const struct snapshot_id *after, size_t limit,
+                         struct snapshot_page *ret_page, struct error *error);
+int store_count_snapshots(struct store *store, struct error *error);
+
+/* Marks a sandbox's finished snapshots of one tier as deleted, but for the `keep` newest that are
+ * ready. */
+int store_retire_snapshots(struct store *store, const struct sandbox_id *sandbox,
+                           enum snapshot_tier tier, int64_t keep, struct error *error);
+
+/* Those that are deleted, and that no unfinished operation names. */
+int store_list_dead_snapshots(struct store *store, struct text_list *ids, struct error *error);
 
 /* ---- Operations ---- */
 
@@ -67,8 +134,8 @@ int store_get_operation(struct store *store, const struct operation_id *id,
                         struct operation *ret_operation, struct error *error);
 
 /* Of the queued operations that are first in their sandbox's line, finds the one that is due first.
- * With `only_endings`, it looks only at deletes, kills and inspections. Returns 0 if there is none.
- */
+ * With `only_endings`, it looks only at deletes, kills, inspections and what makes room. Returns
+ * 0 if there is none. */
 int store_next_operation(struct store *store, bool only_endings, struct operation *ret_operation,
                          int64_t *ret_due, struct error *error);
 
@@ -76,8 +143,34 @@ int store_next_operation(struct store *store, bool only_endings, struct operatio
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,
                                   enum operation_kind kind, struct error *error);
 
+/* Return whether a sandbox has an unfinished operation: any, or one that leaves it running. */
+int store_is_busy(struct store *store, const struct sandbox_id *id, struct error *error);
+int store_is_about_to_run(struct store *store, const struct sandbox_id *id, struct error *error);
+
+/* Returns whether a suspension to make room is unfinished, and gives it. */
+int store_find_displacement(struct store *store, struct operation *ret_operation,
+                            struct error *error);
+
 /* For a new server: queues again those that the last one was running. */
 int store_requeue_operations(struct store *store, struct error *error);
+
+/* An operation without one gives the change that changes nothing. */
+int store_add_change(struct store *store, const struct operation_id *id,
+                     const struct sandbox_change *change, struct error *error);
+int store_get_change(struct store *store, const struct operation_id *id,
+                     struct sandbox_change *ret_change, struct error *error);
+
+/* ---- Events, which go with their operation ---- */
+
+/* Records the state that the operation and its sandbox now have in the store. */
+int store_add_event(struct store *store, const struct operation_id *id, struct error *error);
+
+/* Both replace what the page held. */
+int store_list_operation_events(struct store *store, const struct operation_id *id, int64_t after,
+                                size_t limit, struct event_page *ret_page, struct error *error);
+int store_list_sandbox_events(struct store *store, const struct sandbox_id *id, int64_t after,
+                              size_t limit, struct event_page *ret_page, struct error *error);
+int store_has_events(struct store *store, const struct sandbox_id *id, struct error *error);
 
 /* ---- Sessions ---- */
 
@@ -85,6 +178,12 @@ int store_add_session(struct store *store, const struct session *session,
                       const struct command *command, struct error *error);
 int store_get_session(struct store *store, const struct session_id *id, struct session *ret_session,
                       struct error *error);
+/* Returns whether the sandbox has a session with that id, or for that process. */
+int store_find_session(struct store *store, const struct sandbox_id *sandbox,
+                       const struct session_id *name, struct session *ret_session,
+                       struct error *error);
+
+/* Writes its own expiry too. */
 int store_update_session_token(struct store *store, const struct session *session,
                                struct error *error);
 
@@ -92,6 +191,12 @@ int store_update_session_token(struct store *store, const struct session *sessio
 int store_get_command(struct store *store, const struct session_id *id, struct command *ret_command,
                       struct error *error);
 int store_mark_session_started(struct store *store, const struct session_id *id,
+                               struct error *error);
+
+/* The first sets `rewound` on a sandbox's started sessions. The second clears it on one, unless the
+ * sandbox has left that generation. */
+int store_rewind_sessions(struct store *store, const struct sandbox_id *id, struct error *error);
+int store_mark_session_in_step(struct store *store, const struct session_id *id, int64_t generation,
                                struct error *error);
 
 /* For a sandbox that has lost its processes: none of its commands may start any more. */
@@ -110,6 +215,8 @@ int store_publish_template(struct store *store, const char *name, const char *ta
 /* ERROR_PRECONDITION, with a `reason`, if the reference names no release or more than one. */
 int store_resolve_template(struct store *store, const struct template_reference *reference,
                            struct template_release *ret_release, struct error *error);
+
+int store_list_release_digests(struct store *store, struct text_list *digests, struct error *error);
 
 /* ---- Keys and secrets ---- */
 
@@ -135,5 +242,6 @@ int store_get_receipt(struct store *store, const struct digest *key, struct rece
 int store_add_receipt(struct store *store, const struct digest *key, const struct receipt *receipt,
                       int64_t expires_at, struct error *error);
 
-/* Drops expired receipts and sessions, and the operations that ended before `ended_before`. */
+/* Drops expired receipts, expired sessions that never started, the oldest sessions of a sandbox
+ * that has very many, and the operations that ended before `ended_before`. */
 int store_expire(struct store *store, int64_t ended_before, struct error *error);

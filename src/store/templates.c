@@ -49,3 +49,9 @@ int store_resolve_template(struct store *store, const struct template_reference 
     *ret_release = release;
     return 0;
 }
+
+int store_list_release_digests(struct store *store, struct text_list *digests,
+                               struct error *error) {
+    return database_list(store, "SELECT DISTINCT digest FROM template_releases", NO_VALUES, digests,
+                         error);
+}

@@ -11,11 +11,13 @@ TEST(every_transition_passes_through_a_passing_state_to_a_settled_one) {
     for (enum operation_kind kind = 0; kind < OPERATION_KIND_COUNT; kind++) {
         for (enum sandbox_state from = 0; from < SANDBOX_STATE_COUNT; from++) {
             const struct transition *transition = lifecycle_transition(kind, from);
-            if (!transition)
+            if (!transition || transition->to == SANDBOX_UNCHANGED)
                 continue;
             count++;
             assert_false(is_settled(transition->through));
             assert_true(is_settled(transition->to));
+            if (kind == OPERATION_CHECKPOINT || kind == OPERATION_ROLLBACK)
+                continue;
             assert_false(lifecycle_already_holds(kind, from));
             assert_int_equal(sandbox_state_leads_to_running(transition->through),
                              transition->to == SANDBOX_RUNNING);

@@ -1,0 +1,43 @@
+/* Removing the records and files that nothing needs any more. */
+#include "base/log.h"
+#include "control/internal.h"
+
+#define ROUND_INTERVAL (10 * MINUTE)
+#define OPERATION_RETENTION (7 * DAY)
+
+int housekeeping_sweep_snapshots(struct control *control, struct error *error) {
+    LOCK_SCOPE(&control->sweeping);
+    AUTO(text_list_clear) struct text_list ids = {0};
+    TRY(store_list_dead_snapshots(control->store, &ids, error));
+
+    /* The record goes last, so files are never left without one. */
+    for (size_t i = 0; i < ids.count; i++) {
+        struct snapshot_id id;
+        TRY(snapshot_id_parse(ids.items[i], &id, error));
+        TRY(node_remove_snapshot(control->node, &id, error));
+        TRY(store_remove_snapshot(control->store, &id, error));
+    }
+    return 0;
+}
+
+void housekeeping_prepare(struct control *control) {
+    struct error error;
+    AUTO(text_list_clear) struct text_list releases = {0};
+    if (store_list_release_digests(control->store, &releases, &error) < 0 ||
+        node_collect_blobs(control->node, &releases, &error) < 0)
+        log_warning("unused images were not removed: %s", error.message);
+    if (store_keep_reserve(control->store, &error) < 0)
+        log_warning("the store has no reserve for a full disk: %s", error.message);
+}
+
+int housekeeping_run(struct control *control, struct deadline *ret_next, struct error *error) {
+    TRY(housekeeping_sweep_snapshots(control, error));
+    if (deadline_passed(control->round_due)) {
+        control->round_due = deadline_in(ROUND_INTERVAL);
+        TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
+        TRY(node_collect(control->node, error));
+        store_keep_reserve(control->store, NULL);
+    }
+    *ret_next = control->round_due;
+    return 0;
+}

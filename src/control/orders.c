@@ -1,0 +1,164 @@
+/* Accepting a request for an operation: checking it, and storing it once for each key. */
+#include "base/text.h"
+#include "control/internal.h"
+#include "model/field.h"
+
+/* A delete is always accepted once, so that a full queue cannot keep a sandbox alive. */
+#define QUEUED_OPERATIONS_MAX 64
+
+/* Besides the kind, each has only what that kind needs. */
+struct order {
+    enum operation_kind kind;
+    const struct sandbox_id *sandbox;
+    const struct sandbox_request *request;
+    const struct sandbox_change *change;
+    const char *snapshot_name;
+    unsigned count;
+};
+
+static struct fingerprint fingerprint_of(const struct order *order) {
+    struct fingerprint fingerprint = {0};
+    fingerprint_add(&fingerprint, operation_kind_verb(order->kind));
+    fingerprint_add(&fingerprint, order->sandbox ? order->sandbox->text : NULL);
+    fingerprint_add(&fingerprint, order->snapshot_name);
+    fingerprint_add_number(&fingerprint, order->count);
+
+    const struct sandbox_request *request = order->request;
+    if (request) {
+        fingerprint_add(&fingerprint, request->template);
+        fingerprint_add(&fingerprint, request->snapshot.text);
+        fingerprint_add(&fingerprint, request->name);
+        fingerprint_add(&fingerprint, request->metadata);
+        fingerprint_add_list(&fingerprint, &request->environment);
+        fingerprint_add_resources(&fingerprint, &request->resources);
+        fingerprint_add_idle(&fingerprint, &request->idle);
+    }
+
+    const struct sandbox_change *change = order->change;
+    if (change) {
+        fingerprint_add(&fingerprint, change->metadata);
+        fingerprint_add_resources(&fingerprint, &change->resources);
+        fingerprint_add_number(&fingerprint, change->schedule.interval);
+        fingerprint_add_number(&fingerprint, change->schedule.retain);
+        if (change->sets_idle)
+            fingerprint_add_idle(&fingerprint, &change->idle);
+    }
+    return fingerprint;
+}
+
+static int check_line(struct control *control, const struct operation *operation,
+                      struct error *error) {
+    enum operation_kind kind = operation->kind;
+    if (TRY(store_count_queued_operations(control->store, &operation->sandbox,
+                                          kind == OPERATION_DELETE ? kind : OPERATION_KIND_COUNT,
+                                          error)) >= QUEUED_OPERATIONS_MAX)
+        return error_set(error, ERROR_BUSY, "sandbox %s has %d operations waiting; let some finish",
+                         operation->sandbox.text, QUEUED_OPERATIONS_MAX);
+    return 0;
+}
+
+/* Makes or finds the records that the operation will work on. */
+static int prepare(struct control *control, const struct order *order, struct operation *operation,
+                   struct error *error) {
+    if (order->request)
+        return sandbox_add(control, order->request, operation, error);
+
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    struct snapshot snapshot;
+    operation->sandbox = *order->sandbox;
+    TRY(store_get_sandbox(control->store, order->sandbox, &sandbox, error));
+    TRY(check_line(control, operation, error));
+
+    switch (order->kind) {
+    case OPERATION_SNAPSHOT:
+        return snapshot_add(control, operation, SNAPSHOT_MANUAL, order->snapshot_name, error);
+    case OPERATION_CHECKPOINT:
+        return snapshot_add(control, operation, SNAPSHOT_CHECKPOINT, CHECKPOINT_LABEL, error);
+    case OPERATION_FORK:
+        TRY(sandbox_check_quota(control, order->count, error));
+        return snapshot_add(control, operation, SNAPSHOT_FORK, NULL, error);
+    case OPERATION_ROLLBACK:
+        TRY(snapshot_resolve(control, &sandbox, "snapshot_name", order->snapshot_name, &snapshot,
+                             error));
+        operation->snapshot = snapshot.id;
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static int accept_order(struct control *control, const struct order *order,
+                        const struct idempotency *idempotency, struct operation *ret_operation,
+                        struct error *error) {
+    struct fingerprint fingerprint = fingerprint_of(order);
+    struct claim claim = claim_for(idempotency, &fingerprint);
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+
+    struct operation_id earlier;
+    if (TRY(claim_look_up(control, &claim, earlier.text, error)))
+        return store_get_operation(control->store, &earlier, ret_operation, error);
+
+    *ret_operation = (struct operation){.kind = order->kind, .count = order->count};
+    TRY(prepare(control, order, ret_operation, error));
+    TRY(queue_add(control, ret_operation, error));
+    if (order->change)
+        TRY(store_add_change(control->store, &ret_operation->id, order->change, error));
+    TRY(claim_record(control, &claim, ret_operation->id.text, error));
+    TRY(transaction_commit(&transaction, error));
+    queue_notify(control, &ret_operation->sandbox);
+    return 0;
+}
+
+int control_create_sandbox(struct control *control, const struct sandbox_request *request,
+                           const struct idempotency *idempotency, struct operation *ret_operation,
+                           struct error *error) {
+    TRY(sandbox_request_check(request, error));
+    struct order order = {OPERATION_CREATE, .request = request};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
+int control_act(struct control *control, const struct sandbox_id *id, enum operation_kind kind,
+                const struct idempotency *idempotency, struct operation *ret_operation,
+                struct error *error) {
+    struct order order = {kind, .sandbox = id};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
+int control_update_sandbox(struct control *control, const struct sandbox_id *id,
+                           enum operation_kind kind, const struct sandbox_change *change,
+                           const struct idempotency *idempotency, struct operation *ret_operation,
+                           struct error *error) {
+    if (change->resources.disk_mib != 0)
+        return field_invalid(error, "resources.disk_mib", "cannot be changed");
+    if (kind == OPERATION_ENABLE_SNAPSHOTS)
+        TRY(snapshot_schedule_check(&change->schedule, error));
+
+    struct order order = {kind, id, .change = change};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
+int control_snapshot(struct control *control, const struct sandbox_id *id, const char *label,
+                     const struct idempotency *idempotency, struct operation *ret_operation,
+                     struct error *error) {
+    if (label)
+        TRY(snapshot_label_check(label, error));
+    struct order order = {OPERATION_SNAPSHOT, id, .snapshot_name = label};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
+int control_rollback(struct control *control, const struct sandbox_id *id, const char *name,
+                     const struct idempotency *idempotency, struct operation *ret_operation,
+                     struct error *error) {
+    struct order order = {OPERATION_ROLLBACK, id, .snapshot_name = name};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
+int control_fork(struct control *control, const struct sandbox_id *id, int64_t count,
+                 const struct idempotency *idempotency, struct operation *ret_operation,
+                 struct error *error) {
+    if (count < 1 || count > FORK_COUNT_MAX)
+        return field_invalid(error, "count", "must be from 1 to %d", FORK_COUNT_MAX);
+    struct order order = {OPERATION_FORK, id, .count = (unsigned)count};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}

@@ -1,0 +1,67 @@
+/* Making room in memory, by suspending the sandboxes that have gone unused the longest. */
+#include "base/log.h"
+#include "control/internal.h"
+
+/* One that could not be suspended is left alone for this long. */
+#define FAILURE_GRACE MINUTE
+#define SUSPEND_PATIENCE (10 * MINUTE)
+
+static int64_t unused_since(const struct control *control) {
+    return clock_wall() - control->settings.displace_after * SECOND;
+}
+
+bool pressure_may_displace(struct control *control, const struct sandbox *sandbox) {
+    const struct activity *activity = &sandbox->activity;
+    return sandbox->request.idle.stage_count > 0 &&
+           MAX(activity->accessed_at, activity->guest_busy_at) <= unused_since(control) &&
+           !use_has_reader(control, &sandbox->id);
+}
+
+/* Returns whether a sandbox is now being suspended to make room. */
+static int displace(struct control *control, struct operation *ret_operation, struct error *error) {
+    struct store *store = control->store;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(store, STORE_LAZY, &transaction, error));
+    if (TRY(store_find_displacement(store, ret_operation, error)))
+        return 1;
+
+    AUTO(text_list_clear) struct text_list ids = {0};
+    if (!node_is_short_of_disk(control->node))
+        TRY(store_list_unused(store, unused_since(control), clock_wall() - FAILURE_GRACE, &ids,
+                              error));
+
+    for (size_t i = 0; i < ids.count; i++) {
+        AUTO(sandbox_clear) struct sandbox sandbox = {0};
+        *ret_operation = (struct operation){.kind = OPERATION_SUSPEND, .cause = CAUSE_PRESSURE};
+        TRY(sandbox_id_parse(ids.items[i], &ret_operation->sandbox, error));
+        TRY(store_get_sandbox(store, &ret_operation->sandbox, &sandbox, error));
+        if (!pressure_may_displace(control, &sandbox))
+            continue;
+
+        TRY(queue_add(control, ret_operation, error));
+        TRY(transaction_commit(&transaction, error));
+        log_info("suspending %s, which is unused, to make room in memory", sandbox.id.text);
+        queue_notify(control, &sandbox.id);
+        return 1;
+    }
+    return 0;
+}
+
+int pressure_watch(struct control *control, struct error *error) {
+    struct operation operation;
+    return node_is_short_of_memory(control->node) ? displace(control, &operation, error) : 0;
+}
+
+int pressure_make_room(struct control *control, struct error *error) {
+    struct operation operation;
+    if (!TRY(displace(control, &operation, error)))
+        return 0;
+
+    TRY(control_get_operation(control, &operation.id, SUSPEND_PATIENCE, &operation, error));
+    if (operation_has_ended(&operation))
+        return 1;
+
+    /* Most likely the server is stopping. As a shortage, this has the caller's work tried again. */
+    errno = ENOMEM;
+    return error_system(error, "waiting for room");
+}

@@ -1,0 +1,47 @@
+/* An operation that is being carried out. execute.c decides, work.c and settle.c deal with the node
+ * and change only what is here, and outcome.c writes the result to the store. */
+#pragma once
+
+#include "control/internal.h"
+
+struct task {
+    struct control *control;
+    struct operation *operation;
+    struct sandbox sandbox;       /* SANDBOX_DELETED if it is no longer on record */
+    bool changed;                 /* whether the sandbox must be written back */
+    struct sandbox_change change; /* an update's */
+    struct snapshot snapshot;     /* the operation's, if it names one */
+};
+
+static inline bool operation_takes_snapshot(const struct operation *operation) {
+    return operation->kind == OPERATION_SNAPSHOT || operation->kind == OPERATION_CHECKPOINT ||
+           operation->kind == OPERATION_FORK;
+}
+
+/* ---- work.c ---- */
+
+/* If the host lacks the memory for it, has unused sandboxes suspended and tries again. */
+int task_work(struct task *task, enum lifecycle_work work, struct error *error);
+
+/* The work of an inspection. */
+int task_inspect(struct task *task, struct error *error);
+
+/* ---- settle.c ---- */
+
+/* Returns 1 if the sandbox still has a sound VM, and otherwise records its loss. */
+int sandbox_inspect(struct control *control, struct sandbox *sandbox, struct error *error);
+
+/* After an operation's work has failed: puts the sandbox back as it was if that can be done. Fails
+ * if the host cannot tell just now; a loss is recorded only once the VM is known to be gone. */
+int sandbox_settle(struct control *control, const struct operation *operation,
+                   struct sandbox *sandbox);
+
+void sandbox_give_up(const struct operation *operation, struct sandbox *sandbox);
+
+/* ---- outcome.c: both inside a transaction ---- */
+
+/* Writes the operation, its event, and the sandbox if it has changed. */
+int task_save(struct task *task, int64_t not_before, struct error *error);
+
+/* For one that has ended, after that: writes all else that follows from it. */
+int task_conclude(struct task *task, struct error *error);

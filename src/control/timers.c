@@ -1,0 +1,126 @@
+/* What happens to a sandbox at a set time: the stages of its idle policy, and periodic snapshots.
+ *
+ * Each sandbox's record says when it must next be looked at, so deadlines survive a restart. That
+ * time may be early but is never late: a use only resets a clock, and the look then finds nothing
+ * to do but to set a later time. While a sandbox has an operation it has no such time, and the
+ * operation's end sets one. */
+#include "base/log.h"
+#include "control/internal.h"
+
+#define PRESSURE_INTERVAL (2 * SECOND)
+
+/* The wall clock may be set forward meanwhile. */
+#define SLEEP_MAX MINUTE
+
+static int64_t idle_deadline(const struct sandbox *sandbox) {
+    return idle_next_deadline(&sandbox->request.idle, &sandbox->activity, sandbox->state);
+}
+
+/* No stage is carried out on a sample that is older than its deadline. */
+static int64_t sample_deadline(const struct sandbox *sandbox) {
+    int64_t interval = idle_sampling_interval(&sandbox->request.idle);
+    if (interval == 0 || sandbox->state != SANDBOX_RUNNING)
+        return IDLE_NEVER;
+
+    int64_t regular = sandbox->sample.taken_at + interval;
+    int64_t stage = idle_deadline(sandbox);
+    return sandbox->sample.taken_at < stage ? MIN(regular, stage) : IDLE_NEVER;
+}
+
+static int64_t snapshot_deadline(const struct sandbox *sandbox) {
+    bool scheduled = sandbox->schedule.interval > 0 && sandbox->state == SANDBOX_RUNNING;
+    return scheduled ? sandbox->snapshot_due_at : IDLE_NEVER;
+}
+
+enum idle_action timers_due_action(struct control *control, const struct sandbox *sandbox) {
+    if (use_has_reader(control, &sandbox->id))
+        return IDLE_NOTHING;
+    return idle_due_action(&sandbox->request.idle, &sandbox->activity, sandbox->state,
+                           clock_wall());
+}
+
+int timers_set(struct control *control, const struct sandbox_id *id, int64_t not_before,
+               struct error *error) {
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(store_get_sandbox(control->store, id, &sandbox, error));
+    int64_t deadlines[] = {idle_deadline(&sandbox), sample_deadline(&sandbox),
+                           snapshot_deadline(&sandbox)};
+    int64_t due = MIN(deadlines[0], MIN(deadlines[1], deadlines[2]));
+    return store_set_due(control->store, id, MAX(due, not_before), error);
+}
+
+static int add_periodic_snapshot(struct control *control, const struct sandbox *sandbox,
+                                 struct operation *operation, struct error *error) {
+    TRY(store_restart_schedule(control->store, &sandbox->id, &sandbox->schedule, error));
+    operation->kind = OPERATION_SNAPSHOT;
+    operation->cause = CAUSE_SCHEDULE;
+
+    int result = snapshot_add(control, operation, SNAPSHOT_PERIODIC, NULL, error);
+    if (result != -ERROR_QUOTA)
+        return result < 0 ? result : queue_add(control, operation, error);
+    log_warning("%s gets no periodic snapshot: %s", sandbox->id.text, error->message);
+    return 0;
+}
+
+static int queue_what_is_due(struct control *control, const struct sandbox_id *id,
+                             struct error *error) {
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(store_get_sandbox(control->store, id, &sandbox, error));
+
+    int64_t now = clock_wall();
+    struct operation operation = {.kind = OPERATION_INSPECT, .sandbox = *id, .cause = CAUSE_IDLE};
+    if (sample_deadline(&sandbox) <= now)
+        return queue_add(control, &operation, error);
+
+    enum idle_action action = timers_due_action(control, &sandbox);
+    if (action != IDLE_NOTHING) {
+        operation.kind = idle_action_operation(action);
+        return queue_add(control, &operation, error);
+    }
+    return snapshot_deadline(&sandbox) <= now
+               ? add_periodic_snapshot(control, &sandbox, &operation, error)
+               : 0;
+}
+
+static int look_at(struct control *control, const struct sandbox_id *id, struct error *error) {
+    struct store *store = control->store;
+    if (use_has_reader(control, id))
+        TRY(use_note(control, id, IDLE_SINCE_COMMAND, error));
+    if (!TRY(store_is_busy(store, id, error)))
+        TRY(queue_what_is_due(control, id, error));
+
+    return TRY(store_is_busy(store, id, error)) ? store_set_due(store, id, IDLE_NEVER, error)
+                                                : timers_set(control, id, 0, error);
+}
+
+/* Sets *ret_wait to the time until the first is due, and looks at it if that is now. */
+static int look_at_first(struct control *control, int64_t *ret_wait, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    struct sandbox_id id;
+    int64_t due = 0;
+    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    TRY(store_next_due(control->store, &id, &due, error));
+    *ret_wait = due - clock_wall();
+    if (*ret_wait > 0)
+        return 0;
+
+    TRY(look_at(control, &id, error));
+    TRY(transaction_commit(&transaction, error));
+    queue_notify(control, &id);
+    return 0;
+}
+
+int timers_run(struct control *control, struct deadline *ret_next, struct error *error) {
+    int64_t wait = 0;
+    TRY(look_at_first(control, &wait, error));
+
+    bool watching = node_has_vms(control->node);
+    if (watching && deadline_passed(control->pressure_due)) {
+        control->pressure_due = deadline_in(PRESSURE_INTERVAL);
+        TRY(pressure_watch(control, error));
+    }
+
+    *ret_next = deadline_earlier(deadline_in(MIN(wait, SLEEP_MAX)),
+                                 watching ? control->pressure_due : DEADLINE_NEVER);
+    return 0;
+}

@@ -1,0 +1,148 @@
+/* The work that the state machine's table names. Each piece can be run again. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "control/task.h"
+
+static int restore_snapshot(struct task *task, struct error *error) {
+    struct sandbox *sandbox = &task->sandbox;
+    const struct operation *operation = task->operation;
+    TRY(snapshot_require_made(&task->snapshot, error));
+
+    struct cloning cloning = {operation->id, operation->snapshot, &sandbox->id, 1};
+    TRY(node_clone(task->control->node, &cloning, sandbox, error));
+    sandbox->request.resources = task->snapshot.resources;
+    return 0;
+}
+
+static int create(struct task *task, struct error *error) {
+    struct sandbox *sandbox = &task->sandbox;
+    if (*task->operation->snapshot.text) {
+        sandbox->release = task->snapshot.release;
+        return restore_snapshot(task, error);
+    }
+
+    struct template_reference reference;
+    TRY(template_reference_parse(sandbox->request.template, &reference, error));
+    TRY(store_resolve_template(task->control->store, &reference, &sandbox->release, error));
+    return node_create(task->control->node, sandbox, error);
+}
+
+static int roll_back(struct task *task, struct error *error) {
+    TRY(restore_snapshot(task, error));
+    task->sandbox.generation++;
+    return 0;
+}
+
+static int take_snapshot(struct task *task, enum file_durability durability, struct error *error) {
+    const struct operation *operation = task->operation;
+    struct node *node = task->control->node;
+    TRY(node_capture(node, &operation->sandbox, &operation->snapshot,
+                     operation->from == SANDBOX_RUNNING, error));
+
+    /* Requests that met the pause need not wait for the rest. */
+    control_announce(task->control, &operation->sandbox);
+    return node_seal_snapshot(node, &operation->snapshot, durability, &task->snapshot, error);
+}
+
+/* Its snapshot is not flushed: like any running sandbox's, the children's memory goes with a power
+ * cut. */
+static int fork_sandbox(struct task *task, struct error *error) {
+    const struct operation *operation = task->operation;
+    if (task->snapshot.size_bytes == 0)
+        TRY(take_snapshot(task, FILE_VOLATILE, error));
+
+    AUTO_FREE struct sandbox_id *children = NEW_ARRAY(struct sandbox_id, operation->count);
+    for (unsigned i = 0; i < operation->count; i++)
+        children[i] = operation_child(operation, i);
+    struct cloning cloning = {operation->id, operation->snapshot, children, operation->count};
+    return node_clone(task->control->node, &cloning, &task->sandbox, error);
+}
+
+/* What concerns timers is left to task_conclude(). */
+static int update(struct task *task, struct error *error) {
+    struct sandbox *sandbox = &task->sandbox;
+    struct resources size = sandbox->request.resources;
+    size.vcpu = task->change.resources.vcpu ?: size.vcpu;
+    size.memory_mib = task->change.resources.memory_mib ?: size.memory_mib;
+
+    struct resources before = resources_with_defaults(sandbox->request.resources);
+    struct resources after = resources_with_defaults(size);
+    if (sandbox_state_keeps_processes(sandbox->state) && memcmp(&before, &after, sizeof after) != 0)
+        return error_set_detail(error, ERROR_PRECONDITION, "reason", "resize_needs_stop",
+                                "a VM's CPUs and memory are fixed at its boot; \":stop\" the "
+                                "sandbox, change its resources, and \":start\" it");
+
+    sandbox->request.resources = size;
+    if (task->change.metadata) {
+        free(sandbox->request.metadata);
+        sandbox->request.metadata = TAKE_POINTER(task->change.metadata);
+    }
+    task->changed = true;
+    return 0;
+}
+
+static int attempt(struct task *task, enum lifecycle_work work, struct error *error) {
+    struct node *node = task->control->node;
+    const struct sandbox_id *id = &task->sandbox.id;
+    switch (work) {
+    case WORK_CREATE:
+        return create(task, error);
+    case WORK_PAUSE:
+        return node_pause(node, id, error);
+    case WORK_RESUME:
+        return node_resume(node, id, error);
+    case WORK_SUSPEND:
+        return node_suspend(node, id, error);
+    case WORK_RESTORE:
+        return node_restore(node, id, error);
+    case WORK_STOP:
+        return node_shut_down(node, id, error);
+    case WORK_KILL:
+        return node_end_vm(node, id, error);
+    case WORK_FORGET:
+        return node_forget_memory(node, id, error);
+    case WORK_BOOT:
+        return node_boot(node, &task->sandbox, error);
+    case WORK_SNAPSHOT:
+        return take_snapshot(task, FILE_DURABLE, error);
+    case WORK_FORK:
+        return fork_sandbox(task, error);
+    case WORK_ROLLBACK:
+        return roll_back(task, error);
+    case WORK_UPDATE:
+        return update(task, error);
+    case WORK_DELETE:
+        break;
+    }
+    return node_delete(node, id, error);
+}
+
+int task_work(struct task *task, enum lifecycle_work work, struct error *error) {
+    for (;;) {
+        int result = attempt(task, work, error);
+        if (result != -ERROR_CAPACITY ||
+            !text_equal(error_find_detail(error, "reason") ?: "", NO_MEMORY_REASON) ||
+            !TRY(pressure_make_room(task->control, error)))
+            return result;
+    }
+}
+
+/* A guest that does not answer is not busy: that must not be a way to stay awake. */
+static void sample(struct control *control, struct sandbox *sandbox) {
+    struct guest_sample before = sandbox->sample;
+    if (node_sample(control->node, &sandbox->id, &sandbox->sample, NULL) < 0)
+        sandbox->sample.taken_at = clock_wall();
+    else if (idle_guest_was_busy(&before, &sandbox->sample))
+        sandbox->activity.guest_busy_at = sandbox->sample.taken_at;
+}
+
+int task_inspect(struct task *task, struct error *error) {
+    struct sandbox *sandbox = &task->sandbox;
+    if (sandbox->state != SANDBOX_RUNNING && sandbox->state != SANDBOX_PAUSED)
+        return 0;
+    if (task->operation->cause != CAUSE_IDLE)
+        return sandbox_inspect(task->control, sandbox, error);
+
+    sample(task->control, sandbox);
+    return 0;
+}

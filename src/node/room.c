@@ -1,0 +1,52 @@
+/* How much memory and disk the host really has left. residents.c counts what was promised. */
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "node/internal.h"
+
+/* Each default is this part of the whole, within a bound. */
+#define MARGIN_PARTS 20
+#define MEMORY_MARGIN_MAX (1024 * MIB)
+#define DISK_RESERVE_MAX (1024 * MIB)
+
+bool node_is_short_of_memory(const struct node *node) {
+    uint64_t margin = MIN(node->host.memory_limit_mib * MIB / MARGIN_PARTS, MEMORY_MARGIN_MAX);
+    return host_memory_room(&node->host) < (int64_t)margin;
+}
+
+int room_measure_disk(const struct node *node, struct disk_room *ret_room, struct error *error) {
+    struct statvfs status;
+    if (fstatvfs(node->folder, &status) < 0)
+        return error_system(error, "cannot examine the data directory's filesystem");
+
+    uint64_t chosen = node->settings.disk_reserve_mib * MIB;
+    uint64_t size = (uint64_t)status.f_blocks * status.f_frsize;
+    *ret_room = (struct disk_room){
+        .size = size,
+        .available = (uint64_t)status.f_bavail * status.f_frsize,
+        .reserve = chosen > 0 ? chosen : MIN(size / MARGIN_PARTS, DISK_RESERVE_MAX),
+    };
+    return 0;
+}
+
+int room_require_disk(const struct node *node, const char *copied, struct error *error) {
+    struct stat status = {0};
+    if (copied && stat(copied, &status) < 0 && errno != ENOENT)
+        return error_system(error, "cannot examine %s", copied);
+    uint64_t needed = (uint64_t)status.st_blocks * S_BLKSIZE;
+
+    struct disk_room room;
+    TRY(room_measure_disk(node, &room, error));
+    if (room.available >= room.reserve + needed)
+        return 0;
+    return error_set_detail(error, ERROR_CAPACITY, "reason", NO_DISK_REASON,
+                            "the host's disk has %" PRIu64 " MiB free, and this needs %" PRIu64
+                            " beyond the reserve of %" PRIu64 "; delete sandboxes or snapshots, or "
+                            "lower --disk-reserve",
+                            room.available / MIB, howmany(needed, MIB), room.reserve / MIB);
+}
+
+bool node_is_short_of_disk(const struct node *node) {
+    return room_require_disk(node, NULL, NULL) == -ERROR_CAPACITY;
+}
