@@ -78,6 +78,13 @@ static void compose_differences(struct channel *channel) {
     channel_reply(channel, &reply);
 }
 
+/* A request from the start carries a walk on only if that is still reading its first folder. */
+static bool carries_on(const struct channel *channel, const char *after) {
+    const struct walker *walker = channel->attachment;
+    return walker && channel->on_detach == on_detached && walker->walk &&
+           (*after || !*walk_position(walker->walk));
+}
+
 static int attach_walker(struct channel *channel, const char *after, struct error *error) {
     if (walker_count == WALKERS_MAX)
         return error_set(error, ERROR_BUSY, "the sandbox is working on %d diffs already",
@@ -96,7 +103,7 @@ int diff_serve(struct channel *channel, const struct message *request, struct er
     const char *after = request->diff.after;
     if (*after && !path_is_plain(after))
         return error_set(error, ERROR_INVALID, "a diff can only go on from a plain path");
-    if (!channel->attachment || channel->on_detach != on_detached)
+    if (!carries_on(channel, after))
         TRY(attach_walker(channel, after, error));
 
     struct walker *walker = channel->attachment;
