@@ -8,6 +8,7 @@ control = declare_dependency(
       'chore.c',
       'commands.c',
       'control.c',
+      'diff.c',
       'diff_merge.c',
       'events.c',
       'execute.c',
