@@ -42,6 +42,12 @@ bool api_call_answer_preflight(struct api_call *call) {
     return true;
 }
 
+int api_call_authenticate(const struct api_call *call, struct error *error) {
+    const char *token = NULL;
+    TRY(header_bearer_token(call->request, &token, error));
+    return control_authenticate(call->control, token, error);
+}
+
 int api_call_route(struct api_call *call, const struct route *routes, const char *path,
                    struct error *error) {
     int found = route_find(routes, call->request->method, path, &call->match, error);
@@ -80,6 +86,14 @@ int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error
                                 "Content-Type must be application/json");
     }
     return body_parse(&call->body, ret_object, error);
+}
+
+int api_call_parse_optional_body(struct api_call *call, json_t **ret_object, struct error *error) {
+    if (call->body.length > 0)
+        return api_call_parse_body(call, ret_object, error);
+
+    *ret_object = NULL;
+    return 0;
 }
 
 int api_reply(struct api_call *call, int status, json_t *value, struct error *error) {

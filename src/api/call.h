@@ -43,6 +43,9 @@ DEFINE_AUTO_VALUE(struct api_call, api_call_clear)
 /* Answers the call if it is a CORS preflight, which never carries a token. */
 bool api_call_answer_preflight(struct api_call *call);
 
+/* ERROR_UNAUTHORIZED unless it carries a valid management token. */
+int api_call_authenticate(const struct api_call *call, struct error *error);
+
 /* Finds the route for `path`, parses the query, and gets the idempotency key. */
 int api_call_route(struct api_call *call, const struct route *routes, const char *path,
                    struct error *error);
@@ -54,6 +57,9 @@ int api_call_read_body(struct api_call *call, struct error *error);
 
 /* Checks the media type of the body that was read, and parses it. */
 int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error *error);
+
+/* The same, but an empty body gives NULL, in which every member is absent. */
+int api_call_parse_optional_body(struct api_call *call, json_t **ret_object, struct error *error);
 
 /* Both answer with JSON; the first takes over `value`. They fail if it could not be built. */
 int api_reply(struct api_call *call, int status, json_t *value, struct error *error);

@@ -113,3 +113,22 @@ bool header_says_json(const struct http_request *request) {
            (strncasecmp(type, "application/", strlen("application/")) == 0 &&
             strcasecmp(strrchr(type, '+') ?: "", "+json") == 0);
 }
+
+static bool names_event_stream(const char *ranges) {
+    AUTO_FREE char *copy = text_duplicate(ranges);
+
+    for (char *rest = copy; rest;) {
+        char *range = strsep(&rest, ",");
+        if (strcasecmp(text_trim(strsep(&range, ";")), "text/event-stream") == 0)
+            return true;
+    }
+    return false;
+}
+
+bool header_accepts_event_stream(const struct http_request *request) {
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->headers[i].name, "Accept") == 0 &&
+            names_event_stream(request->headers[i].value))
+            return true;
+    return false;
+}

@@ -26,3 +26,6 @@ int header_last_event_id(const struct http_request *request, uint64_t *ret_id, s
 
 /* Whether Content-Type is application/json or application/SOMETHING+json. */
 bool header_says_json(const struct http_request *request);
+
+/* Whether Accept names text/event-stream itself: a wildcard does not count. */
+bool header_accepts_event_stream(const struct http_request *request);

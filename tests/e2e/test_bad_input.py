@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness.idle import ACCESS, policy
 from harness.ids import unknown_id
 
 CREATE = {"template": "seed:latest"}
@@ -13,6 +14,20 @@ BODY_LIMIT = 2 << 20
 def entries(count, value):
     return {f"K{index}": value for index in range(count)}
 
+
+BAD_IDLE_DURATIONS = [(422, 30), (422, "0s"), (422, "1.5s"), (422, "1h30m"), (400, "49711d")]
+
+# Each row is a status, the place within the policy, and the policy.
+BAD_POLICIES = [
+    (422, "", "suspend"),
+    (400, ".wake.on[0]", policy(wake=["traffic"])),
+    (422, ".condition_sets.access_idle.kind", {"condition_sets": {"access_idle": {}}}),
+    (400, ".stages[0].condition_set", policy((ACCESS, "1s", "stop")) | {"condition_sets": None}),
+    (400, ".stages[0].action", policy((ACCESS, "1s", "kill"))),
+    (400, ".stages[1].at", policy((ACCESS, "1m", "pause"), (ACCESS, "60s", "stop"))),
+    (400, ".stages[1].action", policy((ACCESS, "1s", "stop"), (ACCESS, "2s", "pause"))),
+    (400, ".stages", policy(*((ACCESS, f"{at}s", "none") for at in range(1, 102)))),
+]
 
 # Each row is a status, the field to be named, and the members that spoil a good body.
 BAD_CREATES = [
@@ -55,13 +70,20 @@ BAD_CREATES = [
     (400, "resources.memory_mib", {"resources": {"memory_mib": 8193}}),
     (400, "resources.disk_mib", {"resources": {"disk_mib": 0}}),
     (400, "resources.disk_mib", {"resources": {"disk_mib": 131073}}),
+    (400, "snapshot_id", {"snapshot_id": unknown_id("snap")}),
+    (422, "snapshot_id", {"template": None, "snapshot_id": 1}),
+    (400, "snapshot_id", {"template": None, "snapshot_id": unknown_id("sbx")}),
+    *((status, "idle_timeout", {"idle_timeout": bad}) for status, bad in BAD_IDLE_DURATIONS),
+    (400, "idle_timeout", {"idle_timeout": "1s", "auto_lifecycle": {}}),
+    (400, "idle_action", {"idle_action": "delete", "auto_lifecycle": {}}),
+    (400, "idle_action", {"idle_action": "delete"}),
+    (400, "idle_action", {"idle_timeout": "1s", "idle_action": "pause"}),
+    (422, "idle_action", {"idle_timeout": "1s", "idle_action": 1}),
+    *((status, f"auto_lifecycle{at}", {"auto_lifecycle": bad}) for status, at, bad in BAD_POLICIES),
 ]
 
 # Ignoring these would let a client believe in a limit or a policy that is not there.
 UNSUPPORTED_CREATES = [
-    (400, "idle_timeout", {"idle_timeout": "30s"}),
-    (400, "idle_action", {"idle_action": "delete"}),
-    (400, "auto_lifecycle", {"auto_lifecycle": {"wake": {"on": ["access"]}}}),
     (400, "network_policy", {"network_policy": {"egress": {"default_action": "allow"}}}),
     (400, "volume_mounts", {"volume_mounts": [{"mount": "/data"}]}),
 ]
@@ -88,6 +110,53 @@ BAD_COMMANDS = [
     ),
 ]
 
+BAD_UPDATES = [
+    (422, "metadata", {"metadata": {"a": []}}),
+    (400, "resources.vcpu", {"resources": {"vcpu": 0}}),
+    (400, "resources.disk_mib", {"resources": {"disk_mib": 10240}}),
+    (400, "network_policy", {"network_policy": {"mode": "inherit_template_default"}}),
+    (422, "auto_lifecycle", {"auto_lifecycle": "set"}),
+    (422, "auto_lifecycle.mode", {"auto_lifecycle": policy()}),
+    (400, "auto_lifecycle.mode", {"auto_lifecycle": {"mode": "unset"}}),
+    (422, "auto_lifecycle.policy", {"auto_lifecycle": {"mode": "set"}}),
+    (
+        400,
+        "auto_lifecycle.policy",
+        {"auto_lifecycle": {"mode": "inherit_template_default", "policy": {}}},
+    ),
+    *(
+        (status, f"auto_lifecycle.policy{at}", {"auto_lifecycle": {"mode": "set", "policy": bad}})
+        for status, at, bad in BAD_POLICIES
+    ),
+]
+
+BAD_ACTIONS = {
+    ":set_timeout": [
+        (422, "timeout", {}),
+        *((status, "timeout", {"timeout": bad}) for status, bad in BAD_IDLE_DURATIONS),
+    ],
+    ":fork": [
+        *((422, "count", {"count": bad}) for bad in ("2", 1.5)),
+        *((400, "count", {"count": bad}) for bad in (0, -1, 257, 2**32 + 1)),
+    ],
+    ":rollback": [
+        (422, "snapshot_name", {}),
+        (422, "snapshot_name", {"snapshot_name": 1}),
+        (400, "snapshot_name", {"snapshot_name": "a\0"}),
+        (422, "auto_restart", {"snapshot_name": "a", "auto_restart": "yes"}),
+    ],
+    ":enable_snapshots": [
+        *((status, "interval", {"interval": bad}) for status, bad in BAD_IDLE_DURATIONS),
+        (400, "interval", {"interval": "366d"}),
+        (422, "retain", {"retain": "1"}),
+        *((400, "retain", {"retain": bad}) for bad in (0, -1, 1001, 2**32 + 1)),
+    ],
+    "/snapshots": [
+        (422, "label", {"label": 1}),
+        *((400, "label", {"label": bad}) for bad in ("", "a\n", "a" * 129, "snap_1", "checkpoint")),
+    ],
+}
+
 BROKEN_JSON = {
     "empty": b"",
     "cut short": b'{"template": "seed',
@@ -101,11 +170,11 @@ BROKEN_JSON = {
 }
 
 
-def misjudged(api, path, good, rows):
+def misjudged(api, path, good, rows, method="POST"):
     """The rows whose reply is not as they say, each with that reply."""
     wrong = []
     for status, field, members in rows:
-        reply = api.post(path, good | members)
+        reply = api.request(method, path, good | members)
         got = (reply.status, reply.error.get("code"), reply.details.get("field"))
         if got != (status, "invalid_request", field) or reply.error["retryable"]:
             wrong.append((str(members)[:80], reply))
@@ -124,6 +193,21 @@ def test_feature_that_is_missing_is_refused_and_not_ignored(server):
 def test_bad_command_names_the_field(api, sandbox):
     assert misjudged(api, f"{sandbox.path}/commands", {"command": ["true"]}, BAD_COMMANDS) == []
     assert sandbox.output("echo ok") == "ok"
+
+
+def test_bad_update_or_action_names_the_field_and_changes_nothing(api, sandbox):
+    def everything():
+        return sandbox.get(), api.get(f"{sandbox.path}/lifecycle-events").expect(200)
+
+    before = everything()
+
+    assert misjudged(api, sandbox.path, {"metadata": {"a": 1}}, BAD_UPDATES, "PATCH") == []
+    for suffix, rows in BAD_ACTIONS.items():
+        assert misjudged(api, sandbox.path + suffix, {}, rows) == []
+        api.post(sandbox.path + suffix, b"{").expect_error(400, "invalid_request")
+        reply = api.post(sandbox.path + suffix, {}, headers={"Content-Type": "text/plain"})
+        reply.expect_error(415, "invalid_request")
+    assert everything() == before
 
 
 def test_bad_signal_is_refused(api, sandbox):
@@ -178,7 +262,7 @@ def test_wrong_method_is_refused_with_the_right_ones(api):
 
 
 def test_unknown_action_is_refused(api, sandbox):
-    for action in ("dance", "create", "delete", "inspect", "PAUSE"):
+    for action in ("dance", "create", "delete", "inspect", "update", "snapshot", "PAUSE"):
         api.post(f"{sandbox.path}:{action}").expect_error(400, "invalid_request")
     assert sandbox.state == "running"
 
@@ -191,6 +275,20 @@ def test_unknown_action_is_refused(api, sandbox):
         ("POST", ":pause", None),
         ("POST", ":suspend", None),
         ("POST", ":wake", None),
+        ("PATCH", "", {"metadata": {}}),
+        ("POST", ":set_timeout", {"timeout": "1s"}),
+        ("POST", ":fork", None),
+        ("POST", ":checkpoint", None),
+        ("POST", ":rollback", {"snapshot_name": "a"}),
+        ("POST", ":enable_snapshots", None),
+        ("POST", ":disable_snapshots", None),
+        ("POST", "/snapshots", None),
+        ("GET", "/snapshots", None),
+        ("GET", f"/snapshots/{unknown_id('snap')}", None),
+        ("GET", "/lifecycle-events", None),
+        ("GET", "/stats", None),
+        ("GET", "/metrics-stream", None),
+        ("POST", f"/sessions/{unknown_id('proc')}:token", None),
         ("POST", "/commands", {"command": ["true"]}),
         ("GET", "/processes", None),
         ("GET", "/processes/p", None),
@@ -209,9 +307,29 @@ def test_sandbox_id_that_is_malformed_or_unknown_is_refused(api, method, suffix,
         call(undecodable).expect_error(400, "invalid_request")
 
 
-def test_operation_id_that_is_malformed_or_unknown_is_refused(api):
-    api.get(f"/v1/operations/{unknown_id('op')}").expect_error(404, "not_found")
-    api.get(f"/v1/operations/{unknown_id('sbx')}").expect_error(400, "invalid_request")
+@pytest.mark.parametrize(
+    ("method", "path", "prefix", "field"),
+    [
+        ("GET", "/v1/operations/{}", "op", "operation_id"),
+        ("GET", "/v1/operations/{}/events", "op", "operation_id"),
+        ("GET", "/v1/snapshots/{}", "snap", "snapshot_id"),
+        ("DELETE", "/v1/snapshots/{}", "snap", "snapshot_id"),
+    ],
+)
+def test_other_id_that_is_malformed_or_unknown_is_refused(api, method, path, prefix, field):
+    api.request(method, path.format(unknown_id(prefix))).expect_error(404, "not_found")
+    reply = api.request(method, path.format(unknown_id("sbx")))
+    reply.expect_error(400, "invalid_request", field=field)
+
+
+def test_snapshot_that_does_not_exist_cannot_be_started_from(server, sandbox):
+    absent = unknown_id("snap")
+
+    server.api.post("/v1/sandboxes", {"snapshot_id": absent}).expect_error(404, "not_found")
+    for name in (absent, "no such label"):
+        reply = server.api.post(f"{sandbox.path}:rollback", {"snapshot_name": name})
+        reply.expect_error(404, "not_found")
+    assert server.sandbox_ids() == [sandbox.id]
 
 
 def test_process_id_that_is_malformed_unknown_or_another_sandboxs_is_refused(server, sandbox):

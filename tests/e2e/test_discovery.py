@@ -61,6 +61,23 @@ def test_full_document_includes_the_supported_operations(api):
     assert {operation["operationId"] for operation in found} >= set(SUPPORTED_OPERATIONS)
 
 
+def test_widest_document_needs_the_token(api):
+    api.get("/openapi-full.json", token=None).expect_error(401, "unauthorized")
+
+    assert api.get("/openapi-full.json").expect(200) == api.contract.document
+
+
+def test_guide_is_text_that_names_every_route(api):
+    reply = api.get("/llms.txt", token=None)
+
+    assert (reply.status, reply.media_type) == (200, "text/plain")
+    assert len(re.findall(rb"^- `[A-Z]+ /v1/", reply.body, re.M)) == len(
+        operations(api.contract.document)
+    )
+    assert b"`POST /v1/sandboxes/{sandbox_id}:fork`" in reply.body
+    assert api.get("/api/llms.txt", token=None).body == reply.body
+
+
 def test_served_schemas_are_strict_enough_to_catch_a_wrong_reply(api, sandbox):
     reply = api.get(sandbox.path)
     del reply.json["state"]

@@ -10,6 +10,16 @@ from harness.sandbox import Command
 
 CREATE = {"template": "seed:latest"}
 
+# Each row is a method, what follows a sandbox's path, and two bodies that mean different things.
+WITH_BODIES = [
+    ("PATCH", "", {"metadata": {"a": 1}}, {"metadata": {"a": 2}}),
+    ("POST", ":set_timeout", {"timeout": "1h"}, {"timeout": "2h"}),
+    ("POST", ":enable_snapshots", {"retain": 1}, {"retain": 2}),
+    ("POST", "/snapshots", {"label": "a"}, {"label": "b"}),
+    ("POST", ":rollback", {"snapshot_name": "a"}, {"snapshot_name": "b"}),
+    ("POST", ":fork", {"count": 1}, {"count": 2}),
+]
+
 
 @pytest.fixture
 def key():
@@ -26,6 +36,7 @@ def test_mutations_need_a_key(server, sandbox):
         ("POST", "/v1/sandboxes", CREATE),
         ("POST", f"{sandbox.path}/commands", {"command": ["true"]}),
         *(("POST", f"{sandbox.path}:{action}", None) for action in ("pause", "suspend", "wake")),
+        *((method, sandbox.path + suffix, body) for method, suffix, body, _ in WITH_BODIES),
         ("DELETE", sandbox.path, None),
     ]
 
@@ -83,6 +94,8 @@ def test_key_reused_with_another_body_is_a_conflict(server, key):
         {"env": {"A": "1"}},
         {"metadata": {"a": 1}},
         {"resources": {"vcpu": 2}},
+        {"idle_timeout": "6h"},
+        {"auto_lifecycle": {}},
     ]
 
     for change in changes:
@@ -125,6 +138,23 @@ def test_replayed_action_is_not_done_again(server, sandbox, key):
 
     assert ids(server.api.post(f"{sandbox.path}:pause", {"ignored": 1}, key=key)) == first
     assert sandbox.act("wake")["result"]["controller_response"]["already_completed"]
+
+
+@pytest.mark.slow
+def test_changes_with_a_body_are_done_once_and_tied_to_it(server, sandbox, key):
+    for method, suffix, body, other in WITH_BODIES:
+        path = sandbox.path + suffix
+        first = server.api.request(method, path, body, key=key)
+        assert first.status in (200, 202), first
+        if first.status == 202:
+            server.succeed(first.json["operation_id"])
+
+        again = server.api.request(method, path, body, key=key).expect(first.status)
+        assert again | {"operation": None} == first.json | {"operation": None}
+        server.api.request(method, path, other, key=key).expect_error(409, "idempotency_conflict")
+
+    assert len(server.sandbox_ids()) == 2
+    assert len(server.snapshot_ids()) == 1
 
 
 def test_delete_replays_once_the_sandbox_is_gone(server, sandbox, key):

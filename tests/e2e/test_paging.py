@@ -45,6 +45,20 @@ def test_running_processes_are_paged_by_id(api, sandbox):
     assert pages == [expected[:2], expected[2:]]
 
 
+@pytest.mark.slow
+def test_snapshots_are_paged_newest_first(server, sandbox):
+    other = server.create()
+    for each in (sandbox, other):
+        each.act("suspend")
+    oldest, middle, newest = (each.snapshot().id for each in (sandbox, other, sandbox))
+
+    assert page_ids(server.api, "/v1/snapshots", 2) == [[newest, middle], [oldest]]
+    assert page_ids(server.api, f"{sandbox.path}/snapshots", 1) == [[newest], [oldest]]
+    cursor = server.api.get("/v1/snapshots?limit=1").json["next_cursor"]
+    reply = server.api.get(f"{sandbox.path}/snapshots?cursor={cursor}")
+    reply.expect_error(400, "invalid_request", field="cursor")
+
+
 def test_cursor_works_only_unaltered_and_on_its_own_collection(server):
     first, second = server.create(), server.create()
     for _ in range(2):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.ids import UUID7
-from harness.sandbox import Sandbox
+from harness.sandbox import Sandbox, Snapshot
 
 CREATE = {"template": "seed:latest"}
 WAIT = {"Prefer": "wait=60"}
@@ -28,6 +28,7 @@ def test_create_is_an_operation_that_leaves_the_sandbox_running(server):
     expected = {
         "id": operation_id,
         "kind": "create_sandbox",
+        "cause": "request",
         "target_type": "sandbox",
         "target_id": sandbox.id,
         "terminal_error_code": None,
@@ -59,6 +60,8 @@ def test_sandbox_shows_what_was_asked_for_but_never_its_environment(server):
         "resources": {"vcpu": 1, "memory_mib": None, "disk_mib": None},
         "failure_code": None,
         "parent_id": None,
+        "snapshot_id": None,
+        "periodic_snapshots": None,
     }
     assert expected.items() <= shown.items()
     assert "volume_mounts" not in shown
@@ -147,6 +150,30 @@ def test_command_is_accepted_before_create_has_finished(server):
     sandbox, _ = server.begin_create()
 
     assert sandbox.output("echo ok") == "ok"
+
+
+@pytest.mark.slow
+def test_snapshot_is_named_at_once_and_shown_under_its_own_sandbox_only(server, sandbox):
+    api = server.api
+    accepted = api.post(f"{sandbox.path}/snapshots", {"label": "caf\xe9"}).expect(202)
+    snapshot = Snapshot(server, accepted["snapshot_id"])
+    operation = server.succeed(accepted["operation_id"])
+    copy = server.create(snapshot_id=snapshot.id, name="copy", idle_timeout="1h")
+
+    assert operation["kind"] == "snapshot_sandbox"
+    assert operation["result"] == {"type": "snapshot", "snapshot_id": snapshot.id}
+    origin = {name: sandbox.get()[name] for name in ("template", "template_digest", "resources")}
+    shown = snapshot.get()
+    expected = {"sandbox_id": sandbox.id, "state": "ready", "label": "caf\xe9", "clean": True}
+    assert (expected | origin).items() <= shown.items()
+    assert shown["retention_tier"] == "manual" and shown["size_bytes"] > 0
+    expected = {"parent_id": sandbox.id, "snapshot_id": snapshot.id, "idle_timeout": "3600s"}
+    assert (expected | origin).items() <= copy.get().items()
+
+    assert api.get(f"{sandbox.path}/snapshots/{snapshot.id}").expect(200) == shown
+    api.get(f"{copy.path}/snapshots/{snapshot.id}").expect_error(404, "not_found")
+    assert api.delete(snapshot.path, key=None).expect(200) == shown
+    api.get(snapshot.path).expect_error(404, "not_found")
 
 
 def test_prefer_wait_returns_the_finished_operation(api):

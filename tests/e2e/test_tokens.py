@@ -1,11 +1,19 @@
 """The management token and the attach tokens."""
 
+import contextlib
 import re
+import sqlite3
 import stat
 
 import pytest
 
 from harness.ids import unknown_id
+
+TWO_DAYS_MS = 2 * 24 * 3600 * 1000
+
+
+def token_path(sandbox, session_id):
+    return f"{sandbox.path}/sessions/{session_id}:token"
 
 
 def test_admin_token_is_readable_by_its_owner_alone(server):
@@ -68,6 +76,69 @@ def test_attach_token_opens_its_own_session_only(server, sandbox):
         server.data_plane.get(path, token=token).expect_error(401, "unauthorized")
     server.data_plane.get(unknown, token=first.token).expect_error(401, "unauthorized")
     assert first.attach().finish().outcome == ("exited", 0)
+
+
+def test_new_attach_token_replaces_the_old(sandbox):
+    first = sandbox.command("echo ran >>runs; cat runs")
+
+    second = sandbox.rejoin(first.id)
+    first.try_attach().expect_error(401, "unauthorized")
+    assert second.attach().finish().stdout == b"ran\n"
+    third = sandbox.rejoin(first.id)
+
+    assert [each.created["state"] for each in (second, third)] == ["pending", "open"]
+    assert (third.id, third.events_path) == (first.id, first.events_path)
+    assert third.attach().finish().stdout == b"ran\n"
+
+
+def test_no_token_is_given_for_another_sandboxs_session(server, sandbox):
+    elsewhere = server.create().spawn(["true"])
+
+    for session_id in (elsewhere.id, unknown_id("proc")):
+        server.api.post(token_path(sandbox, session_id)).expect_error(404, "not_found")
+    reply = server.api.post(token_path(sandbox, "proc_1"))
+    reply.expect_error(400, "invalid_request", field="session_id")
+    assert elsewhere.attach().finish().outcome == ("exited", 0)
+
+
+@pytest.mark.slow
+def test_process_that_came_with_a_fork_gets_a_session_of_its_own(sandbox):
+    command = sandbox.spawn("echo before; exec sleep infinity", until=b"before")
+    (child,) = sandbox.fork()
+
+    copy = child.rejoin(command.id)
+    copy.kill()
+    stream = copy.attach().finish()
+
+    assert copy.created["session_id"] == stream.frames[0]["session_id"] != command.id
+    assert copy.id == stream.exit["process_id"] == command.id
+    assert (stream.stdout, stream.outcome) == (b"before\n", ("signaled", 137))
+    assert sandbox.running_ids() == [command.id]
+    command.attach().read_until(b"before").close()
+
+
+@pytest.mark.slow
+def test_client_that_returns_days_later_gets_the_exit_status_and_output(fresh_server):
+    server = fresh_server
+    sandbox = server.create(idle_timeout="1h")
+    command = sandbox.spawn("echo first; until [ -e go ]; do sleep 0.1; done; echo last; exit 7")
+    sandbox.output(["touch", "go"])
+    command.wait_for_exit()
+
+    server.stop()
+    with contextlib.closing(sqlite3.connect(server.data_dir / "berth.db")) as database, database:
+        for table, columns in (
+            ("sessions", ("created_at", "token_expires_at", "expires_at")),
+            ("sandboxes", ("accessed_at", "commanded_at", "due_at")),
+        ):
+            for column in columns:
+                database.execute(f"UPDATE {table} SET {column} = {column} - ?", [TWO_DAYS_MS])
+    server.start()
+    sandbox.wait_for_state("suspended")
+
+    command.try_attach().expect_error(401, "unauthorized")
+    stream = sandbox.rejoin(command.id).attach().finish()
+    assert (stream.stdout, stream.outcome) == (b"first\nlast\n", ("exited", 7))
 
 
 def test_token_in_the_query_is_refused(server, sandbox):

@@ -30,8 +30,8 @@ static int relay_output(struct api_call *call, struct attachment *attachment, st
 
 static void stream_process(struct api_call *call, struct attachment *attachment,
                            struct sse_writer *writer) {
-    struct frames frames = {.writer = writer, .process_id = call->session.id.text};
-    frames_add_start(&frames, attachment_pid(attachment));
+    struct frames frames = {.writer = writer, .process_id = call->session.process.text};
+    frames_add_start(&frames, &call->session.id, attachment_pid(attachment));
 
     struct error failure = {0};
     if (relay_output(call, attachment, &frames, &failure) >= 0)

@@ -34,9 +34,9 @@ static void add_closed(struct frames *frames, const char *reason) {
     add_frame(frames, "closed", SSE_NO_ID, json_pack("{s:s}", "reason", reason));
 }
 
-void frames_add_start(struct frames *frames, uint32_t pid) {
+void frames_add_start(struct frames *frames, const struct session_id *session, uint32_t pid) {
     add_frame(frames, "attached", SSE_NO_ID,
-              json_pack("{s:s, s:i, s:s}", "session_id", frames->process_id, "route_generation",
+              json_pack("{s:s, s:i, s:s}", "session_id", session->text, "route_generation",
                         ROUTE_GENERATION, "current_node_id", NODE_ID));
     add_frame(frames, "process_started", SSE_NO_ID,
               json_pack("{s:s, s:I}", "process_id", frames->process_id, "pid", (json_int_t)pid));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "http/sse_writer.h"
+#include "model/id.h"
 #include "wire/message.h"
 
 struct frames {
@@ -17,7 +18,7 @@ struct frames {
 uint64_t frames_offset_after(uint64_t event_id);
 
 /* attached, process_started */
-void frames_add_start(struct frames *frames, uint32_t pid);
+void frames_add_start(struct frames *frames, const struct session_id *session, uint32_t pid);
 
 /* resync_required if there is a gap; stdout and stderr; process_exited and closed at the end */
 void frames_add_output(struct frames *frames, const struct wire_output *output);

@@ -1,13 +1,16 @@
-/* The OpenAPI documents, made from openapi.json, which is built into the program. */
+/* The documents that describe the API, made from the files in openapi/, which are built into the
+ * program. There is one file for each topic, and they are merged. Every management operation also
+ * gets the responses that common.json lists under "x-common-responses". */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* JSON text. Zeroed, it can be cleared. */
+/* Zeroed, it can be cleared. */
 struct openapi_documents {
-    struct buffer whole;
-    struct buffer m1; /* only the operations of SPACE's stable contract */
+    struct buffer whole; /* OpenAPI, as JSON text */
+    struct buffer m1;    /* only the operations of SPACE's stable contract */
+    struct buffer guide; /* llms.txt */
 };
 
 int openapi_documents_load(struct openapi_documents *documents, struct error *error);

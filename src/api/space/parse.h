@@ -8,8 +8,25 @@
 #include "model/command.h"
 #include "model/sandbox.h"
 
+/* ---- parse_sandbox.c ---- */
+
+/* A request with no idle fields gets the default policy. */
 int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
                                 struct error *error);
+
+int space_parse_sandbox_change(const json_t *body, struct sandbox_change *ret_change,
+                               struct error *error);
+
+int space_parse_timeout(const json_t *body, int64_t *ret_timeout, struct error *error);
+
+/* ---- parse_snapshot.c ---- */
+
+int space_parse_rollback(const json_t *body, char **ret_name, struct error *error);
+
+int space_parse_schedule(const json_t *body, struct snapshot_schedule *ret_schedule,
+                         struct error *error);
+
+/* ---- parse_command.c ---- */
 
 int space_parse_command(const json_t *body, struct command *ret_command, struct error *error);
 

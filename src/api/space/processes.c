@@ -40,6 +40,20 @@ int space_create_command(struct api_call *call, struct error *error) {
                      error);
 }
 
+int space_renew_session(struct api_call *call, struct error *error) {
+    const struct space *space = call->context;
+    struct sandbox_id id;
+    struct session_id process;
+    TRY(sandbox_id_parse(api_call_parameter(call, 0), &id, error));
+    TRY(session_id_parse(api_call_parameter(call, 1), &process, error));
+
+    struct session session;
+    struct token token;
+    TRY(control_renew_session(call->control, &id, &process, &session, &token, error));
+    return api_reply(call, 200, space_render_command(&session, &token, space->attach_url_prefix),
+                     error);
+}
+
 int space_list_processes(struct api_call *call, struct error *error) {
     struct sandbox_id id;
     TRY(sandbox_id_parse(api_call_parameter(call, 0), &id, error));

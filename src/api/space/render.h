@@ -4,17 +4,30 @@
 
 #include <jansson.h>
 
-#include "model/command.h"
-#include "model/operation.h"
-#include "model/sandbox.h"
-#include "model/token.h"
-#include "wire/message.h"
+#include "control/control.h"
+
+/* ---- render_sandbox.c ---- */
 
 json_t *space_render_sandbox(const struct sandbox *sandbox);
+json_t *space_render_timeout(const struct sandbox *sandbox);
+json_t *space_render_snapshot(const struct snapshot *snapshot);
+json_t *space_render_stats(const struct sandbox_id *id, const struct sandbox_stats *stats);
+
+/* ---- render_operation.c ---- */
+
 json_t *space_render_operation(const struct operation *operation);
+json_t *space_render_event(const struct operation_event *event);
 
 /* The answer to a request that made an operation. */
 json_t *space_render_accepted(const struct operation *operation, bool with_operation);
+
+/* "pause_sandbox", "enable_sandbox_snapshots" and so on. */
+char *space_operation_kind_name(enum operation_kind kind);
+
+/* "operation.created" and so on. */
+char *space_event_type(const struct operation_event *event);
+
+/* ---- render_process.c ---- */
 
 json_t *space_render_command(const struct session *session, const struct token *token,
                              const char *url_prefix);

@@ -1,4 +1,4 @@
-/* The route tables, and the handlers that they name. A unit test holds openapi.json to them. */
+/* The route tables, and the handlers that they name. A unit test holds openapi/ to them. */
 #pragma once
 
 #include "api/router.h"
@@ -7,7 +7,7 @@
 extern const struct route space_management_routes[];
 extern const struct route space_data_plane_routes[];
 
-/* Outside the base. They need no token. */
+/* Outside the base. They need no token, unless the handler asks for one. */
 extern const struct route space_management_open_routes[];
 extern const struct route space_data_plane_open_routes[];
 
@@ -16,10 +16,34 @@ route_handler space_create_sandbox;
 route_handler space_list_sandboxes;
 route_handler space_get_sandbox;
 route_handler space_change_sandbox; /* the route's argument is an enum operation_kind */
+route_handler space_update_sandbox;
+route_handler space_set_timeout;
+
+/* snapshots.c; a sandbox's "own" are those that were taken of it */
+route_handler space_create_snapshot;
+route_handler space_fork_sandbox;
+route_handler space_roll_back;
+route_handler space_enable_snapshots;
+route_handler space_list_snapshots;
+route_handler space_list_own_snapshots;
+route_handler space_get_snapshot;
+route_handler space_get_own_snapshot;
+route_handler space_delete_snapshot;
+
+/* operations.c */
 route_handler space_get_operation;
+
+/* operation_events.c */
+route_handler space_operation_events;
+route_handler space_lifecycle_events;
+
+/* stats.c */
+route_handler space_get_stats;
+route_handler space_stream_metrics;
 
 /* processes.c */
 route_handler space_create_command;
+route_handler space_renew_session;
 route_handler space_list_processes;
 route_handler space_get_process;
 route_handler space_signal_process;
@@ -31,3 +55,5 @@ route_handler space_stream_events;
 /* discovery.c */
 route_handler space_get_document;
 route_handler space_get_m1_document;
+route_handler space_get_full_document;
+route_handler space_get_guide;

@@ -1,36 +1,9 @@
-/* Handlers for sandboxes and their operations. */
-#include "api/call.h"
+/* Handlers for sandboxes. */
 #include "api/page.h"
+#include "api/space/operations.h"
 #include "api/space/parse.h"
 #include "api/space/render.h"
 #include "api/space/routes.h"
-#include "base/text.h"
-
-/* Returns whether the client asked to wait, and tells it for how long that is granted. */
-static bool grant_wait(struct api_call *call, int64_t *ret_wait) {
-    unsigned seconds = 0;
-    if (!header_preferred_wait(call->request, &seconds))
-        return false;
-
-    AUTO_FREE char *applied = text_format("wait=%u", seconds);
-    http_add_header(call->exchange, "Preference-Applied", applied);
-    *ret_wait = seconds * SECOND;
-    return true;
-}
-
-static int reply_accepted(struct api_call *call, const struct operation *operation,
-                          struct error *error) {
-    int64_t wait = 0;
-    bool waits = grant_wait(call, &wait);
-
-    /* The request has been accepted for good, so a wait that fails must not hide that. */
-    struct operation latest;
-    if (waits && control_get_operation(call->control, &operation->id, wait, &latest, NULL) >= 0)
-        operation = &latest;
-
-    bool with_operation = waits || operation_has_ended(operation);
-    return api_reply(call, 202, space_render_accepted(operation, with_operation), error);
-}
 
 int space_create_sandbox(struct api_call *call, struct error *error) {
     AUTO(json_decref) json_t *body = NULL;
@@ -40,7 +13,7 @@ int space_create_sandbox(struct api_call *call, struct error *error) {
 
     struct operation operation;
     TRY(control_create_sandbox(call->control, &request, &call->idempotency, &operation, error));
-    return reply_accepted(call, &operation, error);
+    return space_reply_accepted(call, &operation, error);
 }
 
 int space_list_sandboxes(struct api_call *call, struct error *error) {
@@ -77,16 +50,32 @@ int space_change_sandbox(struct api_call *call, struct error *error) {
 
     struct operation operation;
     TRY(control_act(call->control, &id, kind, &call->idempotency, &operation, error));
-    return reply_accepted(call, &operation, error);
+    return space_reply_accepted(call, &operation, error);
 }
 
-int space_get_operation(struct api_call *call, struct error *error) {
-    struct operation_id id;
-    TRY(operation_id_parse(api_call_parameter(call, 0), &id, error));
-    int64_t wait = 0;
-    grant_wait(call, &wait);
+int space_update_sandbox(struct api_call *call, struct error *error) {
+    struct sandbox_id id;
+    AUTO(json_decref) json_t *body = NULL;
+    AUTO(sandbox_change_clear) struct sandbox_change change = {0};
+    TRY(sandbox_id_parse(api_call_parameter(call, 0), &id, error));
+    TRY(api_call_parse_body(call, &body, error));
+    TRY(space_parse_sandbox_change(body, &change, error));
 
     struct operation operation;
-    TRY(control_get_operation(call->control, &id, wait, &operation, error));
-    return api_reply(call, 200, space_render_operation(&operation), error);
+    TRY(control_update_sandbox(call->control, &id, OPERATION_UPDATE, &change, &call->idempotency,
+                               &operation, error));
+    return space_reply_accepted(call, &operation, error);
+}
+
+int space_set_timeout(struct api_call *call, struct error *error) {
+    struct sandbox_id id;
+    AUTO(json_decref) json_t *body = NULL;
+    int64_t timeout = 0;
+    TRY(sandbox_id_parse(api_call_parameter(call, 0), &id, error));
+    TRY(api_call_parse_body(call, &body, error));
+    TRY(space_parse_timeout(body, &timeout, error));
+
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(control_set_timeout(call->control, &id, timeout, &call->idempotency, &sandbox, error));
+    return api_reply(call, 200, space_render_timeout(&sandbox), error);
 }

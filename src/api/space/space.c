@@ -65,9 +65,7 @@ static int serve_management(struct api_call *call, struct error *error) {
     if (!path)
         return serve_open(call, space_management_open_routes, error);
 
-    const char *token = NULL;
-    TRY(header_bearer_token(call->request, &token, error));
-    TRY(control_authenticate(call->control, token, error));
+    TRY(api_call_authenticate(call, error));
 
     /* A body that the handler ignores is read too, so that the connection stays usable. */
     TRY(api_call_route(call, space_management_routes, path, error));

@@ -1,20 +1,23 @@
-/* SPACE's API, as two services for the HTTP server. openapi.json describes it.
+/* SPACE's API, as two services for the HTTP server. The files in openapi/ describe it.
  *
  * A request passes through space.c, which authenticates it before it looks for a route in
- * routes.c. The handler parses (parse.c), calls control/ and renders (render.c, frames.c). If it
+ * routes.c. The handler parses (parse.h), calls control/ and renders (render.h, frames.h). If it
  * fails, errors.c answers. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "api/space/openapi.h"
 #include "http/server.h"
 
 struct control;
 
-/* Never changes once it is made. Handlers find it as their call's context. */
+/* Handlers find it as their call's context. Only `feed_count` changes once it is made. */
 struct space {
     struct control *control;
     char *attach_url_prefix; /* without a final slash; "" for relative URLs */
     struct openapi_documents documents;
+    atomic_uint feed_count;
 };
 
 /* `data_plane_public_url` may be NULL. */

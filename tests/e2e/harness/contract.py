@@ -39,7 +39,10 @@ class Contract:
                 check_error_shape(reply.json)
 
     def check_frame(self, frame):
-        self._validate("a frame", {"$ref": "#/components/schemas/StreamFrame"}, frame)
+        self.check_value("StreamFrame", frame)
+
+    def check_value(self, schema_name, value):
+        self._validate(schema_name, {"$ref": f"#/components/schemas/{schema_name}"}, value)
 
     def _operation(self, method, path):
         for pattern, template in self._routes:

@@ -13,6 +13,14 @@ static void expect_in_batch(const struct frames *frames, const char *text) {
         fail_msg("expected %s in %s", text, buffer_text(&frames->writer->batch));
 }
 
+TEST(a_session_may_read_a_process_with_another_id) {
+    FRAMES(frames);
+    frames_add_start(&frames, &(struct session_id){"s"}, 7);
+
+    expect_in_batch(&frames, "\"session_id\":\"s\"");
+    expect_in_batch(&frames, "\"process_id\":\"p\",\"pid\":7");
+}
+
 TEST(an_id_leads_to_the_byte_after_its_chunk) {
     FRAMES(frames);
     const struct wire_chunk chunks[] = {
@@ -65,6 +73,7 @@ TEST(a_failure_is_an_error_and_then_closed) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_session_may_read_a_process_with_another_id),
         cmocka_unit_test(an_id_leads_to_the_byte_after_its_chunk),
         cmocka_unit_test(a_gap_is_announced_and_remembered_at_the_exit),
         cmocka_unit_test(a_replay_from_the_start_is_not_truncated),

@@ -5,6 +5,7 @@
 
 #include "api/space/errors.h"
 #include "api/space/openapi.h"
+#include "api/space/render.h"
 #include "api/space/routes.h"
 #include "base/text.h"
 
@@ -97,9 +98,17 @@ TEST(the_document_has_every_state_kind_and_error_code) {
     for (int i = 0; i < OPERATION_STATE_COUNT; i++)
         expect_in_enum("OperationState", operation_state_name(i));
     for (int i = 0; i < OPERATION_KIND_COUNT; i++) {
-        AUTO_FREE char *kind = text_format("%s_sandbox", operation_kind_verb(i));
+        AUTO_FREE char *kind = space_operation_kind_name(i);
         expect_in_enum("OperationKind", kind);
     }
+    for (int i = 0; i < CAUSE_COUNT; i++)
+        expect_in_enum("OperationCause", operation_cause_name(i));
+    for (int i = 0; i < SNAPSHOT_DELETED; i++)
+        expect_in_enum("SnapshotState", snapshot_state_name(i));
+    for (int i = 0; i < SNAPSHOT_TIER_COUNT; i++)
+        expect_in_enum("RetentionTier", snapshot_tier_name(i));
+    for (int i = 0; i < IDLE_ACTION_COUNT; i++)
+        expect_in_enum("IdleAction", idle_action_name(i));
     for (int i = 0; i < ERROR_CODE_COUNT; i++) {
         struct error failure = {.code = i};
         expect_in_enum("ErrorCode", space_error_form(PLANE_MANAGEMENT, &failure).code);
@@ -113,8 +122,9 @@ TEST(exactly_the_models_actions_have_a_route) {
         AUTO(route_match_clear) struct route_match match = {0};
         route_find(space_management_routes, "POST", path, &match, NULL);
 
-        assert_int_equal(match.route ? match.route->argument : -1,
-                         operation_kind_is_action(kind) ? kind : -1);
+        assert_int_equal(match.route != NULL, operation_kind_is_action(kind));
+        if (match.route && match.route->handle == space_change_sandbox)
+            assert_int_equal(match.route->argument, kind);
     }
 }
 
@@ -140,7 +150,7 @@ TEST(a_miss_is_told_from_a_wrong_method) {
         {"GET", "/sandboxes/", ERROR_NOT_FOUND, ""},
         {"GET", "/sandboxes/s/other", ERROR_NOT_FOUND, ""},
         {"PUT", "/sandboxes", ERROR_INVALID, "POST, GET, HEAD"},
-        {"POST", "/sandboxes/s", ERROR_INVALID, "GET, HEAD, DELETE"},
+        {"POST", "/sandboxes/s", ERROR_INVALID, "GET, HEAD, PATCH, DELETE"},
         {"DELETE", "/sandboxes/s:pause", ERROR_INVALID, "POST"},
         {"POST", "/sandboxes/s:dance", ERROR_INVALID, ""},
     };

@@ -1,0 +1,43 @@
+/* Answers about an operation, which a client may ask to have held until it ends. */
+#include "api/space/operations.h"
+
+#include "api/space/render.h"
+#include "api/space/routes.h"
+#include "base/text.h"
+
+/* Returns whether the client asked to wait, and tells it for how long that is granted. */
+static bool grant_wait(struct api_call *call, int64_t *ret_wait) {
+    unsigned seconds = 0;
+    if (!header_preferred_wait(call->request, &seconds))
+        return false;
+
+    AUTO_FREE char *applied = text_format("wait=%u", seconds);
+    http_add_header(call->exchange, "Preference-Applied", applied);
+    *ret_wait = seconds * SECOND;
+    return true;
+}
+
+int space_reply_accepted(struct api_call *call, const struct operation *operation,
+                         struct error *error) {
+    int64_t wait = 0;
+    bool waits = grant_wait(call, &wait);
+
+    /* The request has been accepted for good, so a wait that fails must not hide that. */
+    struct operation latest;
+    if (waits && control_get_operation(call->control, &operation->id, wait, &latest, NULL) >= 0)
+        operation = &latest;
+
+    bool with_operation = waits || operation_has_ended(operation);
+    return api_reply(call, 202, space_render_accepted(operation, with_operation), error);
+}
+
+int space_get_operation(struct api_call *call, struct error *error) {
+    struct operation_id id;
+    TRY(operation_id_parse(api_call_parameter(call, 0), &id, error));
+    int64_t wait = 0;
+    grant_wait(call, &wait);
+
+    struct operation operation;
+    TRY(control_get_operation(call->control, &id, wait, &operation, error));
+    return api_reply(call, 200, space_render_operation(&operation), error);
+}

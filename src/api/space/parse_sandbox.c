@@ -1,0 +1,155 @@
+#include "api/space/parse.h"
+
+#include "api/space/parse_shared.h"
+#include "base/text.h"
+#include "model/field.h"
+#include "model/metadata.h"
+
+/* Clients name Firecracker by habit, so the name chooses nothing: the operator does. */
+static const char *const runtime_names[] = {"firecracker", "fc", "qemu"};
+
+static const char *const resource_names[] = {"vcpu", "memory_mib", "disk_mib"};
+
+static int check_runtime(const json_t *body, struct error *error) {
+    AUTO_FREE char *name = NULL;
+    if (!TRY(body_get_text(body, "runtime", &name, error)))
+        return 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(runtime_names); i++)
+        if (text_equal(name, runtime_names[i]))
+            return 0;
+    return field_invalid(error, "runtime", "\"%.64s\" is not available; use \"fc\" or leave it out",
+                         name);
+}
+
+static int parse_resources(const json_t *body, struct resources *resources, struct error *error) {
+    json_t *object = NULL;
+    if (!TRY(body_get_object(body, "resources", &object, error)))
+        return 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(resource_names); i++) {
+        AUTO_FREE char *field = text_format("resources.%s", resource_names[i]);
+        int64_t value = 0;
+        if (TRY(body_get_integer(object, field, &value, error)))
+            TRY(resources_set(resources, resource_names[i], value, error));
+    }
+    return 0;
+}
+
+static int parse_metadata(const json_t *body, char **ret_text, struct error *error) {
+    json_t *metadata = body_member(body, "metadata");
+    return metadata ? metadata_from_json(metadata, ret_text, error) : 0;
+}
+
+static int parse_origin(const json_t *body, struct sandbox_request *request, struct error *error) {
+    AUTO_FREE char *snapshot = NULL;
+    TRY(body_get_text(body, "template", &request->template, error));
+    TRY(body_get_text(body, "snapshot_id", &snapshot, error));
+
+    if (!snapshot && !request->template)
+        return field_wrong_shape(error, "template",
+                                 "is required, such as \"seed:latest\", or else snapshot_id");
+    if (snapshot && request->template)
+        return field_invalid(error, "snapshot_id", "takes the place of template; give only one");
+    return snapshot ? snapshot_id_parse(snapshot, &request->snapshot, error) : 0;
+}
+
+static int parse_simple_policy(const json_t *body, struct idle_policy *ret_policy,
+                               struct error *error) {
+    int64_t timeout = 0;
+    AUTO_FREE char *name = NULL;
+    TRY(idle_duration_from_json(body_member(body, "idle_timeout"), "idle_timeout", &timeout,
+                                error));
+    TRY(body_get_text(body, "idle_action", &name, error));
+
+    enum idle_action action = name && text_equal(name, "delete") ? IDLE_DELETE : IDLE_SUSPEND;
+    if (name && !text_equal(name, idle_action_name(action)))
+        return field_invalid(error, "idle_action",
+                             "must be \"suspend\" or \"delete\"; auto_lifecycle has the others");
+
+    *ret_policy = idle_policy_simple(timeout, action);
+    return 0;
+}
+
+static int parse_idle_policy(const json_t *body, struct idle_policy *ret_policy,
+                             struct error *error) {
+    json_t *staged = body_member(body, "auto_lifecycle");
+    bool has_timeout = body_member(body, "idle_timeout") != NULL;
+    bool has_action = body_member(body, "idle_action") != NULL;
+
+    if (staged && (has_timeout || has_action))
+        return field_invalid(error, has_timeout ? "idle_timeout" : "idle_action",
+                             "cannot be given together with auto_lifecycle");
+    if (staged)
+        return idle_policy_from_json(staged, "auto_lifecycle", ret_policy, error);
+    if (has_timeout)
+        return parse_simple_policy(body, ret_policy, error);
+    if (has_action)
+        return field_invalid(error, "idle_action", "needs idle_timeout");
+
+    *ret_policy = idle_policy_default();
+    return 0;
+}
+
+int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
+                                struct error *error) {
+    AUTO(sandbox_request_clear) struct sandbox_request request = {0};
+    TRY(space_refuse_unserved(body, "network_policy", error));
+    TRY(space_refuse_unserved(body, "volume_mounts", error));
+
+    TRY(parse_origin(body, &request, error));
+    TRY(check_runtime(body, error));
+    TRY(body_get_text(body, "name", &request.name, error));
+    TRY(space_parse_environment(body, &request.environment, error));
+    TRY(parse_resources(body, &request.resources, error));
+    TRY(parse_metadata(body, &request.metadata, error));
+    TRY(parse_idle_policy(body, &request.idle, error));
+
+    *ret_request = TAKE_STRUCT(request);
+    return 0;
+}
+
+static int parse_policy_change(const json_t *body, struct sandbox_change *change,
+                               struct error *error) {
+    static const char mode_field[] = "auto_lifecycle.mode";
+    static const char policy_field[] = "auto_lifecycle.policy";
+
+    json_t *object = NULL;
+    if (!TRY(body_get_object(body, "auto_lifecycle", &object, error)))
+        return 0;
+    change->sets_idle = true;
+
+    AUTO_FREE char *mode = NULL;
+    json_t *policy = body_member(object, policy_field);
+    if (!TRY(body_get_text(object, mode_field, &mode, error)))
+        return field_wrong_shape(error, mode_field,
+                                 "is required, as in {\"mode\": \"set\", \"policy\": {}}");
+    if (text_equal(mode, "set"))
+        return idle_policy_from_json(policy, policy_field, &change->idle, error);
+    if (!text_equal(mode, "inherit_template_default"))
+        return field_invalid(error, mode_field, "must be \"set\" or \"inherit_template_default\"");
+    if (policy)
+        return field_invalid(error, policy_field, "needs the mode \"set\"");
+
+    change->idle = idle_policy_default();
+    return 0;
+}
+
+int space_parse_sandbox_change(const json_t *body, struct sandbox_change *ret_change,
+                               struct error *error) {
+    AUTO(sandbox_change_clear) struct sandbox_change change = {0};
+    TRY(space_refuse_unserved(body, "network_policy", error));
+
+    TRY(parse_metadata(body, &change.metadata, error));
+    TRY(parse_policy_change(body, &change, error));
+    TRY(parse_resources(body, &change.resources, error));
+    if (change.resources.disk_mib != 0)
+        return field_invalid(error, "resources.disk_mib", "cannot be changed; leave it out");
+
+    *ret_change = TAKE_STRUCT(change);
+    return 0;
+}
+
+int space_parse_timeout(const json_t *body, int64_t *ret_timeout, struct error *error) {
+    return idle_duration_from_json(body_member(body, "timeout"), "timeout", ret_timeout, error);
+}
