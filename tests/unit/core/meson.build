@@ -1,6 +1,8 @@
 core_tests = {
   'bytes': base,
+  'checksum': blob,
   'files': base,
+  'idle': model,
   'lifecycle': model,
   'model': model,
   'store': store,
