@@ -30,11 +30,24 @@ json_t *body_assignments(const struct text_list *assignments) {
     return object;
 }
 
+int body_network_policy(const struct settings *settings, json_t **ret_policy, struct error *error) {
+    AUTO(network_policy_clear) struct network_policy policy = {.allows_by_default =
+                                                                   settings->allow_all};
+    TRY(destinations_from_flag("--allow", &settings->allowed_hosts, &policy.allow, error));
+    TRY(destinations_from_flag("--deny", &settings->denied_hosts, &policy.deny, error));
+
+    bool given = policy.allows_by_default || policy.allow.count > 0 || policy.deny.count > 0;
+    if (given && settings->network_policy)
+        return error_set(error, ERROR_INVALID,
+                         "--network-policy cannot be given with --allow, --deny or --allow-all, "
+                         "nor with their variables");
+    *ret_policy = given ? network_policy_to_json(&policy) : json_incref(settings->network_policy);
+    return 0;
+}
+
 int body_check_sandbox(const struct settings *settings, struct error *error) {
-    if (settings->allowed_hosts.count > 0)
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "--allow (BERTH_ALLOW) is not available yet: this version has no gateway, "
-                         "so a sandbox cannot reach any host");
+    json_auto_t *policy = NULL;
+    TRY(body_network_policy(settings, &policy, error));
     if (settings->idle_action && !settings->idle_timeout)
         return error_set(error, ERROR_INVALID, "--idle-action needs --idle-timeout");
     return 0;
@@ -46,8 +59,11 @@ int body_for_sandbox(struct remote *remote, const struct settings *settings, jso
     if (settings->snapshot)
         TRY(names_find_snapshot(remote, settings->snapshot, &snapshot, error));
 
+    json_t *policy = NULL;
+    TRY(body_network_policy(settings, &policy, error));
+
     /* clang-format off */
-    *ret_body = json_pack("{s:s*, s:s*, s:s*, s:o*, s:o*, s:s*, s:s*, s:O*}",
+    *ret_body = json_pack("{s:s*, s:s*, s:s*, s:o*, s:o*, s:s*, s:s*, s:O*, s:o*}",
         "template",       settings->snapshot ? NULL : settings->template,
         "snapshot_id",    settings->snapshot ? snapshot.text : NULL,
         "name",           settings->name,
@@ -55,7 +71,8 @@ int body_for_sandbox(struct remote *remote, const struct settings *settings, jso
         "metadata",       body_assignments(&settings->metadata),
         "idle_timeout",   settings->idle_timeout,
         "idle_action",    settings->idle_action,
-        "auto_lifecycle", settings->auto_lifecycle);
+        "auto_lifecycle", settings->auto_lifecycle,
+        "network_policy", policy);
     /* clang-format on */
     return *ret_body ? 0 : error_set(error, ERROR_INTERNAL, "cannot put the request into JSON");
 }

@@ -11,6 +11,9 @@ int body_check_sandbox(const struct settings *settings, struct error *error);
 int body_for_sandbox(struct remote *remote, const struct settings *settings, json_t **ret_body,
                      struct error *error);
 
+/* NULL if no flag gives one. */
+int body_network_policy(const struct settings *settings, json_t **ret_policy, struct error *error);
+
 /* `words` end with NULL. */
 json_t *body_for_command(const struct settings *settings, char *const *words);
 

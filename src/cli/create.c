@@ -17,7 +17,7 @@ static int create(struct invocation *invocation, struct remote_sandbox *sandbox,
 }
 
 static int request_create(struct invocation *invocation, struct error *error) {
-    struct remote_sandbox sandbox = {0};
+    struct remote_sandbox sandbox = {.profile_changes = invocation->settings->profile_changes};
     if (create(invocation, &sandbox, error) >= 0)
         return EXIT_SUCCESS;
 

@@ -78,9 +78,21 @@ static void check_data_directory(const char *path, bool *broken) {
         print_finding(broken, FINDING_BROKEN, "--data-dir", error.message);
 }
 
+static void check_egress(const struct settings *settings, bool *broken) {
+    struct error error;
+    AUTO(operator_egress_clear) struct operator_egress egress = {0};
+    if (operator_egress_read(&settings->egress, &egress, &error) < 0)
+        print_finding(broken, FINDING_BROKEN, "egress", error.message);
+    else if (egress.settings.proxy.resolves)
+        print_finding(broken, FINDING_WEAK, "egress",
+                      "with --egress-proxy-resolves, only the proxy keeps an allowed name from "
+                      "leading to a private address");
+}
+
 static int perform_doctor(const struct settings *settings) {
     bool broken = false;
     node_survey(&settings->node, print_finding, &broken);
+    check_egress(settings, &broken);
     if (!print_server(settings->node.data_directory)) {
         check_listeners(settings, &broken);
         check_data_directory(settings->node.data_directory, &broken);

@@ -1,6 +1,5 @@
 #include "cli/egress_flags.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 int destinations_from_flag(const char *flag, const struct text_list *items,
@@ -19,23 +18,6 @@ int destinations_from_flag(const char *flag, const struct text_list *items,
         }
     }
     return 0;
-}
-
-int policy_file_read(const char *flag, const char *path, json_t **ret_value, struct error *error) {
-    AUTO(buffer_clear) struct buffer text = BUFFER_WITH_LIMIT(MIB);
-    TRY(error_wrap(file_read(AT_FDCWD, path, &text, error), error, "%s", flag));
-    if (strlen(buffer_text(&text)) != text.length)
-        return error_set(error, ERROR_INVALID, "%s: %s has a NUL; it must be UTF-8", flag, path);
-
-    TRY(error_wrap(place_load(buffer_text(&text), path, ret_value, error), error, "%s", flag));
-    return *ret_value ? 0 : error_set(error, ERROR_INVALID, "%s: %s is empty", flag, path);
-}
-
-static int read_seed_policy(const char *path, char **ret_text, struct error *error) {
-    json_auto_t *policy = NULL;
-    TRY(policy_file_read("--seed-network-policy", path, &policy, error));
-    return error_wrap(network_policy_normalize(policy, "policy", ret_text, error), error,
-                      "--seed-network-policy: %s", path);
 }
 
 static int read_settings(const struct egress_flags *flags, struct egress_settings *settings,
@@ -64,9 +46,11 @@ int operator_egress_read(const struct egress_flags *flags, struct operator_egres
     TRY(read_settings(flags, &ret_egress->settings, error));
     TRY(egress_profiles_parse(flags->profiles ?: "", "SPACE_EGRESS_PROFILES", &ret_egress->profiles,
                               error));
-    return flags->seed_policy
-               ? read_seed_policy(flags->seed_policy, &ret_egress->seed_policy, error)
-               : 0;
+    if (!flags->seed_policy)
+        return 0;
+    return error_wrap(
+        network_policy_normalize(flags->seed_policy, "policy", &ret_egress->seed_policy, error),
+        error, "--seed-network-policy");
 }
 
 void operator_egress_clear(struct operator_egress *egress) {

@@ -4,7 +4,7 @@
 #include "base/text_list.h"
 #include "model/egress.h"
 
-/* As they were given; a text may be NULL. An item of a list holds destinations, with commas
+/* As they were given; a pointer may be NULL. An item of a list holds destinations, with commas
  * between.
  */
 struct egress_flags {
@@ -16,7 +16,7 @@ struct egress_flags {
     unsigned connections;
     const char *profiles;
     const char *exemptions;
-    const char *seed_policy; /* a path */
+    json_t *seed_policy;
 };
 
 struct operator_egress {
@@ -35,6 +35,3 @@ DEFINE_AUTO_VALUE(struct operator_egress, operator_egress_clear)
 /* Appends the destinations that `flag` was given. */
 int destinations_from_flag(const char *flag, const struct text_list *items,
                            struct destination_list *list, struct error *error);
-
-/* Reads a JSON file that `flag` names. */
-int policy_file_read(const char *flag, const char *path, json_t **ret_value, struct error *error);

@@ -5,6 +5,7 @@ cli_support = declare_dependency(
     files(
       'bodies.c',
       'discovery.c',
+      'egress_flags.c',
       'endpoints.c',
       'names.c',
       'output.c',

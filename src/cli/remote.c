@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/signals.h"
+#include "model/egress_profile.h"
 
 /* A page of the API stops at 8 MiB. */
 #define PAGE_SIZE_MAX (16 * MIB)
@@ -121,6 +122,8 @@ static int try_call(struct remote *remote, const struct remote_call *call,
         text_list_add_format(&headers, "Idempotency-Key: %s", call->key->text);
     if (call->wait_seconds > 0)
         text_list_add_format(&headers, "Prefer: wait=%u", call->wait_seconds);
+    if (call->profile_changes)
+        text_list_add_format(&headers, EGRESS_PROFILES_HEADER ": %s", call->profile_changes);
 
     const struct client_request request = {
         .method = call->method,
@@ -167,7 +170,7 @@ int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, c
 int remote_send(struct remote *remote, const char *method, const char *path, const json_t *body,
                 json_t **ret_reply, struct error *error) {
     const struct request_id key = request_id_generate();
-    const struct remote_call call = {method, path, body, &key, 0};
+    const struct remote_call call = {method, path, body, &key, 0, NULL};
     json_auto_t *unwanted = NULL;
     return remote_call(remote, &call, ret_reply ?: &unwanted, error);
 }

@@ -23,6 +23,7 @@ struct remote_call {
     const json_t *body;           /* may be NULL */
     const struct request_id *key; /* the idempotency key, which a mutation must have */
     unsigned wait_seconds;        /* how long the server may hold the reply for an operation */
+    const char *profile_changes;  /* for a create; may be NULL */
 };
 
 /* Gives the JSON object of a 2xx reply. Any other fails as in remote_refusal(). */

@@ -98,7 +98,7 @@ static int ask_for_token(struct relay *relay, json_t **ret_reply, struct error *
     AUTO_FREE char *path = command->request ? text_format("/v1/sandboxes/%s/commands", sandbox)
                                             : text_format("/v1/sandboxes/%s/sessions/%s:token",
                                                           sandbox, command->process.text);
-    const struct remote_call call = {"POST", path, command->request, &relay->key, 0};
+    const struct remote_call call = {"POST", path, command->request, &relay->key, 0, NULL};
     return remote_call(relay->remote, &call, ret_reply, error);
 }
 

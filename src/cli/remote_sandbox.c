@@ -11,8 +11,8 @@ static bool is_refusal(int result) {
 
 static int send_create(struct remote *remote, struct remote_sandbox *sandbox, unsigned wait_seconds,
                        json_t **ret_accepted, struct error *error) {
-    const struct remote_call call = {"POST", "/v1/sandboxes", sandbox->unanswered_request,
-                                     &sandbox->key, wait_seconds};
+    const struct remote_call call = {"POST",        "/v1/sandboxes", sandbox->unanswered_request,
+                                     &sandbox->key, wait_seconds,    sandbox->profile_changes};
     int result = remote_call(remote, &call, ret_accepted, error);
     if (result >= 0 || is_refusal(result))
         json_decref(TAKE_POINTER(sandbox->unanswered_request));
@@ -42,7 +42,7 @@ static int recover_id(struct remote *remote, struct remote_sandbox *sandbox, str
 static int send_delete(struct remote *remote, const struct sandbox_id *id, struct error *error) {
     AUTO_FREE char *path = text_format("/v1/sandboxes/%s", id->text);
     const struct request_id key = request_id_generate();
-    const struct remote_call call = {"DELETE", path, NULL, &key, OPERATION_WAIT_SECONDS};
+    const struct remote_call call = {"DELETE", path, NULL, &key, OPERATION_WAIT_SECONDS, NULL};
     json_auto_t *accepted = NULL;
     TRY(remote_call(remote, &call, &accepted, error));
 

@@ -5,7 +5,8 @@
 
 /* Zeroed, there is none. */
 struct remote_sandbox {
-    struct sandbox_id id; /* empty until the server has said */
+    struct sandbox_id id;        /* empty until the server has said */
+    const char *profile_changes; /* set by the caller; may be NULL */
 
     /* A create whose answer was lost is sent again, to learn what to delete. */
     json_t *unanswered_request;

@@ -18,7 +18,7 @@ static int run_command(struct invocation *invocation, struct remote_sandbox *san
 static int request_run(struct invocation *invocation, struct error *error) {
     json_auto_t *body = body_for_command(invocation->settings, invocation->operands);
     struct remote_command command = {.request = body, .patient = true};
-    struct remote_sandbox sandbox = {0};
+    struct remote_sandbox sandbox = {.profile_changes = invocation->settings->profile_changes};
     struct error failure = {0};
     run_command(invocation, &sandbox, &command, &failure);
 

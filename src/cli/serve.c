@@ -26,6 +26,7 @@ struct server {
     int signals;
     int directory;
     int endpoints;
+    struct operator_egress egress;
     struct node *node;
     struct store *store;
     struct control *control;
@@ -104,10 +105,16 @@ static int start_api(struct server *server, struct error *error) {
 
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
+    TRY(operator_egress_read(&settings->egress, &server->egress, error));
+    struct node_settings node = settings->node;
+    node.egress = server->egress.settings;
+
     const struct control_settings limits = {
         .max_sandboxes = settings->max_sandboxes,
         .max_snapshots = settings->max_snapshots,
         .displace_after = settings->displace_after,
+        .egress_profiles = server->egress.profiles,
+        .seed_network_policy = server->egress.seed_policy,
     };
     const char *path = settings->node.data_directory;
 
@@ -116,7 +123,7 @@ static int serve(struct server *server, struct error *error) {
 
     /* Nothing is written in the directory before the node holds its lock. */
     server->directory = TRY(open_data_directory(path, error));
-    TRY(node_open(&settings->node, &server->node, error));
+    TRY(node_open(&node, &server->node, error));
     TRY(store_open(path, &server->store, error));
     TRY(control_new(server->store, server->node, &limits, &server->control, error));
     TRY(provide_admin_token(server, error));
@@ -153,6 +160,7 @@ static int stop(struct server *server, struct error *error) {
 
     node_free(server->node);
     store_free(server->store);
+    operator_egress_clear(&server->egress);
     close_fd(&server->directory);
     close_fd(&server->signals);
     return result;

@@ -39,6 +39,13 @@ static bool is_duration(const char *text) {
     return duration_parse("", text, &duration, NULL) >= 0;
 }
 
+/* The server checks the rest; this much keeps it within its header. */
+static bool is_profile_changes(const char *text) {
+    return strspn(text, "+-") > 0 && !text[strspn(text, "+- abcdefghijklmnopqrstuvwxyz0123456789")];
+}
+
+static const struct text_rule profile_changes = {is_profile_changes,
+                                                 "+name or -name, with spaces between"};
 static const struct text_rule listen_address = {
     is_listen_address, "an address and a port, such as 127.0.0.1:8080 or [::1]:8080"};
 static const struct text_rule web_url = {is_web_url, "a URL that starts with http:// or https://"};
@@ -59,6 +66,21 @@ static const struct text_rule duration = {is_duration, "a duration such as 30s, 
 #define COMMAND(...) ROW(SETTINGS_COMMAND, __VA_ARGS__)
 #define CREATE(...) ROW(SETTINGS_CREATE, __VA_ARGS__)
 #define UPDATE(...) ROW(SETTINGS_UPDATE, __VA_ARGS__)
+
+#define POLICY_MEMBERS \
+    "version|egress|tls_interception|tls_interception_exemptions|network_credential_rules"
+
+/* Rows of their own for each group, so that an update's have no twins. */
+#define NETWORK_ROWS(group)                                                                        \
+    ROW(group, "allow", "HOST", SETTING_LIST, allowed_hosts,                                       \
+        "Let it reach a name, *.name, address or range, with an optional :PORT; may be repeated"), \
+        ROW(group, "deny", "HOST", SETTING_LIST, denied_hosts,                                     \
+            "Keep it from one, whatever allows it"),                                               \
+        ROW(group, "allow-all", NULL, SETTING_SWITCH, allow_all,                                   \
+            "Let it reach all that is public and not denied"),                                     \
+        ROW(group, "network-policy", "FILE", SETTING_JSON, network_policy,                         \
+            "A policy in JSON, as the API's network_policy", .members = POLICY_MEMBERS,            \
+            .excludes = "allow|deny|allow-all")
 
 /* Sizes are left for the server to limit, since it may be of another version. */
 const struct setting setting_table[] = {
@@ -113,6 +135,26 @@ const struct setting setting_table[] = {
     SERVER("disk-reserve", "MIB", SETTING_NUMBER, node.disk_reserve_mib,
            "With less free space, nothing new is made; else 5% of the filesystem, up to 1 GiB",
            .most = INT32_MAX),
+    SERVER("egress-open", "RANGES", SETTING_LIST, egress.opened,
+           "Private ranges that policies may allow, such as 10.5.0.0/16,10.6.0.1:443"),
+    SERVER("egress-deny", "HOSTS", SETTING_LIST, egress.denied,
+           "Names, addresses and ranges that no policy can allow"),
+    SERVER("egress-proxy", "URL", SETTING_TEXT, egress.proxy,
+           "An HTTP proxy for what gateways dial; give a password in the variable, not the flag"),
+    SERVER("egress-proxy-resolves", NULL, SETTING_SWITCH, egress.proxy_resolves,
+           "Give the proxy names, and leave it to refuse private addresses"),
+    SERVER("egress-no-proxy", "HOSTS", SETTING_LIST, egress.unproxied,
+           "What gateways dial without the proxy"),
+    SERVER("egress-connections", "N", SETTING_NUMBER, egress.connections,
+           "How many connections a sandbox may have open", .fallback = "256",
+           .most = EGRESS_CONNECTIONS_MAX),
+    SERVER("egress-profiles", "JSON", SETTING_TEXT, egress.profiles,
+           "Named sets of allows that a create may choose from", .alias = "SPACE_EGRESS_PROFILES"),
+    SERVER("tls-exemptions", "JSON", SETTING_TEXT, egress.exemptions,
+           "Destinations whose TLS is never inspected",
+           .alias = "SPACE_TLS_INTERCEPTION_EXEMPTIONS"),
+    SERVER("seed-network-policy", "FILE", SETTING_JSON, egress.seed_policy,
+           "The policy of a sandbox that is made from seed without one", .members = POLICY_MEMBERS),
     SERVER("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
            "Multiplies the time that VMs get to answer, for a slow host", .fallback = "1",
            .most = 1000),
@@ -129,8 +171,14 @@ const struct setting setting_table[] = {
             .most = INT32_MAX),
     SANDBOX("disk", "MIB", SETTING_NUMBER, disk_mib, "The sandbox's disk, in MiB",
             .most = INT32_MAX),
-    SANDBOX("allow", "HOST", SETTING_LIST, allowed_hosts,
-            "Not available yet: sandboxes cannot reach any host"),
+    SANDBOX("egress-profile", "CHANGES", SETTING_TEXT, profile_changes,
+            "Add to or remove from the server's default profiles, as in \"+pypi -audit\"",
+            .rule = &profile_changes),
+    NETWORK_ROWS(SETTINGS_SANDBOX),
+    NETWORK_ROWS(SETTINGS_UPDATE),
+    UPDATE("default-network", NULL, SETTING_SWITCH, default_network,
+           "Go back to the template's network policy",
+           .excludes = "allow|deny|allow-all|network-policy"),
 
     UPDATE("vcpu", "N", SETTING_NUMBER, vcpu, "The sandbox's CPUs", .most = INT32_MAX),
     UPDATE("memory", "MIB", SETTING_NUMBER, memory_mib, "The sandbox's memory, in MiB",

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text_list.h"
+#include "cli/egress_flags.h"
 #include "node/node.h"
 
 /* A text without a value is NULL, and a number without one is 0. */
@@ -23,6 +24,7 @@ struct settings {
     unsigned max_snapshots;
     unsigned displace_after;
     bool ephemeral;
+    struct egress_flags egress;
 
     /* Where the server is */
     const char *server_directory;
@@ -35,6 +37,11 @@ struct settings {
     unsigned memory_mib;
     unsigned disk_mib;
     struct text_list allowed_hosts;
+    struct text_list denied_hosts;
+    bool allow_all;
+    json_t *network_policy;
+    bool default_network;
+    const char *profile_changes;
     struct text_list metadata;
     struct text_list removed_metadata;
     const char *idle_timeout;

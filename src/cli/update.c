@@ -10,8 +10,10 @@ static bool changes_metadata(const struct settings *settings) {
 }
 
 static int check_update(const struct settings *settings, struct error *error) {
-    if (changes_metadata(settings) || settings->vcpu || settings->memory_mib ||
-        settings->auto_lifecycle || settings->default_lifecycle)
+    json_auto_t *policy = NULL;
+    TRY(body_network_policy(settings, &policy, error));
+    if (policy || settings->default_network || changes_metadata(settings) || settings->vcpu ||
+        settings->memory_mib || settings->auto_lifecycle || settings->default_lifecycle)
         return 0;
     return error_set(error, ERROR_INVALID, "no flag says what to change");
 }
@@ -32,26 +34,28 @@ static int merge_metadata(struct invocation *invocation, const struct sandbox_id
     return 0;
 }
 
-static json_t *describe_lifecycle(const struct settings *settings) {
-    if (settings->auto_lifecycle)
-        return json_pack("{s:s, s:O}", "mode", "set", "policy", settings->auto_lifecycle);
-    return settings->default_lifecycle ? json_pack("{s:s}", "mode", "inherit_template_default")
-                                       : NULL;
+static json_t *describe_change(json_t *policy, bool to_default) {
+    if (policy)
+        return json_pack("{s:s, s:O}", "mode", "set", "policy", policy);
+    return to_default ? json_pack("{s:s}", "mode", "inherit_template_default") : NULL;
 }
 
 static int request_update(struct invocation *invocation, struct error *error) {
     const struct settings *settings = invocation->settings;
     struct sandbox_id id;
     json_auto_t *metadata = NULL;
+    json_auto_t *policy = NULL;
+    TRY(body_network_policy(settings, &policy, error));
     TRY(names_find_sandbox(&invocation->remote, invocation->operands[0], &id, error));
     if (changes_metadata(settings))
         TRY(merge_metadata(invocation, &id, &metadata, error));
 
     /* clang-format off */
-    json_auto_t *body = json_pack("{s:O*, s:o*, s:o*}",
+    json_auto_t *body = json_pack("{s:O*, s:o*, s:o*, s:o*}",
         "metadata",       metadata,
         "resources",      body_resources(settings),
-        "auto_lifecycle", describe_lifecycle(settings));
+        "auto_lifecycle", describe_change(settings->auto_lifecycle, settings->default_lifecycle),
+        "network_policy", describe_change(policy, settings->default_network));
     /* clang-format on */
     const struct remote_change change = {"PATCH", "", body};
     return remote_operation_perform(&invocation->remote, &id, &change, NULL, error);
@@ -79,7 +83,9 @@ const struct verb update_verbs[] = {
     {
         .name = "update",
         .operands = "SANDBOX",
-        .summary = "Change a sandbox's metadata, size or idle policy",
+        .summary = "Change a sandbox's metadata, size, or idle or network policy",
+        .notes = "The network flags replace the whole policy, and cut the connections that it "
+                 "forbids.\n",
         .example = "berth update build --metadata owner=ci --auto-lifecycle policy.json",
         .groups = SETTINGS_UPDATE,
         .check = check_update,

@@ -1,7 +1,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "control/internal.h"
+#include "control/egress.h"
+#include "store/policies.h"
 
 int control_new(struct store *store, struct node *node, const struct control_settings *settings,
                 struct control **ret_control, struct error *error) {
@@ -9,6 +10,9 @@ int control_new(struct store *store, struct node *node, const struct control_set
     random_fill(random, sizeof random);
     struct digest cursor_key = digest_of(random, sizeof random);
     TRY(store_settle_secret(store, "cursor_key", &cursor_key, error));
+
+    /* Now, since a create that is accepted before control_start() takes its copy at once. */
+    TRY(store_set_template_policy(store, "seed", settings->seed_network_policy, error));
 
     struct control *control = *ret_control = NEW(struct control);
     control->store = store;
@@ -20,16 +24,8 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
     control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     control->worker_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    egress_connect_node(control);
     return 0;
-}
-
-/* Inside a transaction. One that is still queued will see whatever has happened since. */
-static int add_inspection(struct control *control, const struct sandbox_id *id,
-                          struct error *error) {
-    struct operation operation = {.kind = OPERATION_INSPECT, .sandbox = *id, .cause = CAUSE_WATCH};
-    if (TRY(store_count_queued_operations(control->store, id, OPERATION_INSPECT, error)) > 0)
-        return 0;
-    return queue_add(control, &operation, error);
 }
 
 static void on_alarm(void *context, const struct sandbox_id *id) {
@@ -37,7 +33,8 @@ static void on_alarm(void *context, const struct sandbox_id *id) {
     struct error error;
     AUTO(transaction_end) struct transaction transaction = {0};
     if (transaction_begin(control->store, STORE_LAZY, &transaction, &error) < 0 ||
-        add_inspection(control, id, &error) < 0 || transaction_commit(&transaction, &error) < 0)
+        queue_add_inspection(control, id, &error) < 0 ||
+        transaction_commit(&transaction, &error) < 0)
         log_error("cannot look into the VM of %s: %s", id->text, error.message);
     else
         queue_notify(control, id);
@@ -57,7 +54,7 @@ static int recover(struct control *control, struct error *error) {
     for (size_t i = 0; i < ids.count; i++) {
         struct sandbox_id id;
         TRY(sandbox_id_parse(ids.items[i], &id, error));
-        TRY(add_inspection(control, &id, error));
+        TRY(queue_add_inspection(control, &id, error));
     }
     return 0;
 }

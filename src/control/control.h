@@ -5,7 +5,9 @@
 #pragma once
 
 #include "base/clock.h"
+#include "gateway/protocol.h"
 #include "model/command.h"
+#include "model/egress_profile.h"
 #include "model/operation.h"
 #include "model/sandbox.h"
 #include "model/snapshot.h"
@@ -22,6 +24,10 @@ struct control_settings {
     unsigned max_sandboxes;
     unsigned max_snapshots;
     unsigned displace_after; /* seconds unused, after which a sandbox may have to make room */
+
+    /* Both are borrowed. */
+    struct egress_profiles egress_profiles;
+    const char *seed_network_policy; /* from network_policy_normalize(); may be NULL */
 };
 
 /* The store and the node must outlive it. Operations are accepted at once, but wait for
@@ -90,6 +96,10 @@ int control_set_timeout(struct control *control, const struct sandbox_id *id, in
 int control_get_sandbox(struct control *control, const struct sandbox_id *id,
                         struct sandbox *ret_sandbox, struct error *error);
 
+/* As network_policy_normalize() gives it, allocated. ERROR_NOT_FOUND if the sandbox has none. */
+int control_get_network_policy(struct control *control, const struct sandbox_id *id,
+                               char **ret_policy, struct error *error);
+
 /* Newest first, from just after `after`, which may be NULL and need not exist any more. */
 int control_list_sandboxes(struct control *control, const struct sandbox_id *after, size_t limit,
                            struct sandbox_page *ret_page, struct error *error);
@@ -156,6 +166,10 @@ struct sandbox_stats {
     uint64_t cpu_usage_usec; /* of its commands and what they started */
     uint64_t network_tx_bytes;
     uint64_t network_rx_bytes;
+
+    /* These come from its gateway, and start afresh with each VM. */
+    bool gateway_answers;
+    struct gateway_counters gateway;
 };
 
 int control_get_stats(struct control *control, const struct sandbox_id *id,

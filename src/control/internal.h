@@ -60,6 +60,7 @@ void control_announce(struct control *control, const struct sandbox_id *id);
 /* Inside a transaction. The operation comes with its kind, its sandbox and its arguments, and gets
  * the rest. Call queue_notify() after the commit. */
 int queue_add(struct control *control, struct operation *operation, struct error *error);
+int queue_add_inspection(struct control *control, const struct sandbox_id *id, struct error *error);
 void queue_notify(struct control *control, const struct sandbox_id *id);
 
 /* The dispatcher's chore. Stopping it also waits for the operations that are running. */

@@ -10,6 +10,8 @@ control = declare_dependency(
       'control.c',
       'diff.c',
       'diff_merge.c',
+      'egress.c',
+      'egress_hooks.c',
       'events.c',
       'execute.c',
       'housekeeping.c',

@@ -1,6 +1,6 @@
 /* Accepting a request for an operation: checking it, and storing it once for each key. */
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/egress.h"
 #include "model/field.h"
 
 /* A delete is always accepted once, so that a full queue cannot keep a sandbox alive. */
@@ -32,6 +32,8 @@ static struct fingerprint fingerprint_of(const struct order *order) {
         fingerprint_add_list(&fingerprint, &request->environment);
         fingerprint_add_resources(&fingerprint, &request->resources);
         fingerprint_add_idle(&fingerprint, &request->idle);
+        fingerprint_add(&fingerprint, request->network_policy);
+        fingerprint_add(&fingerprint, request->profile_changes);
     }
 
     const struct sandbox_change *change = order->change;
@@ -40,6 +42,8 @@ static struct fingerprint fingerprint_of(const struct order *order) {
         fingerprint_add_resources(&fingerprint, &change->resources);
         fingerprint_add_number(&fingerprint, change->schedule.interval);
         fingerprint_add_number(&fingerprint, change->schedule.retain);
+        fingerprint_add_number(&fingerprint, change->sets_network);
+        fingerprint_add(&fingerprint, change->network_policy);
         if (change->sets_idle)
             fingerprint_add_idle(&fingerprint, &change->idle);
     }
@@ -102,7 +106,9 @@ static int accept_order(struct control *control, const struct order *order,
     *ret_operation = (struct operation){.kind = order->kind, .count = order->count};
     TRY(prepare(control, order, ret_operation, error));
     TRY(queue_add(control, ret_operation, error));
-    if (order->change)
+    if (order->change && order->change->sets_network)
+        TRY(egress_accept_change(control, ret_operation, order->change, error));
+    else if (order->change)
         TRY(store_add_change(control->store, &ret_operation->id, order->change, error));
     TRY(claim_record(control, &claim, ret_operation->id.text, error));
     TRY(transaction_commit(&transaction, error));

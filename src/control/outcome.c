@@ -1,6 +1,8 @@
 /* Writing down what an operation did. */
 #include "base/text.h"
+#include "control/egress.h"
 #include "control/task.h"
+#include "store/policies.h"
 
 /* After a stage of an idle policy has failed, for want of disk space, say. */
 #define IDLE_RETRY_DELAY MINUTE
@@ -61,6 +63,7 @@ static int conclude_snapshot(struct task *task, struct error *error) {
         snapshot.resources = task->sandbox.request.resources;
         snapshot.size_bytes = task->snapshot.size_bytes;
         snapshot.clean = task->snapshot.clean;
+        TRY(store_copy_egress_to_snapshot(store, &snapshot.id, error));
     }
     if (taken && !succeeded && snapshot.tier == SNAPSHOT_CHECKPOINT)
         snapshot.state = SNAPSHOT_DELETED;
@@ -94,6 +97,7 @@ static int add_children(struct task *task, struct error *error) {
         child.id = operation_child(task->operation, i);
         TRY(store_add_sandbox(task->control->store, &child, error));
         TRY(store_update_sandbox(task->control->store, &child, error));
+        TRY(egress_inherit(task->control, &child.id, &parent->id, error));
         TRY(timers_set(task->control, &child.id, 0, error));
     }
     return 0;
@@ -141,6 +145,8 @@ int task_conclude(struct task *task, struct error *error) {
         TRY(conclude_snapshot(task, error));
     if (task->sandbox.state == SANDBOX_DELETED)
         return 0;
+    if (task->change.sets_network)
+        TRY(egress_hold_credentials(task->control, &operation->sandbox, error));
     if (operation->state == OPERATION_SUCCEEDED)
         TRY(conclude_success(task, error));
 

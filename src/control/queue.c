@@ -21,6 +21,15 @@ int queue_add(struct control *control, struct operation *operation, struct error
                : store_add_event(control->store, &operation->id, error);
 }
 
+/* One that is still queued will see whatever has happened since. */
+int queue_add_inspection(struct control *control, const struct sandbox_id *id,
+                         struct error *error) {
+    struct operation operation = {.kind = OPERATION_INSPECT, .sandbox = *id, .cause = CAUSE_WATCH};
+    if (TRY(store_count_queued_operations(control->store, id, OPERATION_INSPECT, error)) > 0)
+        return 0;
+    return queue_add(control, &operation, error);
+}
+
 void queue_notify(struct control *control, const struct sandbox_id *id) {
     chore_poke(&control->dispatcher);
     control_announce(control, id);

@@ -1,6 +1,6 @@
 /* Sandboxes' records: making one, reading them, and the one change that needs no operation. */
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/egress.h"
 #include "model/environment.h"
 #include "model/field.h"
 
@@ -66,7 +66,8 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
         sandbox.request.environment = environment;
         sandbox.parent = snapshot.sandbox;
     }
-    return store_add_sandbox(control->store, &sandbox, error);
+    TRY(store_add_sandbox(control->store, &sandbox, error));
+    return egress_choose(control, &sandbox, error);
 }
 
 int control_get_sandbox(struct control *control, const struct sandbox_id *id,

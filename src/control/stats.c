@@ -1,5 +1,6 @@
-/* What a sandbox is using, as its agent tells it. */
+/* What a sandbox is using, as its agent and its gateway tell it. */
 #include "control/internal.h"
+#include "node/egress.h"
 
 int control_get_stats(struct control *control, const struct sandbox_id *id,
                       struct sandbox_stats *ret_stats, struct error *error) {
@@ -19,5 +20,6 @@ int control_get_stats(struct control *control, const struct sandbox_id *id,
         .network_tx_bytes = stats->network_tx_bytes,
         .network_rx_bytes = stats->network_rx_bytes,
     };
+    ret_stats->gateway_answers = node_count_egress(control->node, id, &ret_stats->gateway);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The work that the state machine's table names. Each piece can be run again. */
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/egress.h"
 #include "control/task.h"
 
 static int restore_snapshot(struct task *task, struct error *error) {
@@ -71,6 +72,9 @@ static int update(struct task *task, struct error *error) {
         return error_set_detail(error, ERROR_PRECONDITION, "reason", "resize_needs_stop",
                                 "a VM's CPUs and memory are fixed at its boot; \":stop\" the "
                                 "sandbox, change its resources, and \":start\" it");
+
+    if (task->change.sets_network)
+        TRY(egress_replace_policy(task->control, &sandbox->id, task->change.network_policy, error));
 
     sandbox->request.resources = size;
     if (task->change.metadata) {

@@ -20,17 +20,21 @@ void sandbox_request_clear(struct sandbox_request *request) {
     free(request->template);
     free(request->name);
     free(request->metadata);
+    free(request->network_policy);
+    free(request->profile_changes);
     text_list_clear(&request->environment);
     *request = (struct sandbox_request){0};
 }
 
 void sandbox_change_clear(struct sandbox_change *change) {
     free(change->metadata);
+    free(change->network_policy);
     *change = (struct sandbox_change){0};
 }
 
 void sandbox_clear(struct sandbox *sandbox) {
     sandbox_request_clear(&sandbox->request);
+    free(TAKE_POINTER(sandbox->egress_profiles));
 }
 
 int sandbox_not_running(const struct sandbox *sandbox, struct error *error) {

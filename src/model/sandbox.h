@@ -17,6 +17,10 @@ struct sandbox_request {
     struct text_list environment; /* from environment_add(); never shown again */
     struct resources resources;   /* from resources_set() */
     struct idle_policy idle;
+
+    /* These two may be NULL, and always are in a sandbox's record. */
+    char *network_policy;  /* from network_policy_normalize() */
+    char *profile_changes; /* for egress_profiles_choose() */
 };
 
 /* Checks the template's reference and the name. */
@@ -43,6 +47,8 @@ struct sandbox_change {
     struct resources resources; /* members that are 0 stay; the disk cannot change */
     bool sets_idle;
     struct idle_policy idle;
+    bool sets_network;
+    char *network_policy;              /* owned; NULL for the template's */
     struct snapshot_schedule schedule; /* for OPERATION_ENABLE_SNAPSHOTS alone */
 };
 
@@ -58,6 +64,8 @@ struct sandbox {
     struct sandbox_id parent; /* that was forked, or whose snapshot it started from; or empty */
     int64_t generation;       /* rises with each rollback */
     bool displaced;           /* it was suspended to make room, so any use wakes it */
+
+    char *egress_profiles; /* owned; from egress_profiles_choose(), and may be NULL */
 
     struct activity activity;
     struct guest_sample sample; /* the latest, if its policy needs them */

@@ -10,7 +10,7 @@ static int boot_and_save(const struct node *node, const struct home *home,
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(disk_make(home->disk, machine->resources.disk_mib, error));
     TRY(home_start_vm(node, home, node->vmm, machine, NULL, &vm, error));
-    TRY(guest_thaw(home->vm, home->name, error));
+    TRY(guest_thaw(vm, home->name, error));
     TRY(error_wrap(guest_warm_up(home->vm, user, error), error, "running a first command"));
     TRY(error_wrap(guest_freeze(home->vm, error), error, "freezing the guest"));
     TRY(vm_pause(vm, error));

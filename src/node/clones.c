@@ -59,6 +59,7 @@ bool node_came_from(struct node *node, const struct sandbox_id *id,
 struct job {
     struct node *node;
     const struct cloning *cloning;
+    const struct sandbox_id *like;
     struct source source;
 };
 
@@ -93,6 +94,7 @@ static int place(void *context, size_t index, struct error *error) {
     AUTO_FREE char *name = text_format("%s-%s", id->text, tail);
     AUTO(home_clear) struct home draft = home_at(job->node, DRAFTS_FOLDER, name);
     AUTO(home_clear) struct home home = home_at(job->node, SANDBOXES_FOLDER, id->text);
+    draft.online = true;
     TRY(home_remove(job->node, &draft, error));
 
     AUTO(vm_free) struct vm *earlier = NULL;
@@ -110,12 +112,12 @@ static int place(void *context, size_t index, struct error *error) {
 
 static int resume(void *context, size_t index, struct error *error) {
     const struct job *job = context;
-    return node_resume(job->node, &job->cloning->sandboxes[index], error);
+    return resume_like(job->node, &job->cloning->sandboxes[index], job->like, error);
 }
 
 int node_clone(struct node *node, const struct cloning *cloning, struct sandbox *like,
                struct error *error) {
-    AUTO(job_clear) struct job job = {node, cloning, .source.lock = -1};
+    AUTO(job_clear) struct job job = {node, cloning, &like->id, .source.lock = -1};
     TRY(source_open(node, &cloning->snapshot, &job.source, error));
     for (size_t i = 0; i < cloning->count; i++)
         TRY(resident_admit(node->residents, &cloning->sandboxes[i], job.source.machine.resources,

@@ -47,9 +47,10 @@ static int list_own_addresses(struct destination_list *list, struct error *error
     return 0;
 }
 
-static int configure(struct node *node, const struct sandbox_id *id, struct error *error) {
+static int configure(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                     struct error *error) {
     AUTO(egress_order_clear) struct egress_order order = {0};
-    TRY(node->egress.describe(node->egress.context, id, &order, error));
+    TRY(node->egress.describe(node->egress.context, model, &order, error));
 
     AUTO(destination_list_clear) struct destination_list own = {0};
     TRY(list_own_addresses(&own, error));
@@ -79,8 +80,7 @@ static int configure(struct node *node, const struct sandbox_id *id, struct erro
 }
 
 static int replace_gateway(struct node *node, const struct sandbox_id *id, struct vm *vm,
-                           const struct error *cause, struct error *error) {
-    log_warning("the gateway of %s is being replaced: %s", id->text, cause->message);
+                           struct error *error) {
     struct audit_record record = audit_record_make(
         AUDIT_EGRESS, AUDIT_FAILED, "gateway", NULL,
         "the gateway was lost, with its connections and any records that it still held");
@@ -89,11 +89,11 @@ static int replace_gateway(struct node *node, const struct sandbox_id *id, struc
     AUTO(buffer_clear) struct buffer log = BUFFER_WITH_LIMIT(HELPERS_LOG_MAX);
     TRY(vm_end_gateway(vm, &log, error));
     helpers_log_repeat(id->text, &log);
-    TRY(vm_start_gateway(vm, &node->host, error));
-    return configure(node, id, error);
+    return vm_start_gateway(vm, &node->host, error);
 }
 
-static int apply(struct node *node, const struct sandbox_id *id, bool may_replace,
+/* With `model` NULL, the gateway is not replaced. */
+static int apply(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
                  struct error *error) {
     /* Whoever asks the hook last also configures last. */
     NAME_LOCK_SCOPE(&node->gateway_locks, id->text);
@@ -104,21 +104,39 @@ static int apply(struct node *node, const struct sandbox_id *id, bool may_replac
         return result == -ERROR_NOT_FOUND ? 0 : result;
 
     struct error cause;
-    if (configure(node, id, &cause) >= 0)
+    if (configure(node, id, model ?: id, &cause) >= 0)
         return 0;
+    if (!model)
+        return process_end(&vm->gateway, error);
+    if (error_is_shortage(&cause))
+        return error_copy(error, &cause);
 
-    result = may_replace ? replace_gateway(node, id, vm, &cause, error) : 0;
-    if (result < 0 || !may_replace)
-        TRY(process_end(&vm->gateway, error));
-    return error_wrap(result, error, "giving the sandbox its network");
+    log_warning("the gateway of %s is being replaced: %s", id->text, cause.message);
+    if (replace_gateway(node, id, vm, &cause) >= 0 && configure(node, id, model, &cause) >= 0)
+        return 0;
+    TRY(process_end(&vm->gateway, error));
+
+    /* Callers act on the code, so the gateway does not get to choose it. */
+    return error_set(error, ERROR_UNAVAILABLE,
+                     "the sandbox has no network, as its gateway cannot run: %s", cause.message);
 }
 
 int node_apply_egress(struct node *node, const struct sandbox_id *id, struct error *error) {
-    return apply(node, id, true, error);
+    return apply(node, id, id, error);
 }
 
 int node_refresh_egress(struct node *node, const struct sandbox_id *id, struct error *error) {
-    return apply(node, id, false, error);
+    return apply(node, id, NULL, error);
+}
+
+int gateway_provide(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                    struct error *error) {
+    struct error cause;
+    int result = apply(node, id, model, &cause);
+    if (result != -ERROR_UNAVAILABLE)
+        return result < 0 ? error_copy(error, &cause) : 0;
+    log_warning("%s: %s", id->text, cause.message);
+    return 0;
 }
 
 bool node_count_egress(struct node *node, const struct sandbox_id *id,

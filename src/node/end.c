@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/gateways.h"
 #include "node/guest.h"
 #include "node/residents.h"
 
@@ -95,6 +96,7 @@ int node_examine(struct node *node, const struct sandbox_id *id, struct loss *re
     }
 
     TRY(resident_adopt(node->residents, id, vm, error));
+    TRY(gateway_provide(node, id, id, error));
     TRY(resident_watch(node->residents, id, error));
     return 1;
 }

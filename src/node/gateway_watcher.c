@@ -8,8 +8,9 @@
 #define BEAT (20 * SECOND)
 #define PATIENCE (5 * SECOND)
 
-/* Bounds how often a gateway that keeps dying is replaced, and how often a busy one is drained. */
-#define RETRY_INTERVAL SECOND
+/* These bound how often a gateway that keeps dying is replaced, and a busy one drained. */
+#define RETRY_INTERVAL 250
+#define RETRY_INTERVAL_MAX (30 * SECOND)
 #define DRAIN_INTERVAL 100
 
 /* More than a gateway's queue holds, so only a guest that keeps adding meets it. */
@@ -81,6 +82,7 @@ static void *watch(void *argument) {
 
     /* A watch starts just after the gateway was configured. Certificates go by the wall clock. */
     int64_t renew_at = clock_wall() + INTERMEDIATE_RENEWAL;
+    int64_t retry = 0;
     struct deadline next = deadline_in(0);
     for (bool broken = true; await_round(watcher, next, broken);) {
         broken = watcher->link.socket < 0 ||
@@ -89,7 +91,8 @@ static void *watch(void *argument) {
         if (watcher->stopping)
             break;
 
-        next = deadline_in(RETRY_INTERVAL);
+        retry = broken ? MIN(2 * retry + RETRY_INTERVAL, RETRY_INTERVAL_MAX) : 0;
+        next = deadline_in(broken ? retry : SECOND);
         struct deadline rest = deadline_in(0);
         if (broken)
             watcher->alarm(watcher->context, &watcher->id);
@@ -105,6 +108,12 @@ static void *watch(void *argument) {
 int gateway_watcher_start(struct node *node, const struct sandbox_id *id,
                           void (*alarm)(void *context, const struct sandbox_id *id), void *context,
                           struct gateway_watcher **ret_watcher, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(vm_free) struct vm *vm = NULL;
+    TRY(vm_open(&node->host, home.vm, &vm, error));
+    if (vm->gateway.pid == 0)
+        return 0;
+
     AUTO_FREE struct gateway_watcher *watcher = NEW(struct gateway_watcher);
     *watcher = (struct gateway_watcher){
         .node = node,

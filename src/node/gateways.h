@@ -1,9 +1,14 @@
-/* What egress.c, which configures gateways, shares with gateway_watcher.c, which listens to them.
+/* For this folder: egress.c configures gateways, and gateway_watcher.c listens to them.
  */
 #pragma once
 
 #include "node/egress.h"
 #include "node/internal.h"
+
+/* As node_apply_egress(), with the policy of the sandbox `model`, for a guest whose memory is worth
+ * more than its network: a gateway that cannot run is only logged, and its watcher tries again. */
+int gateway_provide(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                    struct error *error);
 
 /* Connects to the gateway, in place of whatever `link` was connected to. */
 int gateway_connect(struct node *node, const struct sandbox_id *id, struct gateway_link *link,
@@ -14,7 +19,7 @@ int gateway_drain(struct node *node, const struct sandbox_id *id, unsigned batch
                   struct deadline *ret_rest, struct error *error);
 
 /* A thread that drains a sandbox's gateway and renews its certificate authority. It calls `alarm`
- * for as long as the gateway is dead or silent. */
+ * for as long as the gateway is dead or silent. A VM with no card gets none. */
 struct gateway_watcher;
 
 int gateway_watcher_start(struct node *node, const struct sandbox_id *id,

@@ -1,9 +1,11 @@
 #include "node/guest.h"
 
+#include <inttypes.h>
+
+#include "base/crypto.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "model/id.h"
-#include "vmm/vm.h"
 
 #define LINK_PATIENCE (2 * MINUTE) /* a whole boot, emulated, on a busy host */
 #define CALL_PATIENCE (30 * SECOND)
@@ -21,10 +23,18 @@ int guest_link(const char *vm, struct error *error) {
                       "waiting for the guest's agent");
 }
 
-int guest_thaw(const char *vm, const char *id, struct error *error) {
+/* It tells the guest nothing of the host's processes. */
+static uint64_t number_of(const struct vm *vm) {
+    AUTO_FREE char *name = text_format("%s %d %" PRIu64, vm->path, vm->vmm.pid, vm->vmm.start_time);
+    struct digest digest = digest_of_text(name);
+    digest.text[2 * sizeof(uint64_t)] = '\0';
+    return strtoull(digest.text, NULL, 16);
+}
+
+int guest_thaw(const struct vm *vm, const char *id, struct error *error) {
     AUTO(call_close) struct call call = CALL_ON(-1);
-    TRY(guest_link(vm, error));
-    TRY(vm_connect(vm, &call, error));
+    TRY(guest_link(vm->path, error));
+    TRY(vm_connect(vm->path, &call, error));
 
     /* The hostname is the id with a hyphen for its underscore; the machine id is its hex digits. */
     char hostname[ID_TEXT_SIZE] = {0};
@@ -43,7 +53,8 @@ int guest_thaw(const char *vm, const char *id, struct error *error) {
         .thaw = {{entropy, sizeof entropy},
                  (uint64_t)clock_wall_nanoseconds(),
                  hostname,
-                 machine_id},
+                 machine_id,
+                 number_of(vm)},
     };
 
     /* Callers act on the code, so the guest does not get to choose it. */

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "model/idle.h"
-#include "wire/call.h"
+#include "vmm/vm.h"
 
 /* Links up with the agent of a VM that has just been booted or resumed. */
 int guest_link(const char *vm, struct error *error);
 
 /* The same, and then gives it fresh randomness, the time and the identity that goes with `id`, and
  * lets its workload run. */
-int guest_thaw(const char *vm, const char *id, struct error *error);
+int guest_thaw(const struct vm *vm, const char *id, struct error *error);
 
 /* Stops the workload and flushes the disk. If the VM is paused already, ERROR_INTERRUPTED. */
 int guest_freeze(const char *vm, struct error *error);

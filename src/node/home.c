@@ -14,6 +14,7 @@ struct home home_at(const struct node *node, const char *parent, const char *nam
         .disk = text_format("%s/disk", path),
         .vm = text_format("%s/vm", path),
         .saved = text_format("%s/saved", path),
+        .online = text_equal(parent, SANDBOXES_FOLDER),
     };
 }
 
@@ -92,6 +93,7 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .name = home->name,
         .resources = machine->resources,
         .network = machine->network,
+        .online = home->online,
         .kernel = kernel,
         .initramfs = initramfs,
         .root = root,
@@ -104,14 +106,17 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
                  : vm_boot(home->vm, &plan, ret_vm, error);
 }
 
-int home_end_vm(const struct node *node, const struct home *home, struct error *error) {
-    AUTO(buffer_clear) struct buffer keeper_log = BUFFER_WITH_LIMIT(64 * KIB);
-    int result = vm_destroy(&node->host, home->vm, &keeper_log, error);
-
-    char *lines = (char *)keeper_log.data;
+void helpers_log_repeat(const char *name, struct buffer *log) {
+    char *lines = (char *)log->data;
     for (const char *line; (line = strsep(&lines, "\n"));)
         if (*line)
-            log_warning("the keeper of %s said: %s", home->name, line);
+            log_warning("the keeper or the gateway of %s said: %s", name, line);
+}
+
+int home_end_vm(const struct node *node, const struct home *home, struct error *error) {
+    AUTO(buffer_clear) struct buffer log = BUFFER_WITH_LIMIT(HELPERS_LOG_MAX);
+    int result = vm_destroy(&node->host, home->vm, &log, error);
+    helpers_log_repeat(home->name, &log);
     return error_wrap(result, error, "ending the VM");
 }
 

@@ -1,7 +1,8 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "base/thread.h"
+#include "base/name_lock.h"
+#include "node/egress.h"
 #include "node/vmms.h"
 #include "vmm/vm.h"
 
@@ -18,6 +19,10 @@ struct node {
 
     struct bases *bases;
     struct residents *residents;
+
+    struct egress_hooks egress;
+    struct name_locks
+        gateway_locks; /* by sandbox; held while its gateway is configured or drained */
 
     /* Held while a folder gets its name, and while the references in all of them are counted. */
     pthread_mutex_t naming;
@@ -40,6 +45,7 @@ struct home {
     char *disk;
     char *vm;
     char *saved;
+    bool online; /* its VM gets a gateway: it is a sandbox's, or is about to be */
 };
 
 struct home home_at(const struct node *node, const char *parent, const char *name);
@@ -76,6 +82,11 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
 int home_end_vm(const struct node *node, const struct home *home, struct error *error);
 int home_remove(const struct node *node, const struct home *home, struct error *error);
 
+#define HELPERS_LOG_MAX (128 * KIB)
+
+/* Repeats what a VM's keeper and gateway printed, which is nothing unless one crashed. */
+void helpers_log_repeat(const char *name, struct buffer *log);
+
 /* Puts the files directly in a folder, and the folder's own name, on stable storage. */
 int folder_flush(const char *path, struct error *error);
 
@@ -91,6 +102,10 @@ int home_create(struct node *node, const struct home *home, const struct templat
                 struct resources resources, struct error *error);
 
 /* ---- suspend.c ---- */
+
+/* node_resume() for a sandbox that has no record yet, and takes its policy from `model`. */
+int resume_like(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                struct error *error);
 
 /* In a VM's folder and in a saved VM: the guest did not flush its disk before it was paused. */
 #define UNCLEAN_MARK "unclean"

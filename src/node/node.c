@@ -49,6 +49,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     node->folder = -1;
     node->naming = node->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    node->gateway_locks = NAME_LOCKS_EMPTY;
     node->residents = residents_new(node);
     TRY(open_folders(node, error));
 
@@ -56,6 +57,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     AUTO_FREE char *name = text_format("%.12s", path.text);
     struct host_settings host = settings->host;
     host.name = name;
+    host.gateway_connections = settings->egress.connections_max;
     TRY(host_probe(&host, &node->host, error));
     if (settings->host.no_jail)
         log_warning("VMs run without a jail (--no-jail): a guest that breaks into its VMM has all "

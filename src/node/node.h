@@ -16,6 +16,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "model/egress_settings.h"
 #include "model/snapshot.h"
 #include "vmm/host.h"
 #include "wire/call.h"
@@ -29,9 +30,10 @@ struct node_settings {
     const char *runtime;     /* "auto", "firecracker" or "qemu" */
     const char *firecracker; /* optional: its path */
     struct host_settings host;
-    const char *seed_suite;  /* optional */
-    const char *seed_mirror; /* optional */
-    bool refresh_images;     /* build them again even if they are cached */
+    struct egress_settings egress; /* borrowed; the node finds the host's own addresses itself */
+    const char *seed_suite;        /* optional */
+    const char *seed_mirror;       /* optional */
+    bool refresh_images;           /* build them again even if they are cached */
     unsigned memory_overcommit;
     unsigned disk_overcommit;
     unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
@@ -153,9 +155,9 @@ struct cloning {
 };
 
 /* Gets each of the sandboxes running in the snapshot's state, in place of any that it had, and sets
- * the runtime and accelerator of `like`. A snapshot that is damaged or cannot be restored here is
- * ERROR_PRECONDITION. After a failure they may still count as having VMs, and node_came_from()
- * tells which ones were changed. */
+ * the runtime and accelerator of `like`, whose network policy they get. A snapshot that is damaged
+ * or cannot be restored here is ERROR_PRECONDITION. After a failure they may still count as having
+ * VMs, and node_came_from() tells which ones were changed. */
 int node_clone(struct node *node, const struct cloning *cloning, struct sandbox *like,
                struct error *error);
 bool node_came_from(struct node *node, const struct sandbox_id *id,

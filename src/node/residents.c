@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "node/gateways.h"
 
 /* The keeper checks its VMM and answers once a beat. A late answer is only grounds for a closer
  * look, so little is allowed for it. */
@@ -23,6 +24,7 @@ struct resident {
     pthread_t watcher;
     struct call call; /* its socket changes only under the lock */
     _Atomic bool leaving;
+    struct gateway_watcher *gateway; /* NULL if it has no network */
 };
 
 struct residents {
@@ -177,6 +179,9 @@ int resident_watch(struct residents *residents, const struct sandbox_id *id, str
         return 0;
 
     TRY(node_connect(residents->node, id, &resident->call, error));
+    if (!resident->gateway)
+        TRY(gateway_watcher_start(residents->node, id, residents->alarm, residents->context,
+                                  &resident->gateway, error));
     TRY(thread_start(watch, resident, &resident->watcher, error));
     resident->watched = true;
     return 0;
@@ -201,6 +206,7 @@ static bool leave(struct residents *residents, const struct sandbox_id *id) {
 
     if (resident->watched)
         pthread_join(resident->watcher, NULL);
+    gateway_watcher_stop(resident->gateway);
     call_close(&resident->call);
     return true;
 }

@@ -7,6 +7,16 @@
 #include "node/guest.h"
 #include "node/residents.h"
 
+static int set_going(struct node *node, const struct home *home, const struct vm *vm,
+                     struct error *error) {
+    struct sandbox_id id;
+    if (home->online) {
+        TRY(sandbox_id_parse(home->name, &id, error));
+        TRY(node_apply_egress(node, &id, error));
+    }
+    return guest_thaw(vm, home->name, error);
+}
+
 static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
                         struct error *error) {
     AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
@@ -23,7 +33,7 @@ static int restore_base(struct node *node, const struct home *home, const struct
 
     /* Done while the guest wakes up, so that after a power cut there is a disk to start from. */
     TRY(folder_flush(home->path, error));
-    return guest_thaw(home->vm, home->name, error);
+    return set_going(node, home, vm, error);
 }
 
 int home_create(struct node *node, const struct home *home, const struct template_release *release,
@@ -61,7 +71,7 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
 
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
-    return guest_thaw(home->vm, home->name, error);
+    return set_going(node, home, vm, error);
 }
 
 static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {

@@ -40,10 +40,15 @@ static void survey_host(const struct survey *survey, struct host *host) {
     if (host->jail == JAIL_NONE)
         tell(survey, FINDING_WEAK, "jail", "VMs run unconfined; drop --no-jail");
     else
-        tell_lack(survey, "jail", &host->no_own_uid,
-                  "each VMM and keeper gets its own uid, namespaces, root and seccomp filter");
+        tell_lack(
+            survey, "jail", &host->no_own_uid,
+            "each VMM, keeper and gateway gets its own uid, namespaces, root and seccomp filter");
     tell_lack(survey, "network", &host->no_tap,
-              "each sandbox gets a tap, in a namespace with no way out");
+              "each sandbox gets a tap, whose only way out is a jailed gateway");
+    if (host->tap && !host->gateway.trust_store && !host->gateway.extra_trust)
+        tell(survey, FINDING_WEAK, "network",
+             "no origin's certificate can be verified; install ca-certificates, or set "
+             "SSL_CERT_FILE");
     tell_lack(survey, "limits", &host->no_cgroups,
               host->cgroups.unified ? "cgroup v2 limits each sandbox's memory, CPU and threads"
                                     : "cgroup v1 limits each sandbox's memory, CPU and threads");

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/gateways.h"
 #include "node/guest.h"
 #include "node/manifest.h"
 #include "node/residents.h"
@@ -44,14 +45,20 @@ int node_pause(struct node *node, const struct sandbox_id *id, struct error *err
     return pause_vm(node, &home, &vm, error);
 }
 
-int node_resume(struct node *node, const struct sandbox_id *id, struct error *error) {
+int resume_like(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(vm_open(&node->host, home.vm, &vm, error));
     TRY(resident_adopt(node->residents, id, vm, error));
+    TRY(gateway_provide(node, id, model, error));
     TRY(vm_resume(vm, error));
-    TRY(guest_thaw(home.vm, home.name, error));
+    TRY(guest_thaw(vm, home.name, error));
     return resident_watch(node->residents, id, error);
+}
+
+int node_resume(struct node *node, const struct sandbox_id *id, struct error *error) {
+    return resume_like(node, id, id, error);
 }
 
 int home_save_vm(struct node *node, const struct home *home, int saved, struct error *error) {

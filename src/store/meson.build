@@ -10,6 +10,7 @@ store = declare_dependency(
       'keys.c',
       'migrations.c',
       'operations.c',
+      'policies.c',
       'reserve.c',
       'sandboxes.c',
       'sessions.c',

@@ -12,6 +12,7 @@ static const char *const steps[] = {
     "  expires_at BIGINT NOT NULL);"
     "CREATE INDEX receipts_by_expiry ON receipts (expires_at);"
 
+    "CREATE TABLE templates (name TEXT PRIMARY KEY, network_policy TEXT);"
     "CREATE TABLE template_releases ("
     "  name TEXT NOT NULL, digest TEXT NOT NULL, default_user TEXT NOT NULL,"
     "  created_at BIGINT NOT NULL, PRIMARY KEY (name, digest));"
@@ -30,7 +31,8 @@ static const char *const steps[] = {
     "  accessed_at BIGINT NOT NULL, commanded_at BIGINT NOT NULL, guest_busy_at BIGINT,"
     "  attended INTEGER, sampled_at BIGINT, sampled_cpu BIGINT, sampled_network BIGINT,"
     "  snapshot_interval BIGINT, snapshots_retained INTEGER, snapshot_due_at BIGINT,"
-    "  due_at BIGINT NOT NULL DEFAULT 9223372036854775807);"
+    "  due_at BIGINT NOT NULL DEFAULT 9223372036854775807,"
+    "  egress_profiles TEXT, network_policy TEXT);"
     "CREATE INDEX sandboxes_by_due_time ON sandboxes (due_at);"
     "CREATE INDEX sandboxes_by_state ON sandboxes (state);"
 
@@ -39,7 +41,8 @@ static const char *const steps[] = {
     "  label TEXT NOT NULL, created_at BIGINT NOT NULL, template TEXT NOT NULL,"
     "  template_digest TEXT, default_user TEXT, vcpu INTEGER NOT NULL,"
     "  memory_mib INTEGER NOT NULL, disk_mib INTEGER NOT NULL, environment TEXT NOT NULL,"
-    "  size_bytes BIGINT, clean INTEGER, failure_reason TEXT);"
+    "  size_bytes BIGINT, clean INTEGER, failure_reason TEXT,"
+    "  egress_profiles TEXT, network_policy TEXT);"
     "CREATE INDEX snapshots_by_sandbox ON snapshots (sandbox_id, id);"
     "CREATE INDEX snapshots_by_state ON snapshots (state, tier);"
 
@@ -65,7 +68,8 @@ static const char *const steps[] = {
     "CREATE TABLE changes ("
     "  operation_id TEXT PRIMARY KEY REFERENCES operations (id) ON DELETE CASCADE,"
     "  metadata TEXT, vcpu INTEGER, memory_mib INTEGER, disk_mib INTEGER, idle_policy TEXT,"
-    "  snapshot_interval BIGINT, snapshots_retained INTEGER);"
+    "  snapshot_interval BIGINT, snapshots_retained INTEGER,"
+    "  sets_network INTEGER, network_policy TEXT);"
 
     "CREATE TABLE sessions ("
     "  id TEXT PRIMARY KEY, sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,"

@@ -6,7 +6,8 @@
     " idle_policy, created_at, state, parent_id, generation, displaced, template_digest,"  \
     " default_user, runtime, accelerator, failure_reason, failure_message, updated_at,"    \
     " accessed_at, commanded_at, guest_busy_at, sampled_at, sampled_cpu, sampled_network," \
-    " snapshot_interval, snapshots_retained, snapshot_due_at, environment FROM sandboxes"
+    " snapshot_interval, snapshots_retained, snapshot_due_at, egress_profiles,"            \
+    " environment FROM sandboxes"
 
 static void read_timers(struct rows *rows, struct sandbox *sandbox) {
     sandbox->activity.accessed_at = rows_integer(rows);
@@ -44,6 +45,7 @@ static int read_sandbox(struct rows *rows, struct sandbox *sandbox, struct error
     rows_copy_text(rows, sandbox->failure_message);
     sandbox->updated_at = rows_integer(rows);
     read_timers(rows, sandbox);
+    sandbox->egress_profiles = text_duplicate(rows_text(rows));
     return valid ? 0 : database_damaged(error, sandbox->id.text);
 }
 

@@ -43,7 +43,7 @@ static int hear_witness(struct guest *guest, const char *stage, struct message p
                         struct error *error) {
     struct sandbox_id id = sandbox_id_generate();
     AUTO(call_close) struct call call = CALL_ON(-1);
-    TRY(guest_thaw(guest->path, id.text, error));
+    TRY(guest_thaw(guest->vm, id.text, error));
     TRY(ask(guest, prompt, &call, error));
     TRY(ask(guest, (struct message){MESSAGE_READ, .read = {WITNESS, guest->output_offset}}, &call,
             error));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/field.h"
 #include "model/metadata.h"
+#include "model/network_policy.h"
 
 /* Clients name Firecracker by habit, so the name chooses nothing: the operator does. */
 static const char *const runtime_names[] = {"firecracker", "fc", "qemu"};
@@ -94,7 +95,6 @@ static int parse_idle_policy(const json_t *body, struct idle_policy *ret_policy,
 int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
                                 struct error *error) {
     AUTO(sandbox_request_clear) struct sandbox_request request = {0};
-    TRY(space_refuse_unserved(body, "network_policy", error));
     TRY(space_refuse_unserved(body, "volume_mounts", error));
 
     TRY(parse_origin(body, &request, error));
@@ -105,43 +105,62 @@ int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_
     TRY(parse_metadata(body, &request.metadata, error));
     TRY(parse_idle_policy(body, &request.idle, error));
 
+    json_t *network = body_member(body, "network_policy");
+    if (network)
+        TRY(network_policy_normalize(network, "network_policy", &request.network_policy, error));
+
     *ret_request = TAKE_STRUCT(request);
     return 0;
 }
 
-static int parse_policy_change(const json_t *body, struct sandbox_change *change,
-                               struct error *error) {
-    static const char mode_field[] = "auto_lifecycle.mode";
-    static const char policy_field[] = "auto_lifecycle.policy";
-
+/* Returns whether `field` is there. *ret_policy is NULL if it asks for the template's default. */
+static int parse_mode(const json_t *body, const char *field, json_t **ret_policy,
+                      struct error *error) {
     json_t *object = NULL;
-    if (!TRY(body_get_object(body, "auto_lifecycle", &object, error)))
+    if (!TRY(body_get_object(body, field, &object, error)))
         return 0;
-    change->sets_idle = true;
 
+    AUTO_FREE char *mode_field = text_format("%s.mode", field);
+    AUTO_FREE char *policy_field = text_format("%s.policy", field);
     AUTO_FREE char *mode = NULL;
-    json_t *policy = body_member(object, policy_field);
     if (!TRY(body_get_text(object, mode_field, &mode, error)))
         return field_wrong_shape(error, mode_field,
                                  "is required, as in {\"mode\": \"set\", \"policy\": {}}");
+
+    *ret_policy = body_member(object, policy_field);
     if (text_equal(mode, "set"))
-        return idle_policy_from_json(policy, policy_field, &change->idle, error);
+        return *ret_policy ? 1 : field_wrong_shape(error, policy_field, "must be an object");
     if (!text_equal(mode, "inherit_template_default"))
         return field_invalid(error, mode_field, "must be \"set\" or \"inherit_template_default\"");
-    if (policy)
-        return field_invalid(error, policy_field, "needs the mode \"set\"");
+    return *ret_policy ? field_invalid(error, policy_field, "needs the mode \"set\"") : 1;
+}
 
-    change->idle = idle_policy_default();
+static int parse_idle_change(const json_t *body, struct sandbox_change *change,
+                             struct error *error) {
+    json_t *policy = NULL;
+    change->sets_idle = TRY(parse_mode(body, "auto_lifecycle", &policy, error));
+    if (policy)
+        return idle_policy_from_json(policy, "auto_lifecycle.policy", &change->idle, error);
+    if (change->sets_idle)
+        change->idle = idle_policy_default();
     return 0;
+}
+
+static int parse_network_change(const json_t *body, struct sandbox_change *change,
+                                struct error *error) {
+    json_t *policy = NULL;
+    change->sets_network = TRY(parse_mode(body, "network_policy", &policy, error));
+    return policy ? network_policy_normalize(policy, "network_policy.policy",
+                                             &change->network_policy, error)
+                  : 0;
 }
 
 int space_parse_sandbox_change(const json_t *body, struct sandbox_change *ret_change,
                                struct error *error) {
     AUTO(sandbox_change_clear) struct sandbox_change change = {0};
-    TRY(space_refuse_unserved(body, "network_policy", error));
-
     TRY(parse_metadata(body, &change.metadata, error));
-    TRY(parse_policy_change(body, &change, error));
+    TRY(parse_idle_change(body, &change, error));
+    TRY(parse_network_change(body, &change, error));
     TRY(parse_resources(body, &change.resources, error));
     if (change.resources.disk_mib != 0)
         return field_invalid(error, "resources.disk_mib", "cannot be changed; leave it out");

@@ -69,12 +69,20 @@ static json_t *render_schedule(const struct sandbox *sandbox) {
     /* clang-format on */
 }
 
+static json_t *render_profiles(const char *choice) {
+    json_t *names = json_array();
+    AUTO_FREE char *copy = choice && *choice ? text_duplicate(choice) : NULL;
+    for (char *rest = copy; rest;)
+        json_array_append_new(names, json_string(strsep(&rest, " ")));
+    return names;
+}
+
 json_t *space_render_sandbox(const struct sandbox *sandbox) {
     const struct sandbox_request *request = &sandbox->request;
 
     /* clang-format off */
     return json_pack("{s:s, s:s?, s:s, s:o, s:s, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:s?, s:s?,"
-                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}",
+                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
         "id",                 sandbox->id.text,
         "name",               request->name,
         "template",           request->template,
@@ -95,6 +103,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
         "idle_action",        simple_action_name(&request->idle),
         "auto_lifecycle",     idle_policy_to_json(&request->idle),
         "periodic_snapshots", render_schedule(sandbox),
+        "egress_profiles",    render_profiles(sandbox->egress_profiles),
         "created_at",         render_time(sandbox->created_at),
         "updated_at",         render_time(sandbox->updated_at));
     /* clang-format on */
@@ -128,12 +137,12 @@ json_t *space_render_snapshot(const struct snapshot *snapshot) {
     /* clang-format on */
 }
 
-/* A sandbox has no gateway, so nothing is reachable and nothing has been forwarded. */
+/* No UDP is forwarded, so there are never any mappings. */
 json_t *space_render_stats(const struct sandbox_id *id, const struct sandbox_stats *stats) {
     uint64_t cpu_quota = (uint64_t)stats->vcpu * CPU_PERIOD;
 
     /* clang-format off */
-    return json_pack("{s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:i, s:i, s:i, s:i, s:i}",
+    return json_pack("{s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:I, s:I, s:I, s:i, s:I}",
         "sandbox_id",             id->text,
         "cpu_max",                json_sprintf("%" PRIu64 " %d", cpu_quota, CPU_PERIOD),
         "cpu_usage_usec",         (json_int_t)stats->cpu_usage_usec,
@@ -143,11 +152,11 @@ json_t *space_render_stats(const struct sandbox_id *id, const struct sandbox_sta
         "pids_current",           (json_int_t)stats->pids_current,
         "network_tx_bytes",       (json_int_t)stats->network_tx_bytes,
         "network_rx_bytes",       (json_int_t)stats->network_rx_bytes,
-        "net_gateway_reachable",  false,
-        "tcp_active_connections", 0,
-        "tcp_total_connections",  0,
-        "tcp_denied_connections", 0,
+        "net_gateway_reachable",  stats->gateway_answers,
+        "tcp_active_connections", (json_int_t)stats->gateway.active_connections,
+        "tcp_total_connections",  (json_int_t)stats->gateway.total_connections,
+        "tcp_denied_connections", (json_int_t)stats->gateway.denied_connections,
         "udp_active_mappings",    0,
-        "bytes_forwarded",        0);
+        "bytes_forwarded",        (json_int_t)stats->gateway.bytes_forwarded);
     /* clang-format on */
 }

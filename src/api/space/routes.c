@@ -26,6 +26,7 @@ const struct route space_management_routes[] = {
     {"POST",   SANDBOX ":start",             space_change_sandbox,     true,  OPERATION_START},
     {"POST",   SANDBOX ":kill",              space_change_sandbox,     true,  OPERATION_KILL},
     {"POST",   SANDBOX ":set_timeout",       space_set_timeout,        true,  0},
+    {"GET",    SANDBOX "/network-policy",    space_get_network_policy, false, 0},
 
     {"POST",   SANDBOX ":fork",              space_fork_sandbox,       true,  0},
     {"POST",   SANDBOX ":checkpoint",        space_change_sandbox,     true,  OPERATION_CHECKPOINT},

@@ -93,6 +93,7 @@ def end_recorded_vms(folder):
             if isinstance(member, dict) and member.get("pid", 0) > 1:
                 end_process(member["pid"], written_at)
         for cgroup in record.get("cgroups", []):
+            _remove_cgroup(f"{cgroup}-gateway")
             _remove_cgroup(cgroup)
 
 

@@ -1,0 +1,70 @@
+/* Telling the node what a gateway is to enforce, and keeping what the gateway reports. */
+#include "base/log.h"
+#include "control/audit.h"
+#include "control/egress.h"
+#include "node/egress.h"
+#include "secret/vault.h"
+#include "store/policies.h"
+
+/* A profile that is no longer configured grants nothing. */
+static int read_policy(struct control *control, const struct sandbox_id *id, char **ret_policy,
+                       struct egress_grant *grant, struct error *error) {
+    AUTO(egress_choice_clear) struct egress_choice choice = {0};
+    TRY(store_get_sandbox_egress(control->store, id, &choice, error));
+    egress_profiles_grant(&control->settings.egress_profiles, choice.profiles, grant, NULL);
+    *ret_policy = TAKE_POINTER(choice.policy);
+    return 0;
+}
+
+static int describe(void *context, const struct sandbox_id *id, struct egress_order *order,
+                    struct error *error) {
+    struct control *control = context;
+    AUTO(network_policy_clear) struct network_policy policy = {0};
+    TRY(read_policy(control, id, &order->policy, &order->grant, error));
+    TRY(network_policy_from_text(order->policy, &policy, error));
+
+    struct credential_id credentials[POLICY_CREDENTIALS_MAX];
+    size_t count = credential_rules_list_ids(&policy.credential_rules, credentials);
+    for (size_t i = 0; i < count; i++) {
+        struct egress_secret *secret = &order->secrets[order->secret_count];
+        struct error cause;
+        secret->id = credentials[i];
+        if (vault_resolve(control->vault, &secret->id, &secret->value, &cause) >= 0)
+            order->secret_count++;
+        else
+            log_warning("requests of %s that need credential %s are refused: %s", id->text,
+                        secret->id.text, cause.message);
+    }
+    return 0;
+}
+
+static int record(void *context, const struct sandbox_id *id, const struct audit_record *records,
+                  size_t count, struct deadline *ret_rest, struct error *error) {
+    const struct control *control = context;
+    return audit_add_records(control->audit, id, records, count, ret_rest, error);
+}
+
+void egress_connect_node(struct control *control) {
+    node_set_egress_hooks(control->node, &(struct egress_hooks){describe, record, control});
+}
+
+int egress_credential_changed(struct control *control, const struct credential_id *id,
+                              struct error *error) {
+    AUTO(text_list_clear) struct text_list holders = {0};
+    TRY(store_list_credential_holders(control->store, id, &holders, error));
+
+    int result = 0;
+    for (size_t i = 0; i < holders.count; i++) {
+        struct sandbox_id holder;
+        TRY(sandbox_id_parse(holders.items[i], &holder, error));
+        result = node_refresh_egress(control->node, &holder, error) ?: result;
+    }
+    return result;
+}
+
+int egress_is_inspected(struct control *control, const struct sandbox_id *id, struct error *error) {
+    AUTO_FREE char *policy = NULL;
+    AUTO(egress_grant_clear) struct egress_grant grant = {0};
+    TRY(read_policy(control, id, &policy, &grant, error));
+    return egress_policy_intercepts(policy, &grant, error);
+}
