@@ -66,6 +66,9 @@ want_run_packages() {
 
 want_test_packages() {
     want libcmocka-dev pkg-config --exists cmocka
+    want iproute2 have ip
+    want nftables have nft
+    want openssl have openssl
 }
 
 # For the test that boots the agent in a guest of the other architecture.
