@@ -82,6 +82,8 @@ shared_module(
   override_options: ['b_sanitize=none'],
 )
 
+executable('berth-bench-egress', 'bench/egress_peer.c', dependencies: [base, dependency('libssl')])
+
 fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel')
 fs.copyfile('templates/seed/build-seed', 'berth-build-seed')
 

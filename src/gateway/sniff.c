@@ -30,6 +30,17 @@ static enum speech sniff_line(const uint8_t *bytes, size_t length) {
     return SPEECH_UNDECIDED;
 }
 
+/* The line must be whole: it could still turn out to be a request with an odd method. */
+static enum speech sniff_banner(const uint8_t *bytes, size_t length) {
+    const uint8_t *end = memchr(bytes, '\n', length);
+    if (!end)
+        return SPEECH_UNDECIDED;
+    for (const uint8_t *at = bytes; at < end; at++)
+        if (starts_with(at, (size_t)(end - at), "HTTP/"))
+            return SPEECH_HTTP1;
+    return SPEECH_SSH;
+}
+
 enum speech sniff(const uint8_t *bytes, size_t length) {
     if (length == 0)
         return SPEECH_UNDECIDED;
@@ -41,7 +52,7 @@ enum speech sniff(const uint8_t *bytes, size_t length) {
         return SPEECH_TLS;
 
     if (starts_with(bytes, length, "SSH-2.0-"))
-        return SPEECH_SSH;
+        return sniff_banner(bytes, length);
     if (starts_with(bytes, length, HTTP2_PREFACE))
         return SPEECH_HTTP2;
     return sniff_line(bytes, length);
