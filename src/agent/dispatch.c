@@ -5,6 +5,7 @@
 #include "agent/lifecycle.h"
 #include "agent/link.h"
 #include "agent/stats.h"
+#include "agent/trust.h"
 
 /* A handler either fails, and its error becomes the reply, or sees to the reply itself, now or
  * later. The request is valid only until it returns. */
@@ -23,6 +24,7 @@ static const struct handler {
     [MESSAGE_KILL] = {commands_kill, true},
     [MESSAGE_GET_STATS] = {stats_get, true},
     [MESSAGE_DIFF] = {diff_serve, false},
+    [MESSAGE_TRUST] = {trust_install, false},
 };
 
 static void greet(const struct frame *frame) {

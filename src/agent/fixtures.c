@@ -3,6 +3,7 @@
 #include <sys/queue.h>
 
 #include "agent/image_file.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -40,7 +41,29 @@ void fixtures_add_folder(const char *path, mode_t mode) {
 
 void fixtures_add_file(const struct fixture_file *file) {
     AUTO_FREE char *real = realpath(file->path, NULL);
-    add(real ?: file->path, S_IFREG | 0644, file);
+    add(real ?: file->path, S_IFREG | (file->mode ?: 0644), file);
+}
+
+/* In place, which keeps links, needs no new block or inode, and is far quicker than a rename. The
+ * workload is frozen or yet to start, so it sees no half-written file. */
+int fixtures_write(const struct fixture_file *file, bool edited, struct error *error) {
+    size_t size = 0;
+    AUTO_CLOSE int fd = TRY(image_file_open(file->path, O_RDWR | O_CREAT, &size, error));
+    if (file->mode && size == 0 && fchmod(fd, file->mode) < 0)
+        return error_system(error, "cannot set the file's mode");
+
+    AUTO(buffer_clear) struct buffer old = BUFFER_WITH_LIMIT(IMAGE_FILE_SIZE_MAX);
+    if (edited)
+        TRY(image_file_read(fd, size, &old, error));
+
+    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(IMAGE_FILE_SIZE_MAX);
+    file->compose(&old, &content);
+    if (content.failed)
+        return error_set(error, ERROR_TOO_LARGE, "the file would be too large");
+    TRY(file_write_at(fd, content.data, content.length, 0, error));
+    if (content.length < size && ftruncate(fd, (off_t)content.length) < 0)
+        return error_system(error, "cannot shorten the file");
+    return 0;
 }
 
 /* What is not a regular file reads as empty. */
@@ -74,7 +97,7 @@ static bool explain_content(const struct fixture_file *file, const struct specim
         return false;
     difference->fingerprint = fingerprint_without(file->varying, now, &content);
 
-    AUTO(buffer_clear) struct buffer expected = BUFFER_WITH_LIMIT(old.length + KIB);
+    AUTO(buffer_clear) struct buffer expected = BUFFER_WITH_LIMIT(IMAGE_FILE_SIZE_MAX);
     file->compose(&old, &expected);
     difference->before.size = expected.length;
     return content.length == expected.length &&

@@ -10,15 +10,21 @@
 /* A folder that is made if the image lacks it, as are its parents, with mode 0755. */
 void fixtures_add_folder(const char *path, mode_t mode);
 
+/* Appends what the agent would make of `old` now. */
+typedef void fixture_composer(const struct buffer *old, struct buffer *target);
+
 struct fixture_file {
     const char *path;
-
-    /* Appends what the agent would make of `old` now. It adds a KiB at most. */
-    void (*compose)(const struct buffer *old, struct buffer *target);
+    fixture_composer *compose;
 
     /* The text in it that differs among the copies of one snapshot. */
     const char *varying;
+
+    mode_t mode; /* if it is made with another than 0644 */
 };
+
+/* Writes it in place. Unless it is `edited`, it is composed from nothing and not read. */
+int fixtures_write(const struct fixture_file *file, bool edited, struct error *error);
 
 /* `file` must last. */
 void fixtures_add_file(const struct fixture_file *file);

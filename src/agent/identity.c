@@ -4,8 +4,6 @@
 
 #include "agent/fixtures.h"
 #include "agent/hosts.h"
-#include "agent/image_file.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "wire/guest_network.h"
@@ -36,29 +34,11 @@ static const struct identity_file {
     struct fixture_file fixture;
     bool edited; /* what is written depends on what was there */
 } files[] = {
-    {{"/etc/hostname", compose_hostname, current_hostname}, false},
-    {{"/etc/machine-id", compose_machine_id, current_machine_id}, false},
-    {{"/etc/hosts", compose_hosts, current_hostname}, true},
-    {{"/etc/resolv.conf", compose_resolver, ""}, false},
+    {{"/etc/hostname", compose_hostname, .varying = current_hostname}, false},
+    {{"/etc/machine-id", compose_machine_id, .varying = current_machine_id}, false},
+    {{"/etc/hosts", compose_hosts, .varying = current_hostname}, true},
+    {{"/etc/resolv.conf", compose_resolver, .varying = ""}, false},
 };
-
-/* In place, which needs no new block or inode and is far quicker than a rename. The workload is
- * frozen, so it sees no half-written file. */
-static int overwrite(const struct identity_file *file, struct error *error) {
-    size_t size = 0;
-    AUTO_CLOSE int fd = TRY(image_file_open(file->fixture.path, O_RDWR | O_CREAT, &size, error));
-
-    AUTO(buffer_clear) struct buffer old = BUFFER_WITH_LIMIT(IMAGE_FILE_SIZE_MAX);
-    if (file->edited)
-        TRY(image_file_read(fd, size, &old, error));
-
-    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(size + KIB);
-    file->fixture.compose(&old, &content);
-    TRY(file_write_at(fd, content.data, content.length, 0, error));
-    if (content.length < size && ftruncate(fd, (off_t)content.length) < 0)
-        return error_system(error, "cannot shorten the file");
-    return 0;
-}
 
 int identity_set(const char *hostname, const char *machine_id, struct error *error) {
     if (text_equal(hostname, current_hostname) && text_equal(machine_id, current_machine_id))
@@ -80,7 +60,7 @@ int identity_set(const char *hostname, const char *machine_id, struct error *err
             unlink(files[i].fixture.path);
 
         struct error failure;
-        if (overwrite(&files[i], &failure) < 0)
+        if (fixtures_write(&files[i].fixture, files[i].edited, &failure) < 0)
             log_warning("%s is out of date: %s", files[i].fixture.path, failure.message);
         if (is_first)
             fixtures_add_file(&files[i].fixture);

@@ -13,3 +13,6 @@ int image_file_open(const char *path, int flags, size_t *ret_size, struct error 
 
 /* Appends the first `size` bytes. */
 int image_file_read(int fd, size_t size, struct buffer *target, struct error *error);
+
+/* With its parents. Unlike directory_make(), it does not wait for the disk. */
+int image_folder_make(int directory, const char *path, struct error *error);

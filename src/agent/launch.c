@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "agent/trust.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -53,6 +54,7 @@ static void build_environment(const struct launch_plan *plan, struct text_list *
     set_variable(ret_environment, "USER", plan->account->name);
     set_variable(ret_environment, "LOGNAME", plan->account->name);
     set_variable(ret_environment, "SHELL", plan->account->shell);
+    trust_add_variables(ret_environment);
 
     for (size_t i = 0; i < plan->environment.count; i++)
         text_list_set_variable(ret_environment, plan->environment.items[i]);

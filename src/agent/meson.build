@@ -32,6 +32,7 @@ agent_sources = files(
   'ring.c',
   'stats.c',
   'transport.c',
+  'trust.c',
   'walk.c',
   'workload.c',
 )

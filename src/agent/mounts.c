@@ -1,12 +1,12 @@
 #include "agent/mounts.h"
 
-#include <libgen.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "agent/fixtures.h"
+#include "agent/image_file.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -61,25 +61,12 @@ static const struct {
 static int disk = -1; /* its top folder, which no path reaches after the switch */
 static struct layers layers;
 
-/* directory_make() flushes at every step, which a boot need not wait for. */
-static int make_folder(int directory, const char *path, struct error *error) {
-    if (file_exists(directory, path))
-        return 0;
-
-    AUTO_FREE char *copy = text_duplicate(path);
-    if (strchr(path + 1, '/'))
-        TRY(make_folder(directory, dirname(copy), error));
-    if (mkdirat(directory, path, 0755) < 0)
-        return error_system(error, "cannot make the folder %s", path);
-    return 0;
-}
-
 static int mount_one(const struct filesystem *filesystem, struct error *error) {
     /* An image may have a file or a broken link where the mount point has to be. */
     struct stat status;
     if (stat(filesystem->target, &status) < 0 || !S_ISDIR(status.st_mode)) {
         unlink(filesystem->target);
-        TRY(make_folder(AT_FDCWD, filesystem->target, error));
+        TRY(image_folder_make(AT_FDCWD, filesystem->target, error));
     }
 
     if (mount(filesystem->source, filesystem->target, filesystem->type, filesystem->flags,
@@ -125,8 +112,8 @@ static int enter_overlay(const struct options *options, struct error *error) {
     };
     TRY(mount_all(disks, ARRAY_SIZE(disks), error));
     disk = TRY(directory_open(AT_FDCWD, "/disk", error));
-    TRY(make_folder(disk, "upper", error));
-    TRY(make_folder(disk, "work", error));
+    TRY(image_folder_make(disk, "upper", error));
+    TRY(image_folder_make(disk, "work", error));
 
     /* Without redirect_dir, a folder that came with the template could not be renamed. */
     const struct filesystem overlay = {
@@ -152,7 +139,7 @@ static int make_usual_folders(struct error *error) {
         return error_system(error, "cannot open /tmp to all users");
     fixtures_add_folder("/tmp", 01777);
 
-    TRY(make_folder(AT_FDCWD, "/etc", error));
+    TRY(image_folder_make(AT_FDCWD, "/etc", error));
     fixtures_add_folder("/etc", 0755);
     return 0;
 }
@@ -167,8 +154,8 @@ static int mount_modules(const char *device, struct error *error) {
 }
 
 static int bind_storage(const char *on_disk, const char *target, struct error *error) {
-    TRY(make_folder(disk, on_disk, error));
-    TRY(make_folder(AT_FDCWD, target, error));
+    TRY(image_folder_make(disk, on_disk, error));
+    TRY(image_folder_make(AT_FDCWD, target, error));
     fixtures_add_folder(target, 0755);
 
     AUTO_CLOSE int tree = open_tree(disk, on_disk, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);

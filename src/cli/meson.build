@@ -29,6 +29,7 @@ cli_support = declare_dependency(
 
 cli_sources = files(
   'actions.c',
+  'audit.c',
   'command_status.c',
   'create.c',
   'diff.c',
@@ -42,6 +43,7 @@ cli_sources = files(
   'main.c',
   'processes.c',
   'run.c',
+  'secret.c',
   'serve.c',
   'snapshot.c',
   'stats.c',

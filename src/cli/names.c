@@ -8,10 +8,12 @@
 const struct naming sandbox_naming = {"sandbox", "sbx_", "id", "name", "ls"};
 const struct naming snapshot_naming = {"snapshot", "snap_", "id", "label", "snapshot ls"};
 const struct naming process_naming = {"running process", "proc_", "process_id", "tag", "ps"};
+static const struct naming credential_naming = {"credential", "", "credential_reference_id", "name",
+                                                "secret ls"};
 
 static bool starts_an_id(const struct naming *naming, const char *text) {
     const char *rest = text_after(text, naming->id_prefix);
-    return rest && *rest;
+    return *naming->id_prefix && rest && *rest;
 }
 
 static void collect(const struct naming *naming, const json_t *items, const char *text,
@@ -71,6 +73,11 @@ int names_find_sandbox(struct remote *remote, const char *text, struct sandbox_i
 int names_find_snapshot(struct remote *remote, const char *text, struct snapshot_id *ret_id,
                         struct error *error) {
     return find(remote, &snapshot_naming, "/v1/snapshots", text, ret_id->text, error);
+}
+
+int names_find_credential(struct remote *remote, const char *text, struct credential_id *ret_id,
+                          struct error *error) {
+    return find(remote, &credential_naming, "/v1/credential-references", text, ret_id->text, error);
 }
 
 int names_find_process(struct remote *remote, const struct sandbox_id *sandbox, const char *text,

@@ -26,6 +26,9 @@ int names_find_sandbox(struct remote *remote, const char *text, struct sandbox_i
 int names_find_snapshot(struct remote *remote, const char *text, struct snapshot_id *ret_id,
                         struct error *error);
 
+int names_find_credential(struct remote *remote, const char *text, struct credential_id *ret_id,
+                          struct error *error);
+
 /* Only a whole id can name one that has ended. */
 int names_find_process(struct remote *remote, const struct sandbox_id *sandbox, const char *text,
                        struct session_id *ret_id, struct error *error);

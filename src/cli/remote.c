@@ -145,7 +145,7 @@ int remote_call(struct remote *remote, const struct remote_call *call, json_t **
             continue;
         }
 
-        json_auto_t *object = parse_body(&reply);
+        json_auto_t *object = reply.status == 204 ? json_object() : parse_body(&reply);
         if (!json_is_object(object))
             return error_set(error, ERROR_PROTOCOL, "the server's reply is not a JSON object");
         *ret_reply = TAKE_POINTER(object);

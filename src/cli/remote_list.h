@@ -3,7 +3,12 @@
 
 #include "cli/remote.h"
 
-/* Gives the items of all its pages, as one array. `path` may have a query. */
+/* Calls `visit` with each page, until that fails. `path` may have a query. */
+int remote_list_pages(struct remote *remote, const char *path,
+                      int (*visit)(void *context, const json_t *page, struct error *error),
+                      void *context, struct error *error);
+
+/* Gives the items of all its pages, as one array. */
 int remote_list(struct remote *remote, const char *path, json_t **ret_items, struct error *error);
 
 /* The same for a collection of one sandbox, such as "processes". */

@@ -13,6 +13,7 @@
 #include "cli/verbs.h"
 #include "control/control.h"
 #include "http/client_url.h"
+#include "secret/key.h"
 #include "store/store.h"
 
 /* Others may reach the files that are meant for them, but not list the rest. */
@@ -104,10 +105,13 @@ static int start_api(struct server *server, struct error *error) {
 
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
+    AUTO(key_clear) struct key key = {0};
     const struct control_settings limits = {
         .max_sandboxes = settings->max_sandboxes,
         .max_snapshots = settings->max_snapshots,
         .displace_after = settings->displace_after,
+        .credential_refresh = settings->credential_refresh,
+        .key = &key,
     };
     const char *path = settings->node.data_directory;
 
@@ -117,6 +121,7 @@ static int serve(struct server *server, struct error *error) {
     /* Nothing is written in the directory before the node holds its lock. */
     server->directory = TRY(open_data_directory(path, error));
     TRY(node_open(&settings->node, &server->node, error));
+    TRY(key_open(path, &key, error));
     TRY(store_open(path, &server->store, error));
     TRY(control_new(server->store, server->node, &limits, &server->control, error));
     TRY(provide_admin_token(server, error));

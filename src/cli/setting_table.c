@@ -107,6 +107,8 @@ const struct setting setting_table[] = {
     SERVER("displace-after", "DURATION", SETTING_SECONDS, displace_after,
            "How long a sandbox must be unused before it may be suspended to make room",
            .fallback = "1m"),
+    SERVER("credential-refresh", "DURATION", SETTING_SECONDS, credential_refresh,
+           "How often the credentials in use are read again from AWS", .fallback = "1m"),
     SERVER("disk-overcommit", "N", SETTING_NUMBER, node.disk_overcommit,
            "How many times the filesystem's size may be promised to VMs' disks", .fallback = "100",
            .most = 1000000),
@@ -175,6 +177,12 @@ const struct setting setting_table[] = {
         "Compare with this snapshot, and not with the template", .rule = &utf8),
     ROW(SETTINGS_DRAIN, "wait", "DURATION", SETTING_SECONDS, wait_seconds,
         "Give up after this long", .fallback = "30m"),
+
+    ROW(SETTINGS_SECRET_VALUE, "file", "FILE", SETTING_TEXT, file,
+        "Read the value from this file, and not from standard input"),
+    ROW(SETTINGS_SECRET_ARN, "aws-arn", "ARN", SETTING_TEXT, secret_arn,
+        "Leave the value in AWS Secrets Manager, as this secret", .rule = &utf8,
+        .excludes = "file"),
 
     ROW(SETTINGS_FOLLOW, "follow", NULL, SETTING_SWITCH, follow, "Keep printing, until interrupted",
         .letter = 'f'),

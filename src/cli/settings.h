@@ -22,6 +22,7 @@ struct settings {
     unsigned max_sandboxes;
     unsigned max_snapshots;
     unsigned displace_after;
+    unsigned credential_refresh;
     bool ephemeral;
 
     /* Where the server is */
@@ -57,6 +58,10 @@ struct settings {
     const char *from;
     unsigned wait_seconds;
 
+    /* A credential */
+    const char *file;
+    const char *secret_arn;
+
     /* Output */
     bool json;
     bool quiet;
@@ -87,6 +92,8 @@ enum settings_group {
     SETTINGS_JSON = 1 << 12,
     SETTINGS_QUIET = 1 << 13,
     SETTINGS_FOLLOW = 1 << 14,
+    SETTINGS_SECRET_VALUE = 1 << 15,
+    SETTINGS_SECRET_ARN = 1 << 16,
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

@@ -21,6 +21,9 @@ static const struct {
     {fork_verbs, NULL},
     {diff_verbs, NULL},
 
+    {secret_verbs, "Credentials and audit"},
+    {audit_verbs, NULL},
+
     {serve_verbs, "The server"},
     {doctor_verbs, NULL},
     {drain_verbs, NULL},

@@ -34,7 +34,7 @@ int audit_begin(struct audit *audit, const struct sandbox *sandbox, struct error
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                  json_t *event, struct error *error);
 
-/* One that has ended, and the sandbox as it left it, which may be NULL. */
+/* One that has ended, and the sandbox as it left it. */
 int audit_operation(struct audit *audit, const struct operation *operation,
                     const struct sandbox *sandbox, struct error *error);
 
@@ -55,5 +55,5 @@ int audit_add_records(struct audit *audit, const struct sandbox_id *id,
 int audit_list(struct audit *audit, const struct sandbox_id *id, int64_t after, size_t limit,
                struct audit_page *ret_page, struct error *error);
 
-/* Drops what is past the retention. It logs a failure. */
-void audit_expire(struct audit *audit);
+/* Drops what is past the retention. */
+int audit_expire(struct audit *audit, struct error *error);

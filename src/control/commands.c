@@ -35,6 +35,7 @@ static int add_session(struct control *control, const struct sandbox_id *id,
 
     *ret_session = session_new(id);
     issue_token(ret_session, ret_token);
+    TRY(audit_command(control->audit, ret_session, command, error));
     return store_add_session(control->store, ret_session, command, error);
 }
 

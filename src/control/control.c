@@ -15,6 +15,8 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->node = node;
     control->settings = *settings;
     control->cursor_key = cursor_key;
+    control->vault = credentials_new_vault(control);
+    control->audit = audit_new(store, settings->key);
     control->dispatcher = CHORE("start an operation", queue_run);
     control->timers = CHORE("act on a deadline", timers_run);
     control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
@@ -73,6 +75,7 @@ int control_start(struct control *control, struct error *error) {
     housekeeping_prepare(control);
     node_set_alarm(control->node, on_alarm, control);
     control->phase = CONTROL_READY;
+    TRY(vault_start(control->vault, error));
     TRY(chore_start(&control->dispatcher, control, error));
     TRY(chore_start(&control->timers, control, error));
     return chore_start(&control->housekeeping, control, error);
@@ -83,13 +86,17 @@ void control_drain(struct control *control) {
     control_announce(control, NULL);
     chore_stop(&control->timers);
     queue_stop(control);
+    vault_stop(control->vault);
     chore_stop(&control->housekeeping);
     node_stop_watching(control->node);
 }
 
 void control_free(struct control *control) {
-    if (control)
-        control_drain(control);
+    if (!control)
+        return;
+    control_drain(control);
+    vault_free(control->vault);
+    audit_free(control->audit);
     free(control);
 }
 

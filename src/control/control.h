@@ -13,6 +13,7 @@
 #include "wire/call.h"
 
 struct control;
+struct key;
 struct node;
 struct store;
 
@@ -21,7 +22,9 @@ struct store;
 struct control_settings {
     unsigned max_sandboxes;
     unsigned max_snapshots;
-    unsigned displace_after; /* seconds unused, after which a sandbox may have to make room */
+    unsigned displace_after;     /* seconds unused, after which a sandbox may have to make room */
+    unsigned credential_refresh; /* seconds */
+    const struct key *key;       /* the installation's; needed only by control_new() */
 };
 
 /* The store and the node must outlive it. Operations are accepted at once, but wait for

@@ -35,6 +35,7 @@ int housekeeping_run(struct control *control, struct deadline *ret_next, struct 
     if (deadline_passed(control->round_due)) {
         control->round_due = deadline_in(ROUND_INTERVAL);
         TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
+        TRY(audit_expire(control->audit, error));
         TRY(node_collect(control->node, error));
         store_keep_reserve(control->store, NULL);
     }

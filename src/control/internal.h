@@ -4,9 +4,11 @@
 #include <sys/queue.h>
 
 #include "base/thread.h"
+#include "control/audit.h"
 #include "control/chore.h"
 #include "control/control.h"
 #include "node/node.h"
+#include "secret/vault.h"
 #include "store/store.h"
 
 /* A thread's interest in one sandbox. */
@@ -21,6 +23,8 @@ struct subscription {
 struct control {
     struct store *store;
     struct node *node;
+    struct vault *vault;
+    struct audit *audit;
     struct control_settings settings;
     struct digest cursor_key;
     _Atomic enum control_phase phase;
@@ -168,6 +172,10 @@ int claim_look_up(struct control *control, const struct claim *claim, char ret_i
                   struct error *error);
 int claim_record(struct control *control, const struct claim *claim, const char *id,
                  struct error *error);
+
+/* ---- credentials.c ---- */
+
+struct vault *credentials_new_vault(struct control *control);
 
 /* ---- processes.c ---- */
 

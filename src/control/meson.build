@@ -4,10 +4,13 @@ control = declare_dependency(
     files(
       'access.c',
       'attachment.c',
+      'audit.c',
+      'audit_events.c',
       'changes.c',
       'chore.c',
       'commands.c',
       'control.c',
+      'credentials.c',
       'diff.c',
       'diff_merge.c',
       'events.c',

@@ -31,6 +31,8 @@ int task_save(struct task *task, int64_t not_before, struct error *error) {
     if (private && ended)
         return store_remove_operation(store, &operation->id, error);
     TRY(store_update_operation(store, operation, not_before, error));
+    if (ended)
+        TRY(audit_operation(task->control->audit, operation, &task->sandbox, error));
     return private ? 0 : store_add_event(store, &operation->id, error);
 }
 
@@ -93,6 +95,7 @@ static int add_children(struct task *task, struct error *error) {
     for (unsigned i = 0; i < task->operation->count; i++) {
         child.id = operation_child(task->operation, i);
         TRY(store_add_sandbox(task->control->store, &child, error));
+        TRY(audit_begin(task->control->audit, &child, error));
         TRY(store_update_sandbox(task->control->store, &child, error));
         TRY(timers_set(task->control, &child.id, 0, error));
     }

@@ -66,6 +66,7 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
         sandbox.request.environment = environment;
         sandbox.parent = snapshot.sandbox;
     }
+    TRY(audit_begin(control->audit, &sandbox, error));
     return store_add_sandbox(control->store, &sandbox, error);
 }
 

@@ -4,6 +4,7 @@
 #include "node/disk.h"
 #include "node/guest.h"
 #include "node/manifest.h"
+#include "node/trust.h"
 
 static int boot_and_save(const struct node *node, const struct home *home,
                          const struct machine *machine, const char *user, struct error *error) {
@@ -11,6 +12,7 @@ static int boot_and_save(const struct node *node, const struct home *home,
     TRY(disk_make(home->disk, machine->resources.disk_mib, error));
     TRY(home_start_vm(node, home, node->vmm, machine, NULL, &vm, error));
     TRY(guest_thaw(home->vm, home->name, error));
+    TRY(guest_trust(home->vm, node->authority, error));
     TRY(error_wrap(guest_warm_up(home->vm, user, error), error, "running a first command"));
     TRY(error_wrap(guest_freeze(home->vm, error), error, "freezing the guest"));
     TRY(vm_pause(vm, error));

@@ -33,6 +33,7 @@ struct machine machine_for(const struct node *node, const struct digest *root,
         .resources = resources_with_defaults(resources),
         .kernel = node->images.kernel,
         .root = *root,
+        .authority = authority_identity(node->authority)->digest,
     };
     text_copy(machine.runtime, sizeof machine.runtime, node->vmm->runtime->name);
     text_copy(machine.accelerator, sizeof machine.accelerator, vmm_accelerator(node->vmm));

@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "node/vmms.h"
+#include "secret/authority.h"
 #include "vmm/vm.h"
 
 /* What comes before the two tables is fixed once node_prepare() has returned. */
@@ -11,6 +12,7 @@ struct node {
     int folder; /* the data directory; holds its lock */
     struct host host;
     struct blobs blobs;
+    struct authority *authority;
     struct images images;
     struct vmms vmms;
     const struct vmm *vmm; /* for new VMs */

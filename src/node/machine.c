@@ -32,6 +32,7 @@ static const struct text_member {
     TEXT_MEMBER("kernel", kernel.image.text, ROLE_GENERATION),
     TEXT_MEMBER("initramfs", kernel.initramfs.text, ROLE_GENERATION),
     TEXT_MEMBER("modules", kernel.modules.text, ROLE_GENERATION),
+    TEXT_MEMBER("authority", authority.text, ROLE_GENERATION),
     TEXT_MEMBER("root", root.text, ROLE_TEMPLATE),
     TEXT_MEMBER("base", base.text, ROLE_ORIGIN),
 };

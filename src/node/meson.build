@@ -21,10 +21,11 @@ node = declare_dependency(
       'start.c',
       'survey.c',
       'suspend.c',
+      'trust.c',
       'visit.c',
       'vmms.c',
     ),
-    dependencies: [blob, vmm],
+    dependencies: [blob, secret, vmm],
   ),
-  dependencies: [blob, vmm],
+  dependencies: [blob, secret, vmm],
 )

@@ -51,6 +51,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     node->residents = residents_new(node);
     TRY(open_folders(node, error));
+    TRY(authority_open(settings->data_directory, &node->authority, error));
 
     struct digest path = digest_of_text(settings->data_directory);
     AUTO_FREE char *name = text_format("%.12s", path.text);
@@ -153,6 +154,7 @@ void node_free(struct node *node) {
         return;
     residents_free(node->residents);
     bases_free(node->bases);
+    authority_free(node->authority);
     vmms_clear(&node->vmms);
     blobs_close(&node->blobs);
     host_clear(&node->host);

@@ -6,6 +6,7 @@
 #include "node/disk.h"
 #include "node/guest.h"
 #include "node/residents.h"
+#include "node/trust.h"
 
 static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
                         struct error *error) {
@@ -61,7 +62,8 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
 
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
-    return guest_thaw(home->vm, home->name, error);
+    TRY(guest_thaw(home->vm, home->name, error));
+    return guest_trust(home->vm, node->authority, error);
 }
 
 static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {

@@ -2,8 +2,10 @@ store = declare_dependency(
   link_with: static_library(
     'store',
     files(
+      'audit.c',
       'changes.c',
       'columns.c',
+      'credentials.c',
       'database.c',
       'events.c',
       'expiry.c',

@@ -78,6 +78,27 @@ static const char *const steps[] = {
     "CREATE INDEX sessions_by_expiry ON sessions (expires_at) WHERE started = 0;"
 
     "CREATE TABLE reserve (filler BLOB);",
+
+    /* `sealed` is a local value, encrypted under a key that is not in the database. */
+    "CREATE TABLE credentials ("
+    "  id TEXT PRIMARY KEY, provider TEXT NOT NULL, name TEXT UNIQUE, arn TEXT, sealed TEXT,"
+    "  created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL);"
+    "CREATE TABLE credential_holders ("
+    "  credential_id TEXT NOT NULL REFERENCES credentials,"
+    "  sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,"
+    "  PRIMARY KEY (credential_id, sandbox_id));"
+    "CREATE INDEX credential_holders_by_sandbox ON credential_holders (sandbox_id);"
+
+    "CREATE TABLE audit_heads ("
+    "  sandbox_id TEXT PRIMARY KEY, head TEXT NOT NULL, seal TEXT NOT NULL,"
+    "  bytes BIGINT NOT NULL, updated_at BIGINT NOT NULL);"
+    "CREATE TABLE audit_entries ("
+    "  position INTEGER PRIMARY KEY, sandbox_id TEXT NOT NULL"
+    "  REFERENCES audit_heads ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,"
+    "  kind TEXT NOT NULL, number BIGINT NOT NULL, created_at BIGINT NOT NULL,"
+    "  event TEXT NOT NULL, previous TEXT NOT NULL, hash TEXT NOT NULL);"
+    "CREATE INDEX audit_entries_in_order ON audit_entries (sandbox_id, position);"
+    "CREATE INDEX audit_entries_by_chain ON audit_entries (sandbox_id, kind, number);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -110,6 +110,12 @@ DEFINE_SCHEMA(differences_schema, struct wire_differences,
     FIELD(struct wire_differences, reached, PATH, 0, WIRE_DIFF_PATH_MAX),
     FIELD(struct wire_differences, more, INTEGER, 0, 1));
 
+DEFINE_SCHEMA(trust_schema, struct wire_trust,
+    FIELD(struct wire_trust, certificate, TEXT, 1, WIRE_CERTIFICATE_MAX),
+    FIELD(struct wire_trust, subject_hash, INTEGER, 0, UINT32_MAX),
+    FIELD(struct wire_trust, roots, TEXT, 1, WIRE_ROOTS_MAX),
+    FIELD(struct wire_trust, java_store, BYTES, 1, WIRE_JAVA_STORE_MAX));
+
 DEFINE_SCHEMA(watch_schema, struct wire_watch,
     FIELD(struct wire_watch, delay, INTEGER, 0, INT32_MAX));
 
@@ -151,6 +157,7 @@ static const struct message_rule {
     [MESSAGE_SHUT_DOWN]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_GET_STATS]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_STATS},
     [MESSAGE_DIFF]           = {&diff_schema,           RECEIVER_AGENT,  MESSAGE_DIFFERENCES},
+    [MESSAGE_TRUST]          = {&trust_schema,          RECEIVER_AGENT,  MESSAGE_DONE},
 
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
     [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},

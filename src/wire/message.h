@@ -33,6 +33,9 @@
 #define WIRE_PROCESS_PAGE_MAX 1000
 #define WIRE_DIFFERENCES_MAX 1024
 #define WIRE_DIFF_PATH_MAX 2304 /* short enough for a page's cursor */
+#define WIRE_CERTIFICATE_MAX (2 * KIB)
+#define WIRE_ROOTS_MAX (320 * KIB)
+#define WIRE_JAVA_STORE_MAX (252 * KIB)
 
 enum message_type {
     /* Replies from either side. */
@@ -61,6 +64,7 @@ enum message_type {
     MESSAGE_STATS = 33,
     MESSAGE_DIFF = 34,
     MESSAGE_DIFFERENCES = 35,
+    MESSAGE_TRUST = 49,
 
     /* Server to keeper, and their replies. */
     MESSAGE_LINK = 50, /* answered once the agent has answered a HELLO */
@@ -241,6 +245,14 @@ struct wire_differences {
     uint64_t more;
 };
 
+/* Makes the guest's programs trust the installation's authority. It comes once, after a boot. */
+struct wire_trust {
+    const char *certificate; /* PEM */
+    uint64_t subject_hash;
+    const char *roots;            /* that and the host's, as PEM, for an image that has none */
+    struct wire_bytes java_store; /* the same, for Java */
+};
+
 enum vm_health {
     HEALTH_WELL,
     HEALTH_POWERED_OFF,
@@ -293,6 +305,7 @@ struct message {
         struct wire_stats stats;
         struct wire_diff diff;
         struct wire_differences differences;
+        struct wire_trust trust;
         struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;

@@ -68,6 +68,9 @@ class Server:
         self.data_dir.mkdir(mode=0o700, exist_ok=True)
         (self.data_dir / "bases").mkdir(mode=0o700)
         subprocess.run(["cp", "-a", min(other.bases()), self.data_dir / "bases"], check=True)
+
+        # A base serves only the installation whose authority it trusts.
+        subprocess.run(["cp", "-a", other.data_dir / "keys", self.data_dir], check=True)
         return self
 
     def bases(self):

@@ -256,8 +256,8 @@ static void add_own_name(const struct buffer *old, struct buffer *target) {
 
 /* Fixtures last, so this comes after the other tests. */
 TEST(the_agents_own_files_show_only_once_they_are_altered) {
-    static const struct fixture_file files[] = {{"/link", add_own_name, own_name},
-                                                {"/made", add_own_name, own_name}};
+    static const struct fixture_file files[] = {{"/link", add_own_name, .varying = own_name},
+                                                {"/made", add_own_name, .varying = own_name}};
     given("umask 022; mkdir -p m/point; echo first >>top; echo first >made");
     AUTO_CLOSE int root = directory_open(AT_FDCWD, "/", NULL);
     assert_int_equal(chroot("."), 0);

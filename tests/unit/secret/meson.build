@@ -1,4 +1,5 @@
 secret_tests = {
+  'audit': control,
   'authority': secret,
   'credential': secret,
   'key': secret,

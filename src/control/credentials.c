@@ -1,0 +1,121 @@
+#include "control/credentials.h"
+
+#include "base/text.h"
+#include "control/internal.h"
+
+static void on_value_changed(void *control, const struct credential_id *id) {
+    (void)control;
+    (void)id; // PUSH
+}
+
+struct vault *credentials_new_vault(struct control *control) {
+    const struct vault_settings settings = {
+        .refresh_interval = control->settings.credential_refresh * SECOND,
+        .on_change = on_value_changed,
+        .context = control,
+    };
+    return vault_new(control->store, control->settings.key, &settings);
+}
+
+static int add_credential(struct control *control, const struct credential_draft *draft,
+                          struct credential_id *ret_id, struct error *error) {
+    if (TRY(store_count_credentials(control->store, error)) >= CREDENTIALS_MAX)
+        return error_set(error, ERROR_QUOTA,
+                         "the limit of %d credential references is reached; delete some",
+                         CREDENTIALS_MAX);
+
+    *ret_id = credential_id_generate();
+    struct credential credential = {
+        .id = *ret_id,
+        .provider = draft->provider,
+        .created_at = clock_wall(),
+    };
+    text_copy(credential.name, sizeof credential.name, draft->name ?: "");
+    text_copy(credential.arn, sizeof credential.arn, draft->arn ?: "");
+
+    AUTO_FREE char *sealed = draft->value ? vault_seal(control->vault, ret_id, draft->value) : NULL;
+    return store_add_credential(control->store, &credential, sealed, error);
+}
+
+static struct claim claim_for_draft(struct control *control, const struct credential_draft *draft,
+                                    const struct idempotency *idempotency) {
+    struct fingerprint fingerprint = {0};
+    fingerprint_add(&fingerprint, draft->name);
+    fingerprint_add(&fingerprint, draft->arn);
+    fingerprint_add(&fingerprint, vault_fingerprint(control->vault, draft->value ?: "").text);
+    return claim_for(idempotency, &fingerprint);
+}
+
+int control_create_credential(struct control *control, const struct credential_draft *draft,
+                              const struct idempotency *idempotency, struct credential_id *ret_id,
+                              struct error *error) {
+    TRY(credential_draft_check(draft, error));
+    struct claim claim =
+        idempotency ? claim_for_draft(control, draft, idempotency) : (struct claim){0};
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    if (idempotency && TRY(claim_look_up(control, &claim, ret_id->text, error)))
+        return 0;
+
+    TRY(add_credential(control, draft, ret_id, error));
+    if (idempotency)
+        TRY(claim_record(control, &claim, ret_id->text, error));
+    return transaction_commit(&transaction, error);
+}
+
+static int replace_value(struct control *control, const struct credential_id *id, const char *value,
+                         struct credential *ret_credential, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_get_credential(control->store, id, ret_credential, NULL, error));
+    if (ret_credential->provider != PROVIDER_LOCAL)
+        return error_set(error, ERROR_PRECONDITION,
+                         "the value of %s is in AWS Secrets Manager; change it there", id->text);
+
+    AUTO_FREE char *sealed = vault_seal(control->vault, id, value);
+    TRY(store_update_credential(control->store, id, sealed, error));
+    TRY(store_get_credential(control->store, id, ret_credential, NULL, error));
+    return transaction_commit(&transaction, error);
+}
+
+int control_update_credential(struct control *control, const struct credential_id *id,
+                              const char *value, struct credential *ret_credential,
+                              struct error *error) {
+    TRY(credential_value_check(value, strlen(value), error));
+    TRY(replace_value(control, id, value, ret_credential, error));
+    return 0; // PUSH
+}
+
+int control_delete_credential(struct control *control, const struct credential_id *id,
+                              struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+
+    struct credential credential;
+    AUTO(text_list_clear) struct text_list holders = {0};
+    TRY(store_get_credential(control->store, id, &credential, NULL, error));
+    TRY(store_list_credential_holders(control->store, id, &holders, error));
+    if (holders.count > 0)
+        return error_set_detail(error, ERROR_PRECONDITION, "sandbox_id", holders.items[0],
+                                "credential reference %s is in the network policy of %s%s; replace "
+                                "the policy or delete the sandbox first",
+                                id->text, holders.items[0], holders.count > 1 ? " and others" : "");
+
+    TRY(store_remove_credential(control->store, id, error));
+    return transaction_commit(&transaction, error);
+}
+
+int control_list_credentials(struct control *control, const struct credential_id *after,
+                             size_t limit, struct credential_page *ret_page, struct error *error) {
+    TRY(store_list_credentials(control->store, after, limit, ret_page, error));
+    for (size_t i = 0; i < ret_page->count; i++)
+        vault_describe(control->vault, &ret_page->items[i]);
+    return 0;
+}
+
+int control_list_audit(struct control *control, const struct sandbox_id *id, int64_t after,
+                       size_t limit, struct audit_page *ret_page, struct error *error) {
+    // FLUSH
+    return audit_list(control->audit, id, after, limit, ret_page, error);
+}

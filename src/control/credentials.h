@@ -1,0 +1,29 @@
+/* What the APIs may ask about credential references and audit trails, as in control.h. No function
+ * here gives a value back. */
+#pragma once
+
+#include "control/control.h"
+#include "model/audit_chain.h"
+#include "model/credential.h"
+
+/* Nothing is read from AWS until a sandbox needs it. `idempotency` may be NULL. */
+int control_create_credential(struct control *control, const struct credential_draft *draft,
+                              const struct idempotency *idempotency, struct credential_id *ret_id,
+                              struct error *error);
+
+/* For a local one. Running sandboxes have the new value once this succeeds. */
+int control_update_credential(struct control *control, const struct credential_id *id,
+                              const char *value, struct credential *ret_credential,
+                              struct error *error);
+
+/* ERROR_PRECONDITION while a sandbox's policy names it. */
+int control_delete_credential(struct control *control, const struct credential_id *id,
+                              struct error *error);
+
+/* Newest first, from just after `after`, which may be NULL. */
+int control_list_credentials(struct control *control, const struct credential_id *after,
+                             size_t limit, struct credential_page *ret_page, struct error *error);
+
+/* Oldest first, from just after the position `after`. The sandbox may have been deleted. */
+int control_list_audit(struct control *control, const struct sandbox_id *id, int64_t after,
+                       size_t limit, struct audit_page *ret_page, struct error *error);
