@@ -16,8 +16,8 @@ TEST(an_empty_file_gets_localhost_too) {
 }
 
 TEST(only_the_agents_own_line_is_replaced) {
-    expect_rewrite("::1 localhost\n" OWN_LINE("old") "\n127.0.1.1 mine\n",
-                   "::1 localhost\n\n127.0.1.1 mine\n" OWN_LINE("new"));
+    expect_rewrite("::1 localhost\n" OWN_LINE("old") "\n127.0.1.1 mine\n" OWN_LINE("older"),
+                   "::1 localhost\n" OWN_LINE("new") "\n127.0.1.1 mine\n");
 }
 
 TEST(a_last_line_without_a_newline_stays_a_line) {
