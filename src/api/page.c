@@ -37,6 +37,12 @@ void page_add(struct page *page, json_t *item, const char *position) {
         return;
 
     buffer_append(&page->body, text.data, text.length);
+    page_skip_to(page, position);
+}
+
+void page_skip_to(struct page *page, const char *position) {
+    if (page->full)
+        return;
     free(page->last);
     page->last = text_duplicate(position);
 }

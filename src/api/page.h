@@ -28,6 +28,9 @@ int page_begin(struct page *page, const struct url_query *query, const char *key
 /* Takes over `item`. Once the page has no room, this and later items are left for the next. */
 void page_add(struct page *page, json_t *item, const char *position);
 
+/* After the last page_add(): the next page starts after `position`, though no item is there. */
+void page_skip_to(struct page *page, const char *position);
+
 /* Completes page->body. `more` says whether the collection goes on after what was offered. */
 void page_end(struct page *page, bool more);
 

@@ -39,6 +39,7 @@ const struct route space_management_routes[] = {
     {"GET",    "/snapshots",                 space_list_snapshots,     false, 0},
     {"GET",    SNAPSHOT,                     space_get_snapshot,       false, 0},
     {"DELETE", SNAPSHOT,                     space_delete_snapshot,    false, 0},
+    {"GET",    SANDBOX "/diff",              space_get_diff,           false, 0},
 
     {"POST",   SANDBOX "/commands",          space_create_command,     true,  0},
     {"POST",   SESSION ":token",             space_renew_session,      false, 0},

@@ -30,6 +30,9 @@ route_handler space_get_snapshot;
 route_handler space_get_own_snapshot;
 route_handler space_delete_snapshot;
 
+/* diff.c */
+route_handler space_get_diff;
+
 /* operations.c */
 route_handler space_get_operation;
 
