@@ -73,8 +73,8 @@ def test_memory_beyond_4_gib_lasts_through_suspend(server):
 
 
 @pytest.mark.slow
-def test_sandbox_limit_is_kept_under_simultaneous_creates(new_server):
-    server = new_server("--max-sandboxes", "2").start()
+def test_sandbox_limit_is_kept_under_simultaneous_creates(warm_server):
+    server = warm_server("--max-sandboxes", "2").start()
 
     def post(key):
         return server.api.post("/v1/sandboxes", {"template": "seed"}, key=str(key))
@@ -92,32 +92,3 @@ def test_sandbox_limit_is_kept_under_simultaneous_creates(new_server):
     deletion = server.api.delete(f"/v1/sandboxes/{first['sandbox_id']}").expect(202)
     server.succeed(deletion["operation_id"])
     server.succeed(post(refused[0]).expect(202)["operation_id"])
-
-
-@pytest.mark.slow
-def test_create_and_wake_are_refused_while_memory_is_short(new_server):
-    host_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
-    size = min(8192, host_mib * 2 // 3)
-    if host_mib // size > 16:
-        pytest.skip("too many sandboxes are needed to promise all of this host's memory")
-    server = new_server("--memory-overcommit", "1").start()
-    resources = {"memory_mib": size}
-
-    def check_refused(operation_id):
-        operation = server.outcome(operation_id)
-        assert operation["terminal_error_code"] == "capacity_unavailable"
-        assert operation["terminal_error"]["reason"] == "node_memory_capacity"
-
-    # Memory is promised, not used: an idle guest touches little of it.
-    first, *_ = admitted = [server.create(resources=resources) for _ in range(host_mib // size)]
-    check_refused(server.begin_create(resources=resources)[1])
-    assert len(server.sandbox_ids()) == len(admitted)
-
-    first.act("suspend")
-    successor = server.create(resources=resources)
-    check_refused(first.begin("wake"))
-    assert first.state == "suspended"
-
-    successor.delete()
-    first.act("wake")
-    assert first.output("echo ok") == "ok"

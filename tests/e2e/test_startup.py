@@ -119,8 +119,8 @@ def test_a_first_start_leaves_what_clients_need_and_keeps_the_token_private(new_
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_stops_the_server_cleanly(new_server, number):
-    server = new_server(prefix=["env", "--default-signal"]).start(ready=False)
+def test_a_signal_stops_the_server_cleanly(warm_server, number):
+    server = warm_server(prefix=["env", "--default-signal"]).start(ready=False)
     server.process.send_signal(number)
 
     assert server.wait() == 0
@@ -169,8 +169,8 @@ def test_a_second_server_on_one_directory_is_refused_and_harms_nothing(server, s
     assert sandbox.output("echo ok") == "ok"
 
 
-def test_a_database_from_a_newer_version_is_refused_untouched(new_server):
-    server = new_server().start(ready=False)
+def test_a_database_from_a_newer_version_is_refused_untouched(warm_server):
+    server = warm_server().start(ready=False)
     server.stop()
     path = server.data_dir / "berth.db"
     with contextlib.closing(sqlite3.connect(path)) as database, database:
@@ -210,14 +210,14 @@ def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, wa
 
 
 @needs_root
-def test_a_host_with_only_ens18_and_no_dns_starts_from_the_cache(new_server, warm_cache):
+def test_a_host_with_only_ens18_and_no_dns_starts_from_the_cache(warm_server, warm_cache):
     script = """
         ip link set lo up
         ip tuntap add ens18 mode tap
         ip address add 192.0.2.10/24 dev ens18
         ip link set ens18 up
         [ ! -e /etc/resolv.conf ] || mount --bind /dev/null /etc/resolv.conf"""
-    server = new_server(prefix=inside("--net --mount", script))
+    server = warm_server(prefix=inside("--net --mount", script))
     launch_until_ready(server)
 
     enter = ["nsenter", "--net", "--mount", "--target", str(server.pid)]
@@ -226,8 +226,8 @@ def test_a_host_with_only_ens18_and_no_dns_starts_from_the_cache(new_server, war
 
 
 @needs_root
-def test_listening_beyond_loopback_warns_that_there_is_no_tls(new_server, warm_cache):
-    server = new_server("--listen", "0.0.0.0:0", prefix=inside("--net", "ip link set lo up"))
+def test_listening_beyond_loopback_warns_that_there_is_no_tls(warm_server, warm_cache):
+    server = warm_server("--listen", "0.0.0.0:0", prefix=inside("--net", "ip link set lo up"))
     launch_until_ready(server)
 
     assert len(re.findall(r"warning: http://0\.0\.0\.0:.*no TLS", server.log)) == 1
@@ -262,9 +262,9 @@ def test_without_a_tun_device_sandboxes_have_no_network_interface(new_server):
 
 
 @needs_root
-def test_without_writable_cgroups_sandboxes_have_no_host_limits(new_server):
+def test_without_writable_cgroups_sandboxes_have_no_host_limits(warm_server):
     script = "mount -t tmpfs -o ro cgroup /sys/fs/cgroup"
-    server = new_server(prefix=inside("--mount", script)).start()
+    server = warm_server(prefix=inside("--mount", script)).start()
 
     assert server.create().output("echo ok") == "ok"
     assert warns(server, "no host-side limits", "--cgroup-parent")
