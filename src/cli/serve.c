@@ -13,6 +13,7 @@
 #include "cli/verbs.h"
 #include "control/control.h"
 #include "http/client_url.h"
+#include "secret/key.h"
 #include "store/store.h"
 
 /* Others may reach the files that are meant for them, but not list the rest. */
@@ -109,12 +110,15 @@ static int serve(struct server *server, struct error *error) {
     struct node_settings node = settings->node;
     node.egress = server->egress.settings;
 
+    AUTO(key_clear) struct key key = {0};
     const struct control_settings limits = {
         .max_sandboxes = settings->max_sandboxes,
         .max_snapshots = settings->max_snapshots,
         .displace_after = settings->displace_after,
         .egress_profiles = server->egress.profiles,
         .seed_network_policy = server->egress.seed_policy,
+        .credential_refresh = settings->credential_refresh,
+        .key = &key,
     };
     const char *path = settings->node.data_directory;
 
@@ -124,6 +128,7 @@ static int serve(struct server *server, struct error *error) {
     /* Nothing is written in the directory before the node holds its lock. */
     server->directory = TRY(open_data_directory(path, error));
     TRY(node_open(&node, &server->node, error));
+    TRY(key_open(path, &key, error));
     TRY(store_open(path, &server->store, error));
     TRY(control_new(server->store, server->node, &limits, &server->control, error));
     TRY(provide_admin_token(server, error));

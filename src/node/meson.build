@@ -23,10 +23,11 @@ node = declare_dependency(
       'start.c',
       'survey.c',
       'suspend.c',
+      'trust.c',
       'visit.c',
       'vmms.c',
     ),
-    dependencies: [blob, gateway_protocol, vmm],
+    dependencies: [blob, gateway_protocol, secret, vmm],
   ),
-  dependencies: [blob, gateway_protocol, vmm],
+  dependencies: [blob, gateway_protocol, secret, vmm],
 )

@@ -6,6 +6,7 @@
 #include "node/disk.h"
 #include "node/guest.h"
 #include "node/residents.h"
+#include "node/trust.h"
 
 static int set_going(struct node *node, const struct home *home, const struct vm *vm,
                      struct error *error) {
@@ -71,7 +72,8 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
 
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
-    return set_going(node, home, vm, error);
+    TRY(set_going(node, home, vm, error));
+    return guest_trust(home->vm, node->authority, error);
 }
 
 static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {

@@ -84,7 +84,7 @@ BAD_CREATES = [
 
 # Ignoring these would let a client believe in a limit or a policy that is not there.
 UNSUPPORTED_CREATES = [
-    (400, "network_policy", {"network_policy": {"egress": {"default_action": "allow"}}}),
+    (400, "network_policy.version", {"network_policy": {"version": "v2"}}),
     (400, "volume_mounts", {"volume_mounts": [{"mount": "/data"}]}),
 ]
 
@@ -114,7 +114,7 @@ BAD_UPDATES = [
     (422, "metadata", {"metadata": {"a": []}}),
     (400, "resources.vcpu", {"resources": {"vcpu": 0}}),
     (400, "resources.disk_mib", {"resources": {"disk_mib": 10240}}),
-    (400, "network_policy", {"network_policy": {"mode": "inherit_template_default"}}),
+    (422, "network_policy.policy", {"network_policy": {"mode": "set"}}),
     (422, "auto_lifecycle", {"auto_lifecycle": "set"}),
     (422, "auto_lifecycle.mode", {"auto_lifecycle": policy()}),
     (400, "auto_lifecycle.mode", {"auto_lifecycle": {"mode": "unset"}}),

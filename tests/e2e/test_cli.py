@@ -120,7 +120,7 @@ def test_help_gives_every_flag_its_twin(berth, verb):
         (["doctor", "--deadline-scale=0"], 2, "--deadline-scale must be a whole number from 1"),
         (["run"], FAILED, "CMD... is missing"),
         (["run", "--timeout", "soon", "true"], FAILED, "--timeout must be a duration"),
-        (["run", "--allow", "example.invalid", "true"], FAILED, "has no gateway"),
+        (["run", "--allow", "https://a.test", "true"], FAILED, "is not a destination"),
         (["run", "echo", b"\xff"], FAILED, "word 2 of the command is not UTF-8"),
     ],
 )

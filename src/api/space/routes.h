@@ -33,6 +33,9 @@ route_handler space_delete_snapshot;
 /* network.c */
 route_handler space_get_network_policy;
 
+/* diff.c */
+route_handler space_get_diff;
+
 /* operations.c */
 route_handler space_get_operation;
 

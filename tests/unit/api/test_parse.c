@@ -52,7 +52,7 @@ TEST(a_bad_sandbox_request_names_its_field) {
         {"{'template':'t','resources':1}", ERROR_WRONG_SHAPE, "resources"},
         {"{'template':'t','resources':{'vcpu':1.5}}", ERROR_WRONG_SHAPE, "resources.vcpu"},
         {"{'template':'t','resources':{'vcpu':0}}", ERROR_INVALID, "resources.vcpu"},
-        {"{'template':'t','network_policy':{}}", ERROR_INVALID, "network_policy"},
+        {"{'template':'t','network_policy':[]}", ERROR_WRONG_SHAPE, "network_policy"},
         {"{'snapshot_id':'s'}", ERROR_INVALID, "snapshot_id"},
         {"{'template':'t','snapshot_id':'" SNAPSHOT "'}", ERROR_INVALID, "snapshot_id"},
         {"{'template':'t','idle_timeout':30}", ERROR_WRONG_SHAPE, "idle_timeout"},
