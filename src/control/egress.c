@@ -2,9 +2,31 @@
 #include "control/egress.h"
 
 #include "base/text.h"
+#include "control/audit.h"
 #include "node/egress.h"
 #include "store/credentials.h"
 #include "store/policies.h"
+
+/* The audit trail names a policy by the digest that is also its ETag. */
+static int save_choice(struct control *control, const struct sandbox_id *id,
+                       const struct egress_choice *choice, struct error *error) {
+    TRY(store_set_sandbox_egress(control->store, id, choice, error));
+    struct digest digest = digest_of_text(choice->policy ?: "");
+    json_t *event = json_pack("{s:s, s:s, s:s*, s:s*}", "action", "network_policy", "outcome",
+                              choice->policy ? "set" : "none", "policy_sha256",
+                              choice->policy ? digest.text : NULL, "profiles",
+                              *choice->profiles ? choice->profiles : NULL);
+    return audit_append(control->audit, id, AUDIT_LIFECYCLE, event, error);
+}
+
+/* A new record already says that it has nothing. Returns whether it holds credentials. */
+static int save_first_choice(struct control *control, const struct sandbox_id *id,
+                             const struct egress_choice *choice, struct error *error) {
+    if (!choice->policy && !*choice->profiles)
+        return 0;
+    TRY(save_choice(control, id, choice, error));
+    return egress_hold_credentials(control, id, error);
+}
 
 static int hold_for(struct control *control, const struct sandbox_id *id, const char *text,
                     struct error *error) {
@@ -67,18 +89,15 @@ int egress_choose(struct control *control, const struct sandbox *sandbox, struct
                                    &choice.profiles, error));
     }
 
-    TRY(store_set_sandbox_egress(control->store, &sandbox->id, &choice, error));
-    return egress_hold_credentials(control, &sandbox->id, error);
+    return save_first_choice(control, &sandbox->id, &choice, error);
 }
 
 int egress_inherit(struct control *control, const struct sandbox_id *child,
                    const struct sandbox_id *parent, struct error *error) {
     AUTO(egress_choice_clear) struct egress_choice choice = {0};
     TRY(store_get_sandbox_egress(control->store, parent, &choice, error));
-    TRY(store_set_sandbox_egress(control->store, child, &choice, error));
-
     /* Its gateway got its secrets before it held them, and may have missed a new value. */
-    if (TRY(egress_hold_credentials(control, child, error)))
+    if (TRY(save_first_choice(control, child, &choice, error)))
         return queue_add_inspection(control, child, error);
     return 0;
 }
@@ -110,7 +129,7 @@ static int save_policy(struct control *control, const struct sandbox_id *id, con
     TRY(store_get_sandbox_egress(control->store, id, &choice, error));
     free(choice.policy);
     choice.policy = text_duplicate(policy);
-    TRY(store_set_sandbox_egress(control->store, id, &choice, error));
+    TRY(save_choice(control, id, &choice, error));
     return transaction_commit(&transaction, error);
 }
 

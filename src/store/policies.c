@@ -14,7 +14,7 @@ static int get_choice(struct store *store, const char *sql, const char *kind, co
         return error_set(error, ERROR_NOT_FOUND, "there is no %s %s", kind, id);
 
     ret_choice->policy = text_duplicate(rows_text(&rows));
-    ret_choice->profiles = text_duplicate(rows_text(&rows));
+    ret_choice->profiles = text_duplicate(rows_text(&rows) ?: "");
     return 0;
 }
 

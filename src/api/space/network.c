@@ -1,4 +1,5 @@
 /* The handler for a sandbox's network policy. */
+#include "api/call.h"
 #include "api/space/routes.h"
 #include "base/text.h"
 
