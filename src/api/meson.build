@@ -13,6 +13,8 @@ foreach name : [
   'operations.json',
   'stats.json',
   'processes.json',
+  'credentials.json',
+  'audit.json',
   'data_plane.json',
 ]
   fs.read('space/openapi' / name)
@@ -37,6 +39,8 @@ api = declare_dependency(
       'json.c',
       'page.c',
       'router.c',
+      'space/audit.c',
+      'space/credentials.c',
       'space/diff.c',
       'space/discovery.c',
       'space/errors.c',

@@ -56,6 +56,13 @@ void page_end(struct page *page, bool more) {
     }
 }
 
+void page_add_member(struct page *page, const char *name, json_t *value) {
+    page->body.length--; /* its closing brace */
+    buffer_append_format(&page->body, ",\"%s\":", name);
+    buffer_append_json(&page->body, value);
+    buffer_append_text(&page->body, "}");
+}
+
 void page_clear(struct page *page) {
     free(page->after);
     free(page->last);

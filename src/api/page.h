@@ -34,5 +34,8 @@ void page_skip_to(struct page *page, const char *position);
 /* Completes page->body. `more` says whether the collection goes on after what was offered. */
 void page_end(struct page *page, bool more);
 
+/* Adds a member beside "data" to a completed page, and takes over `value`. */
+void page_add_member(struct page *page, const char *name, json_t *value);
+
 void page_clear(struct page *page);
 DEFINE_AUTO_VALUE(struct page, page_clear)

@@ -24,7 +24,9 @@ def certificate_in(pem):
 
 def test_the_system_s_store_has_the_authority_and_no_guest_has_its_key(sandbox):
     authority = sandbox.server.data_dir / "keys" / "authority.pem"
-    env = {"LEAF": certificate_in(certify("-CA", authority, "-addext", "basicConstraints=CA:FALSE"))}
+    env = {
+        "LEAF": certificate_in(certify("-CA", authority, "-addext", "basicConstraints=CA:FALSE"))
+    }
     verify = 'echo "$LEAF" | openssl verify -x509_strict -no-CAstore -no-CAfile'
     assert sandbox.output(verify, env=env) == "stdin: OK"
 
@@ -52,7 +54,7 @@ def test_a_boot_gives_a_bare_disk_roots_and_replaces_a_former_authority(sandbox)
     former, unrelated = certificate_in(certify()), certificate_in(certify())
     certifi = "/usr/local/lib/python3.9/site-packages/certifi"
     sandbox.output(
-        f"rm -r /etc/ssl; mkdir -p {certifi}; printf %s \"$FORMER\" >{ANCHOR};"
+        f'rm -r /etc/ssl; mkdir -p {certifi}; printf %s "$FORMER" >{ANCHOR};'
         f'printf %s "$FORMER$UNRELATED" >{certifi}/cacert.pem',
         env={"FORMER": former, "UNRELATED": unrelated},
         user="root",
@@ -68,3 +70,13 @@ def test_a_boot_gives_a_bare_disk_roots_and_replaces_a_former_authority(sandbox)
     # With none of Debian's roots selected, which would take minutes under emulation.
     rebuilt = f"update-ca-certificates --certsconf /dev/null >/dev/null; cat {BUNDLE}"
     assert sandbox.output(rebuilt, user="root") == ours.strip()
+
+
+@pytest.mark.slow
+def test_a_base_that_trusts_another_authority_is_not_used(warm_server):
+    server = warm_server()
+    authority = server.data_dir / "keys" / "authority.pem"
+    authority.unlink()
+
+    trusted = server.start().create().output(["cat", ANCHOR])
+    assert trusted == certificate_in(authority.read_text()).strip()

@@ -5,6 +5,8 @@
 
 #define SANDBOX "/sandboxes/{sandbox_id}"
 #define PROCESS SANDBOX "/processes/{process_id}"
+#define CREDENTIALS "/credential-references"
+#define CREDENTIAL CREDENTIALS "/{credential_reference_id}"
 #define SESSION SANDBOX "/sessions/{session_id}"
 #define SNAPSHOT "/snapshots/{snapshot_id}"
 #define OPERATION "/operations/{operation_id}"
@@ -54,6 +56,12 @@ const struct route space_management_routes[] = {
     {"GET",    SANDBOX "/lifecycle-events",  space_lifecycle_events,   false, 0},
     {"GET",    SANDBOX "/stats",             space_get_stats,          false, 0},
     {"GET",    SANDBOX "/metrics-stream",    space_stream_metrics,     false, 0},
+    {"GET",    SANDBOX "/audit",             space_list_audit,         false, 0},
+
+    {"POST",   CREDENTIALS,                  space_create_credential,  false, 0},
+    {"GET",    CREDENTIALS,                  space_list_credentials,   false, 0},
+    {"PUT",    CREDENTIAL,                   space_update_credential,  false, 0},
+    {"DELETE", CREDENTIAL,                   space_delete_credential,  false, 0},
     {0},
 };
 

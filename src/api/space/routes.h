@@ -58,6 +58,15 @@ route_handler space_kill_process;
 /* events.c */
 route_handler space_stream_events;
 
+/* credentials.c */
+route_handler space_create_credential;
+route_handler space_list_credentials;
+route_handler space_update_credential;
+route_handler space_delete_credential;
+
+/* audit.c */
+route_handler space_list_audit;
+
 /* discovery.c */
 route_handler space_get_document;
 route_handler space_get_m1_document;

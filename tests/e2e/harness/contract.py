@@ -31,6 +31,9 @@ class Contract:
         response = operation["responses"].get(str(reply.status))
         assert response is not None, f"{name} is not documented: {reply}"
         content = self._resolve(response).get("content", {})
+        if not content:
+            assert not reply.body, f"{name} is not documented as having a body"
+            return
         assert reply.media_type in content, f"{name} is not documented as {reply.media_type}"
 
         if reply.media_type == "application/json" and method != "HEAD":
