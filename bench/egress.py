@@ -76,6 +76,8 @@ def measure(gateway: Gateway, rounds: int) -> None:
     download = measure_throughput(gateway, rounds, 0, BODY_BYTES)
     upload = measure_throughput(gateway, rounds, BODY_BYTES, 0)
 
+    time.sleep(2)  # It gives memory back after a quiet second.
+
     print(f"download          {download:.0f} MB per CPU second")
     print(f"upload            {upload:.0f} MB per CPU second")
     print(f"new connection    {inspected:.2f} ms, {direct:.2f} directly: {inspected - direct:+.2f}")

@@ -109,6 +109,9 @@ static void fetch(SSL_CTX *context, uint64_t up, const char *down) {
 int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     setlinebuf(stdout);
+
+    /* OpenSSL's own defaults, as the gateway has them. */
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
     if (argc == 4 && text_equal(argv[1], "origin"))
         serve(argv[2], argv[3]);
     if (argc != 6 || !text_equal(argv[1], "client"))

@@ -26,6 +26,9 @@ ORIGIN_IPV6 = "2001:db8::10"
 GUEST_RESOLVER = "192.0.2.53"
 REDIRECT_PORT = 15001
 
+# A jail has no openssl.cnf, and the host's may choose slow ciphers.
+NO_OPENSSL_SETTINGS = {"OPENSSL_CONF": "/dev/null"}
+
 CLONE_NEWNET = 0x40000000
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -227,7 +230,7 @@ class Gateway:
             return subprocess.Popen(
                 self.network.resolving_by(RESOLVER, [*command, str(program)]),
                 pass_fds=fds,
-                env=os.environ | trusted,
+                env=os.environ | trusted | NO_OPENSSL_SETTINGS,
             )
 
     def close(self) -> None:

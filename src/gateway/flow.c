@@ -1,6 +1,5 @@
 #include "gateway/flow.h"
 
-#include <malloc.h>
 #include <netinet/in.h>
 
 #include <linux/netfilter_ipv4.h>
@@ -52,8 +51,7 @@ int flow_new(int socket, struct flow **ret_flow, struct error *error) {
     return 0;
 }
 
-/* Returns how many are left. */
-static uint64_t delist(struct flow *flow) {
+static void delist(struct flow *flow) {
     LOCK_SCOPE(&lock);
     struct flow **link = &flows;
     while (*link != flow)
@@ -61,16 +59,14 @@ static uint64_t delist(struct flow *flow) {
     *link = flow->next;
 
     counters.bytes_forwarded += flow->guest.sent + flow->origin.sent;
-    return --counters.active_connections;
+    counters.active_connections--;
 }
 
 void flow_free(struct flow *flow) {
-    uint64_t left = delist(flow);
+    delist(flow);
     stream_clear(&flow->guest);
     stream_clear(&flow->origin);
     free(flow);
-    if (left == 0)
-        malloc_trim(0);
 }
 
 static int judge(struct flow *flow, struct egress_verdict *ret_verdict, struct error *error) {

@@ -20,6 +20,7 @@
 #include <jansson.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
@@ -30,7 +31,8 @@
 #include "gateway/name_server.h"
 #include "gateway/serve.h"
 
-#define PAUSE_WHEN_SHORT 100
+#define PAUSE_WHEN_SHORT (SECOND / 10)
+#define QUIET_BEFORE_SHRINKING SECOND
 
 enum {
     POLL_CONTROL,
@@ -40,9 +42,24 @@ enum {
     POLL_COUNT
 };
 
-static void *run_flow(void *argument) {
-    AUTO(flow_free) struct flow *flow = argument;
+/* Once no connection has come for a moment. One thread at a time waits for that. */
+static void give_memory_back(void) {
+    static atomic_flag waiting = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&waiting))
+        return;
+
+    for (uint64_t seen = 0; seen != flows_count().total_connections;) {
+        seen = flows_count().total_connections;
+        poll(NULL, 0, QUIET_BEFORE_SHRINKING);
+    }
+    atomic_flag_clear(&waiting);
+    malloc_trim(0);
+}
+
+static void *run_flow(void *flow) {
     serve_flow(flow);
+    flow_free(flow);
+    give_memory_back();
     return NULL;
 }
 
@@ -114,6 +131,8 @@ int main(void) {
     prctl(PR_SET_DUMPABLE, 0);
     signal(SIGPIPE, SIG_IGN);
     mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TRIM_THRESHOLD, 4 * MIB);
+    mallopt(M_MMAP_THRESHOLD, MIB);
 
     /* jansson would otherwise open /dev/urandom for this when it first needs it. */
     size_t seed = 0;

@@ -36,6 +36,7 @@ gateway = declare_dependency(
       'route.c',
       'serve.c',
       'serve_tls.c',
+      'sessions.c',
       'sniff.c',
       'stand_in.c',
       'stream.c',

@@ -13,7 +13,8 @@ struct exchange {
     char *target; /* as the guest wrote it */
     struct request_parser request;
     struct http1_response response;
-    struct buffer content;
+    struct buffer content; /* of chunks */
+    uint64_t content_left; /* of a body that is not chunked */
     bool is_head;
     bool is_chunked;
     bool is_last;
@@ -97,6 +98,7 @@ static int send_head(struct exchange *exchange, struct error *error) {
     const struct http_request *head = &parser->request;
     exchange->is_head = text_equal(head->method, "HEAD");
     exchange->is_chunked = http_request_header(head, "Transfer-Encoding") != NULL;
+    exchange->content_left = parser->content_length;
 
     AUTO(outgoing_clear) struct outgoing outgoing = {0};
     AUTO_FREE char *target = NULL;
@@ -128,28 +130,39 @@ static int send_head(struct exchange *exchange, struct error *error) {
     return 0;
 }
 
+static int pass_chunks(struct exchange *exchange, struct error *error) {
+    struct buffer *content = &exchange->content;
+    struct buffer *output = &exchange->flow->origin.output;
+    exchange->request_sent = TRY(
+        request_parser_read_body(&exchange->request, &exchange->flow->guest.input, content, error));
+
+    if (content->length > 0) {
+        buffer_append_format(output, "%zx\r\n", content->length);
+        buffer_append(output, content->data, content->length);
+        buffer_append_text(output, "\r\n");
+        buffer_reset(content);
+    }
+    if (exchange->request_sent)
+        buffer_append_text(output, "0\r\n\r\n");
+    return 0;
+}
+
 static int pass_request_body(struct exchange *exchange, struct error *error) {
     struct stream *guest = &exchange->flow->guest;
     struct stream *origin = &exchange->flow->origin;
     if (exchange->request_sent || !stream_has_room(origin))
         return 0;
 
-    struct buffer *content = exchange->is_chunked ? &exchange->content : &origin->output;
-    exchange->request_sent =
-        TRY(request_parser_read_body(&exchange->request, &guest->input, content, error));
+    if (exchange->is_chunked) {
+        TRY(pass_chunks(exchange, error));
+    } else {
+        size_t length = MIN(guest->input.length, exchange->content_left);
+        stream_pass(guest, origin, length);
+        exchange->content_left -= length;
+        exchange->request_sent = exchange->content_left == 0;
+    }
     if (!exchange->request_sent && stream_is_spent(guest))
         return error_set(error, ERROR_DISCONNECTED, "the request was cut short");
-    if (!exchange->is_chunked)
-        return 0;
-
-    if (content->length > 0) {
-        buffer_append_format(&origin->output, "%zx\r\n", content->length);
-        buffer_append(&origin->output, content->data, content->length);
-        buffer_append_text(&origin->output, "\r\n");
-        buffer_reset(content);
-    }
-    if (exchange->request_sent)
-        buffer_append_text(&origin->output, "0\r\n\r\n");
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "gateway/refusal.h"
 #include "gateway/relay.h"
 #include "gateway/serve.h"
+#include "gateway/sessions.h"
 #include "gateway/tls.h"
 
 #define HTTP1_PROTOCOL "http/1.1"
@@ -130,6 +131,7 @@ static int reach_origin(struct flow *flow, const struct route *route, const stru
 
     SSL *tls = NULL;
     TRY(tls_new_for_origin(&route->name, &offer, &tls, error));
+    sessions_offer(tls, &flow->route);
     return stream_start_tls(&flow->origin, tls, deadline_in(FLOW_STEP_TIME), error);
 }
 

@@ -11,6 +11,10 @@
 #define HALF_CLOSED_PATIENCE (5 * MINUTE)
 #define LINGER_TIME (2 * SECOND)
 
+static void set_tcp_option(int socket, int option, int value) {
+    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
+}
+
 static void set_reset_on_close(int socket, bool reset) {
     setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0}, sizeof(struct linger));
 }
@@ -26,7 +30,7 @@ void stream_init(struct stream *stream, int socket) {
     if (socket < 0)
         return;
 
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    set_tcp_option(socket, TCP_NODELAY, true);
     set_reset_on_close(socket, true);
 }
 
@@ -49,6 +53,7 @@ static short tls_awaited_event(const SSL *tls) {
 int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
                      struct error *error) {
     stream->tls = tls;
+    stream->drained = false;
     BIO *early = BIO_new(BIO_s_mem());
     if (!tls || !early || !SSL_set_fd(tls, stream->socket)) {
         BIO_free(early);
@@ -126,6 +131,7 @@ static bool receive(struct stream *stream) {
         size_t size =
             MIN(MAX(input->capacity - input->length, 4 * KIB), STREAM_FULL - input->length);
         size_t length = read_some(stream, buffer_reserve(input, size), size);
+        stream->drained = length == 0;
         if (length == 0)
             return changed || stream->end != STREAM_OPEN;
         buffer_commit(input, length);
@@ -137,8 +143,15 @@ static bool receive(struct stream *stream) {
 static bool transmit(struct stream *stream) {
     struct buffer *output = &stream->output;
     size_t done = 0;
+
+    /* TLS writes each record by itself, and a packet costs more than its bytes. */
+    bool corks = stream->tls && output->length > SSL3_RT_MAX_PLAIN_LENGTH;
+    if (corks)
+        set_tcp_option(stream->socket, TCP_CORK, true);
     for (size_t length = 1; length > 0 && done < output->length && !stream->deaf; done += length)
         length = write_some(stream, output->data + done, output->length - done);
+    if (corks)
+        set_tcp_option(stream->socket, TCP_CORK, false);
 
     stream->sent += done;
     if (stream->deaf)
@@ -153,6 +166,34 @@ static struct pollfd poll_request(const struct stream *stream) {
     return (struct pollfd){events ? stream->socket : -1, (short)events, 0};
 }
 
+/* Returns whether anything changed. TLS may hold input that its socket no longer shows. */
+static int receive_when_ready(struct stream **streams, size_t count, struct deadline deadline,
+                              struct error *error) {
+    struct pollfd fds[2];
+    bool is_waitable = false;
+    bool may_hold_input = false;
+    for (size_t i = 0; i < count; i++) {
+        fds[i] = poll_request(streams[i]);
+        is_waitable |= fds[i].fd >= 0;
+        may_hold_input |= wants_input(streams[i]) && !streams[i]->drained;
+        if (streams[i]->end != STREAM_OPEN)
+            deadline = deadline_earlier(deadline, deadline_in(HALF_CLOSED_PATIENCE));
+    }
+
+    if (!is_waitable)
+        return error_set(error, ERROR_DISCONNECTED, "the connection was closed");
+    if (may_hold_input)
+        poll(fds, count, 0);
+    else
+        TRY(io_poll(fds, count, deadline, error));
+
+    bool changed = false;
+    for (size_t i = 0; i < count; i++)
+        if (fds[i].revents || !streams[i]->drained)
+            changed |= receive(streams[i]);
+    return changed;
+}
+
 int streams_move(struct stream *one, struct stream *other, struct deadline deadline,
                  struct error *error) {
     struct stream *streams[] = {one, other};
@@ -160,26 +201,15 @@ int streams_move(struct stream *one, struct stream *other, struct deadline deadl
     if (deadline_passed(deadline))
         return error_set(error, ERROR_TIMED_OUT, "timed out");
 
-    for (;;) {
-        struct pollfd fds[2];
-        bool changed = false;
-        bool waitable = false;
+    for (bool changed = false; !changed;) {
         for (size_t i = 0; i < count; i++) {
             if (streams[i]->output.failed)
                 return error_set(error, ERROR_TOO_LARGE, "a message is too large to relay");
             changed |= transmit(streams[i]);
-            changed |= receive(streams[i]);
-            fds[i] = poll_request(streams[i]);
-            waitable |= fds[i].fd >= 0;
-            if (streams[i]->end != STREAM_OPEN)
-                deadline = deadline_earlier(deadline, deadline_in(HALF_CLOSED_PATIENCE));
         }
-        if (changed)
-            return 0;
-        if (!waitable)
-            return error_set(error, ERROR_DISCONNECTED, "the connection was closed");
-        TRY(io_poll(fds, count, deadline, error));
+        changed = changed || TRY(receive_when_ready(streams, count, deadline, error));
     }
+    return 0;
 }
 
 int stream_await(struct stream *stream, struct deadline deadline, struct error *error) {
@@ -194,6 +224,13 @@ int stream_await(struct stream *stream, struct deadline deadline, struct error *
 }
 
 void stream_pass(struct stream *from, struct stream *to, size_t length) {
+    /* Trading the buffers saves a copy. */
+    if (length == from->input.length && to->output.length == 0 && !to->output.failed) {
+        to->output = TAKE(from->input, to->output);
+        from->input.limit = STREAM_FULL;
+        to->output.limit = OUTPUT_LIMIT;
+        return;
+    }
     buffer_append(&to->output, from->input.data, length);
     buffer_consume(&from->input, length);
 }

@@ -31,8 +31,9 @@ struct stream {
     bool deaf;           /* nothing more can be sent, and `output` is thrown away */
     _Atomic uint64_t sent;
 
-    /* Private: what to poll for, since TLS may have to write in order to read. */
-    short read_event;
+    /* Private. */
+    bool drained;     /* the last read found nothing */
+    short read_event; /* what to poll for, since TLS may have to write in order to read */
     short write_event;
 };
 

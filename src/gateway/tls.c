@@ -4,7 +4,12 @@
 #include <openssl/x509v3.h>
 
 #include "base/thread.h"
+#include "gateway/sessions.h"
 #include "gateway/trust.h"
+
+#define CIPHERS_FASTEST_FIRST \
+    "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+#define READ_AHEAD (68 * KIB) /* four whole records */
 
 static SSL_CTX *guest_context;
 static SSL_CTX *origin_context;
@@ -25,19 +30,23 @@ int tls_handshake_error(const SSL *tls, struct error *error) {
                      X509_verify_cert_error_string(verdict));
 }
 
-/* No session is resumed or renegotiated, so each has the one name that its hello gave. */
+/* The guest can neither resume nor renegotiate, so a connection has the name that its hello gave.
+ */
 static SSL_CTX *context_new(const SSL_METHOD *method) {
     SSL_CTX *context = SSL_CTX_new(method);
     if (!context)
         return NULL;
 
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_ciphersuites(context, CIPHERS_FASTEST_FIRST);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET |
+                                     SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
     return context;
 }
 
@@ -46,6 +55,7 @@ static void make_origin_context(void) {
     if (!origin_context)
         return;
 
+    sessions_collect(origin_context);
     SSL_CTX_set_verify(origin_context, SSL_VERIFY_PEER, NULL);
     X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(origin_context),
                                     X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
