@@ -14,7 +14,6 @@ from statistics import median
 from local_server import BenchError, Server, local_server
 from report import describe_cpu, print_timings
 
-CREATE = {"template": "seed:latest"}
 COMMANDS = {"/bin/true": ["/bin/true"], "sh -c true": ["sh", "-c", "true"]}
 JUDGED_COMMAND = "/bin/true"
 REQUIRED_RATIO = 8
@@ -22,7 +21,7 @@ REQUIRED_RATIO = 8
 
 def time_create_and_boot(server: Server, argv: list[str]) -> tuple[float, float]:
     began = time.perf_counter()
-    sandbox = server.operate("POST", "/v1/sandboxes", CREATE)
+    sandbox = server.create()
     server.run(sandbox, argv)
     create = time.perf_counter() - began
 
@@ -36,13 +35,6 @@ def time_create_and_boot(server: Server, argv: list[str]) -> tuple[float, float]
     return create, boot
 
 
-def describe_runtime(server: Server) -> str:
-    sandbox = server.operate("POST", "/v1/sandboxes", CREATE)
-    facts = server.call("GET", sandbox)
-    server.operate("DELETE", sandbox)
-    return f"runtime {facts['runtime']}, accelerator {facts['accelerator']}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9, help="samples for each row (default 9)")
@@ -53,7 +45,7 @@ def main() -> None:
     creates: dict[str, list[float]] = {name: [] for name in COMMANDS}
     boots: dict[str, list[float]] = {name: [] for name in COMMANDS}
     with local_server() as server:
-        print(f"{describe_runtime(server)}; {describe_cpu()}; {rounds} rounds\n", flush=True)
+        print(f"{server.describe_runtime()}; {describe_cpu()}; {rounds} rounds\n", flush=True)
         for _ in range(rounds):
             for name, argv in COMMANDS.items():
                 create, boot = time_create_and_boot(server, argv)

@@ -30,8 +30,13 @@ def connect(url: str) -> closing[http.client.HTTPConnection]:
     return closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=CALL_SECONDS))
 
 
+def path_of(sandbox_id: str) -> str:
+    return f"/v1/sandboxes/{sandbox_id}"
+
+
 class Server:
     def __init__(self, data_dir: Path) -> None:
+        self.data_dir = data_dir
         lines = (data_dir / "endpoints").read_text().split()
         endpoints = dict(line.split("=", 1) for line in lines)
         self.api_url = endpoints["SPACE_API_URL"]
@@ -58,16 +63,37 @@ class Server:
             raise BenchError(f"{method} {path}: {reply['message']}")
         return reply
 
-    def operate(self, method: str, path: str, body: Json | None = None) -> str:
-        """Carries out a lifecycle call to its end, and returns the sandbox's path."""
+    def operate(self, method: str, path: str, body: Json | None = None) -> Json:
+        """Carries out a lifecycle call to its end, and returns the operation."""
         accepted = self.call(method, path, body)
-        operation = accepted.get("operation", {"state": "queued"})
+        operation: Json = accepted.get("operation", {"state": "queued"})
         deadline = time.monotonic() + CALL_SECONDS
         while operation["state"] in ("queued", "running") and time.monotonic() < deadline:
             operation = self.call("GET", f"/v1/operations/{accepted['operation_id']}")
         if operation["state"] != "succeeded":
             raise BenchError(f"{method} {path} did not succeed: {operation}")
-        return f"/v1/sandboxes/{accepted['sandbox_id']}"
+        return operation
+
+    def create(self, memory_mib: int = 512) -> str:
+        """Returns the sandbox's path."""
+        body = {"template": "seed:latest", "resources": {"memory_mib": memory_mib}}
+        return path_of(self.operate("POST", "/v1/sandboxes", body)["target_id"])
+
+    def fork(self, sandbox: str, count: int) -> list[str]:
+        operation = self.operate("POST", f"{sandbox}:fork", {"count": count})
+        return [path_of(child["sandbox_id"]) for child in operation["result"]["results"]]
+
+    def pids(self, sandbox: str) -> list[int]:
+        """Of its VMM and its keeper."""
+        folder = self.data_dir / "sandboxes" / Path(sandbox).name
+        record = json.loads((folder / "vm" / "record.json").read_text())
+        return [record[name]["pid"] for name in ("vmm", "keeper")]
+
+    def describe_runtime(self) -> str:
+        sandbox = self.create()
+        facts = self.call("GET", sandbox)
+        self.operate("DELETE", sandbox)
+        return f"runtime {facts['runtime']}, accelerator {facts['accelerator']}"
 
     def run(self, sandbox: str, argv: list[str]) -> None:
         """Returns as soon as the command is known to have succeeded."""
