@@ -81,9 +81,10 @@ make_initramfs() {
     rm -r "$file.tree"
 }
 
-# make_scratch_disk TREE FILE: nothing on it outlasts the lab, so it needs no journal.
+# make_scratch_disk TREE FILE JOURNAL: the last is has_journal or ^has_journal.
 make_scratch_disk() {
+    rm -f -- "$2"
     truncate --size "$SCRATCH_SIZE" "$2"
-    mke2fs -q -t ext4 -b 4096 -m 0 -N 262144 -O ^has_journal,^resize_inode \
-        -E root_owner=0:0,lazy_itable_init=1,nodiscard -d "$1" "$2"
+    mke2fs -q -t ext4 -b 4096 -m 0 -N 262144 -O "$3,^resize_inode" \
+        -E root_owner=0:0,lazy_itable_init=1,lazy_journal_init=1,nodiscard -d "$1" "$2"
 }
