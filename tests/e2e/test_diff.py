@@ -44,7 +44,7 @@ def test_diff_lists_what_the_workload_did_and_nothing_of_berths(sandbox):
         user="root",
     )
 
-    expected = {path: "removed" for path in held}
+    expected = dict.fromkeys(held, "removed")
     expected |= {path[4:]: "added" for path in held if path.startswith("/etc/skel")}
     expected |= {f"/new{rest}": "added" for rest in ("", "/file", "/link", "/pipe", ".txt")}
     expected |= {f"/etc/{name}": "changed" for name in ("issue", "profile", "hosts", "shells")}
