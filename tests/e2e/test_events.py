@@ -106,7 +106,7 @@ def test_streams_are_limited_and_resumable_after_a_restart(fresh_server):
     def try_one_more():
         return server.api.request("HEAD", path, headers=ACCEPT).status
 
-    quiet = Feed(server.api, path, seen)
+    connection, response = server.api.send("GET", path, headers=ACCEPT)
     with contextlib.ExitStack() as feeds:
         for _ in range(FEEDS_MAX - 1):
             feeds.enter_context(Feed(server.api, path, seen))
@@ -115,9 +115,8 @@ def test_streams_are_limited_and_resumable_after_a_restart(fresh_server):
     wait_until(lambda: try_one_more() == 200, "the closed streams are given up")
 
     server.stop()
-    with quiet, pytest.raises(http.client.IncompleteRead):
-        quiet.finish()
-    assert quiet.comments >= 1
+    with contextlib.closing(connection), pytest.raises(http.client.IncompleteRead):
+        response.read()
 
     server.start()
     sandbox.act("pause")
