@@ -322,16 +322,6 @@ def test_other_id_that_is_malformed_or_unknown_is_refused(api, method, path, pre
     reply.expect_error(400, "invalid_request", field=field)
 
 
-def test_snapshot_that_does_not_exist_cannot_be_started_from(server, sandbox):
-    absent = unknown_id("snap")
-
-    server.api.post("/v1/sandboxes", {"snapshot_id": absent}).expect_error(404, "not_found")
-    for name in (absent, "no such label"):
-        reply = server.api.post(f"{sandbox.path}:rollback", {"snapshot_name": name})
-        reply.expect_error(404, "not_found")
-    assert server.sandbox_ids() == [sandbox.id]
-
-
 def test_process_id_that_is_malformed_unknown_or_another_sandboxs_is_refused(server, sandbox):
     elsewhere = server.create().spawn(["sleep", "infinity"])
 

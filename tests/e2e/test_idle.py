@@ -9,11 +9,10 @@ from datetime import datetime
 import pytest
 
 from harness.feed import Feed, all_events
-from harness.idle import ACCESS, COMMAND, GUEST, policy, set_policy
+from harness.idle import ACCESS, COMMAND, GUEST, let_days_pass, policy, set_policy
 from harness.waiting import scaled, wait_until
 
 HOUR = 3600
-GATED = "echo first; read line <gate; echo second"
 
 
 def seconds(timestamp):
@@ -33,6 +32,11 @@ def completed(sandbox, cause):
 
 def set_timeout(sandbox, timeout, **options):
     return sandbox.server.api.post(f"{sandbox.path}:set_timeout", {"timeout": timeout}, **options)
+
+
+def start_gated(sandbox):
+    """A command that uses no CPU until a line is written to `gate`."""
+    return sandbox.spawn("mkfifo gate; echo first; read line <gate; echo second", until=b"first")
 
 
 def list_processes(sandbox):
@@ -177,37 +181,45 @@ def test_deadlines_survive_a_restart_and_pass_while_the_server_is_down(fresh_ser
 
 
 @pytest.mark.slow
-def test_quiet_command_with_a_reader_is_not_idle_even_across_a_restart(fresh_server):
-    server = fresh_server
-    timeout = round(scaled(3))
+def test_quiet_command_with_a_reader_is_not_idle(server):
     sandbox = server.create(idle_timeout="1h")
-    sandbox.output(["mkfifo", "gate"])
-    command = sandbox.command(GATED)
-    stream = command.attach().read_until(b"first\n")
+    stream = start_gated(sandbox).attach()
 
-    def outlast_the_timeout():
-        witness = server.create(auto_lifecycle=policy((ACCESS, f"{timeout + 1}s", "pause")))
-        witness.wait_for_state("paused")
-
-    set_timeout(sandbox, f"{timeout}s").expect(200)
-    outlast_the_timeout()
-    server.kill()
-    stream.close()
-    server.start()
-    stream = command.attach(stream.last_id)
-    outlast_the_timeout()
+    set_timeout(sandbox, "1s").expect(200)
+    witness = server.create(auto_lifecycle=policy((ACCESS, "3s", "pause")))
+    witness.wait_for_state("paused")
 
     assert completed(sandbox, "idle") == []
     sandbox.output("echo >gate")
-    assert (stream.finish().stdout, stream.outcome) == (b"second\n", ("exited", 0))
+    assert (stream.finish().stdout, stream.outcome) == (b"first\nsecond\n", ("exited", 0))
     sandbox.wait_for_state("suspended")
+
+
+@pytest.mark.slow
+def test_reader_that_a_restart_cut_off_has_the_whole_timeout_to_return(fresh_server):
+    server = fresh_server
+    read, unread = (server.create(idle_timeout="1h") for _ in range(2))
+    unread.output(["true"])
+    command = start_gated(read)
+    stream = command.attach().read_until(b"first\n")
+
+    server.kill()
+    stream.close()
+    let_days_pass(server)
+    restarted = time.time()
+    server.start()
+
+    unread.wait_for_state("suspended")
+    assert read.state == "running" and expiry(read) >= restarted + HOUR
+    resumed = read.rejoin(command.id).attach(stream.last_id)
+    read.output("echo >gate")
+    assert (resumed.finish().stdout, resumed.outcome) == (b"second\n", ("exited", 0))
 
 
 @pytest.mark.slow
 def test_command_without_a_reader_is_suspended_and_carries_on_when_it_gets_one(server):
     sandbox = server.create(idle_timeout="1h")
-    sandbox.output(["mkfifo", "gate"])
-    command = sandbox.spawn(GATED, until=b"first\n")
+    command = start_gated(sandbox)
     set_timeout(sandbox, "1s").expect(200)
     sandbox.wait_for_state("suspended")
 

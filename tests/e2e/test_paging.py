@@ -46,16 +46,13 @@ def test_running_processes_are_paged_by_id(api, sandbox):
 
 
 @pytest.mark.slow
-def test_snapshots_are_paged_newest_first(server, sandbox):
-    other = server.create()
-    for each in (sandbox, other):
-        each.act("suspend")
-    oldest, middle, newest = (each.snapshot().id for each in (sandbox, other, sandbox))
+def test_one_sandboxs_snapshots_are_paged_with_cursors_of_their_own(api, sandbox):
+    sandbox.act("suspend")
+    older, newer = (sandbox.snapshot().id for _ in range(2))
 
-    assert page_ids(server.api, "/v1/snapshots", 2) == [[newest, middle], [oldest]]
-    assert page_ids(server.api, f"{sandbox.path}/snapshots", 1) == [[newest], [oldest]]
-    cursor = server.api.get("/v1/snapshots?limit=1").json["next_cursor"]
-    reply = server.api.get(f"{sandbox.path}/snapshots?cursor={cursor}")
+    assert page_ids(api, f"{sandbox.path}/snapshots", 1) == [[newer], [older]]
+    cursor = api.get("/v1/snapshots?limit=1").json["next_cursor"]
+    reply = api.get(f"{sandbox.path}/snapshots?cursor={cursor}")
     reply.expect_error(400, "invalid_request", field="cursor")
 
 

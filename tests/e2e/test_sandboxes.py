@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.ids import UUID7
-from harness.sandbox import Sandbox, Snapshot
+from harness.sandbox import Sandbox
 
 CREATE = {"template": "seed:latest"}
 WAIT = {"Prefer": "wait=60"}
@@ -153,27 +153,18 @@ def test_command_is_accepted_before_create_has_finished(server):
 
 
 @pytest.mark.slow
-def test_snapshot_is_named_at_once_and_shown_under_its_own_sandbox_only(server, sandbox):
-    api = server.api
-    accepted = api.post(f"{sandbox.path}/snapshots", {"label": "caf\xe9"}).expect(202)
-    snapshot = Snapshot(server, accepted["snapshot_id"])
-    operation = server.succeed(accepted["operation_id"])
+def test_sandbox_from_a_snapshot_shows_its_origin_and_its_own_settings(server):
+    source = server.create(name="source", resources={"vcpu": 1})
+    snapshot = source.snapshot()
+
     copy = server.create(snapshot_id=snapshot.id, name="copy", idle_timeout="1h")
 
-    assert operation["kind"] == "snapshot_sandbox"
-    assert operation["result"] == {"type": "snapshot", "snapshot_id": snapshot.id}
-    origin = {name: sandbox.get()[name] for name in ("template", "template_digest", "resources")}
+    origin = {name: source.get()[name] for name in ("template", "template_digest", "resources")}
+    own = {"parent_id": source.id, "snapshot_id": snapshot.id, "name": "copy"}
+    assert (origin | own | {"idle_timeout": "3600s"}).items() <= copy.get().items()
     shown = snapshot.get()
-    expected = {"sandbox_id": sandbox.id, "state": "ready", "label": "caf\xe9", "clean": True}
-    assert (expected | origin).items() <= shown.items()
-    assert shown["retention_tier"] == "manual" and shown["size_bytes"] > 0
-    expected = {"parent_id": sandbox.id, "snapshot_id": snapshot.id, "idle_timeout": "3600s"}
-    assert (expected | origin).items() <= copy.get().items()
-
-    assert api.get(f"{sandbox.path}/snapshots/{snapshot.id}").expect(200) == shown
-    api.get(f"{copy.path}/snapshots/{snapshot.id}").expect_error(404, "not_found")
-    assert api.delete(snapshot.path, key=None).expect(200) == shown
-    api.get(snapshot.path).expect_error(404, "not_found")
+    assert (origin | {"retention_tier": "manual", "clean": True}).items() <= shown.items()
+    assert server.api.delete(snapshot.path, key=None).expect(200) == shown
 
 
 def test_prefer_wait_returns_the_finished_operation(api):

@@ -1,15 +1,12 @@
 """The management token and the attach tokens."""
 
-import contextlib
 import re
-import sqlite3
 import stat
 
 import pytest
 
+from harness.idle import let_days_pass
 from harness.ids import unknown_id
-
-TWO_DAYS_MS = 2 * 24 * 3600 * 1000
 
 
 def token_path(sandbox, session_id):
@@ -126,13 +123,7 @@ def test_client_that_returns_days_later_gets_the_exit_status_and_output(fresh_se
     command.wait_for_exit()
 
     server.stop()
-    with contextlib.closing(sqlite3.connect(server.data_dir / "berth.db")) as database, database:
-        for table, columns in (
-            ("sessions", ("created_at", "token_expires_at", "expires_at")),
-            ("sandboxes", ("accessed_at", "commanded_at", "due_at")),
-        ):
-            for column in columns:
-                database.execute(f"UPDATE {table} SET {column} = {column} - ?", [TWO_DAYS_MS])
+    let_days_pass(server)
     server.start()
     sandbox.wait_for_state("suspended")
 
