@@ -84,10 +84,10 @@ class Server:
         return [path_of(child["sandbox_id"]) for child in operation["result"]["results"]]
 
     def pids(self, sandbox: str) -> list[int]:
-        """Of its VMM and its keeper."""
+        """Of its VMM, its keeper and its gateway, if it has one."""
         folder = self.data_dir / "sandboxes" / Path(sandbox).name
         record = json.loads((folder / "vm" / "record.json").read_text())
-        return [record[name]["pid"] for name in ("vmm", "keeper")]
+        return [pid for name in ("vmm", "keeper", "gateway") if (pid := record[name]["pid"])]
 
     def describe_runtime(self) -> str:
         sandbox = self.create()

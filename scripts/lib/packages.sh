@@ -53,6 +53,7 @@ want_run_packages() {
     *) die "Berth runs on x86-64 and arm64, and this host is $(uname -m)" ;;
     esac
     want e2fsprogs have mke2fs
+    want ca-certificates test -d /etc/ssl/certs
 
     # For the recipes in templates/.
     want mmdebstrap have mmdebstrap

@@ -133,12 +133,13 @@ class Stage:
         """Every process is on record as part of a sandbox's one VM, and every cgroup too."""
         check_no_stray_files(self.server)
         sandboxes = [Sandbox(self.server, each) for each in self.server.sandbox_ids()]
-        records = [each.record() for each in sandboxes if each.state in ("running", "paused")]
+        with_vms = [each for each in sandboxes if each.state in ("running", "paused")]
+        records = [each.record() for each in with_vms]
         members = [each for record in records for each in record.values() if isinstance(each, dict)]
         pids = {member["pid"] for member in members if member.get("pid")}
         check_none(lambda: self.orphanage.processes() ^ pids, "the processes match the records")
 
-        cgroups = {path for record in records for path in record["cgroups"]}
+        cgroups = {path for each in with_vms for path in each.cgroups()}
         pools = set(map(os.path.dirname, cgroups))
         assert set(filter(os.path.exists, self.fuse.cgroups_made())) == cgroups | pools
         assert len(self.server.bases()) == 1

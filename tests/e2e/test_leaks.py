@@ -51,7 +51,7 @@ def excess(now, before):
 def live_many_lives(server):
     """Takes sandboxes to their deletion by every road, and returns the cgroups that they had."""
     plain, busy, woken, suspended, stopped, failed = sandboxes = [server.create() for _ in range(6)]
-    cgroups = [path for sandbox in sandboxes for path in sandbox.record()["cgroups"]]
+    cgroups = [path for sandbox in sandboxes for path in sandbox.cgroups()]
 
     plain.output("echo ok")
     plain.command(["no-such-program"]).try_attach().expect(404)

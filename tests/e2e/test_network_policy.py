@@ -51,10 +51,6 @@ def set_policy(sandbox, policy):
     sandbox.server.succeed(patch(sandbox, policy).expect(202)["operation_id"])
 
 
-def gateway_of(sandbox):
-    return sandbox.record()["gateway"]["pid"]
-
-
 def stats(sandbox):
     return sandbox.server.api.get(f"{sandbox.path}/stats").expect(200)
 
@@ -120,7 +116,7 @@ def test_current_policy_holds_through_wake_rollback_and_fork(server):
 
 def test_gateway_is_jailed_apart_from_the_vmm_and_replaced_when_it_dies(server):
     sandbox = server.create(network_policy=allowing("a.test"))
-    first, (vmm, _) = gateway_of(sandbox), sandbox.pids()
+    first, (vmm, _) = sandbox.gateway_pid(), sandbox.pids()
 
     def namespace(pid, kind):
         return os.readlink(f"/proc/{pid}/ns/{kind}")
@@ -137,12 +133,12 @@ def test_gateway_is_jailed_apart_from_the_vmm_and_replaced_when_it_dies(server):
         assert not any("pidfd" in target for target in host.descriptors(first).values())
 
     os.kill(first, signal.SIGKILL)
-    wait_until(lambda: gateway_of(sandbox) != first, "the gateway is replaced")
+    wait_until(lambda: sandbox.gateway_pid() != first, "the gateway is replaced")
     wait_until(lambda: stats(sandbox)["net_gateway_reachable"], "the new one answers")
     assert known_names(sandbox) == {"a.test"}
     assert f"the gateway of {sandbox.id} is being replaced" in server.log
 
-    second = gateway_of(sandbox)
+    second = sandbox.gateway_pid()
     sandbox.delete()
     assert not host.is_alive(second)
 
@@ -168,13 +164,13 @@ def test_profiles_and_the_templates_policy_follow_the_operators_settings(warm_se
     assert child.get()["egress_profiles"] == ["sensor"]
     assert known_names(child) == {"sensor.test", "seed.test"}
 
-    gateway = gateway_of(child)
+    gateway = child.gateway_pid()
     server.env["SPACE_EGRESS_PROFILES"] = json.dumps({"audit": PROFILES["audit"]})
     server.restart()
     refusal = patch(child, allowing("a.test")).expect_error(503, "service_unavailable")
     assert '"sensor"' in refusal.error["message"]
     wait_until(lambda: known_names(child) == {"seed.test"}, "the lost profile grants nothing")
-    assert (child.get()["egress_profiles"], gateway_of(child)) == (["sensor"], gateway)
+    assert (child.get()["egress_profiles"], child.gateway_pid()) == (["sensor"], gateway)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def test_acknowledged_operations_complete_after_a_kill(fresh_server):
     worker.output(["touch", "go"])
     assert command.attach().finish().stdout == b"first\nsecond\n"
     assert not any(map(host.is_alive, doomed_pids))
-    assert server.surviving_orphans() <= {*created.pids(), *worker.pids()}
+    recorded = {pid for each in (created, worker) for pid in (*each.pids(), each.gateway_pid())}
+    assert server.surviving_orphans() <= recorded
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def test_guest_has_cgroups(sandbox):
     assert {"cpu", "memory", "pids"} <= set(controllers)
 
 
-def test_guest_has_an_address_but_no_default_route(sandbox):
+def test_guest_has_an_address_and_a_route_to_its_gateway(sandbox):
     links = json.loads(sandbox.output(["ip", "-json", "-4", "address"]))
 
     addresses = {
@@ -64,7 +64,8 @@ def test_guest_has_an_address_but_no_default_route(sandbox):
     }
     assert addresses == {"lo": ["127.0.0.1/8"], "eth0": ["10.0.2.15/24"]}
     assert all("UP" in link["flags"] for link in links)
-    assert sandbox.output("ip -4 route show default; ip -6 route show default") == ""
+    routes = sandbox.output("ip -4 route show default; ip -6 route show default")
+    assert routes == "default via 10.0.2.2 dev eth0"
 
 
 def test_guest_knows_its_own_names_without_a_resolver(sandbox):

@@ -259,6 +259,9 @@ def test_without_a_tun_device_sandboxes_have_no_network_interface(new_server):
 
     assert server.create().output("ls /sys/class/net") == "lo"
     assert warns(server, "no network", "/dev/net/tun")
+    body = {"template": "seed", "network_policy": {"egress": {"default_action": "allow"}}}
+    refusal = server.api.post("/v1/sandboxes", body).expect_error(412, "failed_precondition")
+    assert "/dev/net/tun" in refusal.error["message"]
 
 
 @needs_root
@@ -331,11 +334,13 @@ def test_an_ordinary_user_can_serve_and_run_with_no_flags_for_folders(new_server
     server.data_dir = home / ".local/share/berth"
     berth = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", program]
     listeners = ["--listen", "127.0.0.1:0", "--data-listen", "127.0.0.1:0"]
-    server.command_line = lambda: [*berth, "serve", *listeners]
+    open_tun = "mount -t tmpfs -o mode=755 net /dev/net; mknod -m 666 /dev/net/tun c 10 200"
+    server.command_line = lambda: [*inside("--mount", open_tun), *berth, "serve", *listeners]
     server.start()
 
-    result = execute(*berth, "run", "echo", "ok", env=server.env)
-    assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
+    # The gateway answers this itself, and asks nobody.
+    result = execute(*berth, "run", "--allow=a.test", "getent", "hosts", "a.test", env=server.env)
+    assert (result.returncode, result.stdout.split()[1:]) == (0, ["a.test"]), result.stderr
     assert "share the server's uid" in server.log
 
 

@@ -22,7 +22,7 @@ def test_stats_follow_what_commands_use(sandbox):
     assert before["memory_current"] + 24 * MIB < during["memory_current"] < during["memory_max"]
     assert during["cpu_usage_usec"] > before["cpu_usage_usec"]
     assert before["pids_current"] + 2 == during["pids_current"] < during["pids_max"]
-    has_gateway = sandbox.record()["gateway"]["pid"] > 0
+    has_gateway = sandbox.gateway_pid() > 0
     assert (during["net_gateway_reachable"], during["bytes_forwarded"]) == (has_gateway, 0)
 
     command.kill()

@@ -32,6 +32,15 @@ class Sandbox:
         record = self.record()
         return record["vmm"]["pid"], record["keeper"]["pid"]
 
+    def gateway_pid(self):
+        """0 if it has no network card."""
+        return self.record()["gateway"]["pid"]
+
+    def cgroups(self):
+        """The VM's, and the gateway's."""
+        suffixes = ("", "-gateway") if self.gateway_pid() else ("",)
+        return [path + suffix for suffix in suffixes for path in self.record()["cgroups"]]
+
     def begin(self, action, **fields):
         """Asks for an action such as "pause" or "snapshot", and returns the operation's id."""
         route = "/snapshots" if action == "snapshot" else f":{action}"

@@ -8,7 +8,7 @@ helper_programs = [
     override_options: ['b_sanitize=none'],
   ),
 ]
-foreach program : [jail_program, keeper_program]
+foreach program : [gateway_program, jail_program, keeper_program]
   helper_programs += custom_target(
     input: program,
     output: program.name(),
