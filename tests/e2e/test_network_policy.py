@@ -57,7 +57,9 @@ def stats(sandbox):
 
 def test_bad_policy_or_header_is_refused_by_its_place_and_makes_nothing(server, api):
     def create(policy=None, **options):
-        return api.post("/v1/sandboxes", {"template": TEMPLATE, "network_policy": policy}, **options)
+        return api.post(
+            "/v1/sandboxes", {"template": TEMPLATE, "network_policy": policy}, **options
+        )
 
     place = "network_policy.egress.allow[1].domain"
     create(allowing("a.test", "a.test:443")).expect_error(400, "invalid_request", field=place)
@@ -202,7 +204,9 @@ def test_flags_of_the_cli_make_and_replace_the_policy(server, launch):
         assert result.returncode == 0, result
         return result.stdout.decode().strip()
 
-    sandbox = Sandbox(server, berth("create", "--allow", "*.a.test,b.test:22", "--deny", "x.a.test"))
+    sandbox = Sandbox(
+        server, berth("create", "--allow", "*.a.test,b.test:22", "--deny", "x.a.test")
+    )
     assert get_policy(sandbox).expect(200)["egress"] == {
         "default_action": "deny",
         "allow": [{"wildcard_domain": "*.a.test"}, {"domain": "b.test", "port": 22}],

@@ -260,8 +260,8 @@ def test_without_a_tun_device_sandboxes_have_no_network_interface(new_server):
     assert server.create().output("ls /sys/class/net") == "lo"
     assert warns(server, "no network", "/dev/net/tun")
     body = {"template": "seed", "network_policy": {"egress": {"default_action": "allow"}}}
-    refusal = server.api.post("/v1/sandboxes", body).expect_error(412, "failed_precondition")
-    assert "/dev/net/tun" in refusal.error["message"]
+    reply = server.api.post("/v1/sandboxes", body).expect_error(412, "failed_precondition")
+    assert "/dev/net/tun" in reply.error["message"]
 
 
 @needs_root
