@@ -6,7 +6,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/egress.h"
+#include "wire/guest_trust.h"
 
 #define STREAMS_PER_SANDBOX_MAX 512
 
@@ -52,18 +53,30 @@ static int take_place(struct subscription *own, const struct session_id *session
     return 0;
 }
 
-static int spawn(struct attachment *attachment, struct sandbox *sandbox,
+/* Later ones win: Berth's own, the sandbox's, and the command's. */
+static int gather_environment(struct control *control, const struct sandbox *sandbox,
+                              const struct command *command, struct text_list *environment,
+                              struct error *error) {
+    if (TRY(egress_is_inspected(control, &sandbox->id, error)))
+        text_list_add(environment, GUEST_JAVA_VARIABLE "=" GUEST_JAVA_OPTIONS);
+    for (size_t i = 0; i < sandbox->request.environment.count; i++)
+        text_list_set_variable(environment, sandbox->request.environment.items[i]);
+    for (size_t i = 0; i < command->environment.count; i++)
+        text_list_set_variable(environment, command->environment.items[i]);
+    return 0;
+}
+
+static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
                  const struct command *command, struct error *error) {
     struct subscription *subscription = &attachment->subscription;
     struct store *store = subscription->control->store;
-    struct text_list *environment = &sandbox->request.environment;
-    for (size_t i = 0; i < command->environment.count; i++)
-        text_list_set_variable(environment, command->environment.items[i]);
+    AUTO(text_list_clear) struct text_list environment = {0};
+    TRY(gather_environment(subscription->control, sandbox, command, &environment, error));
 
     struct message request = {
         MESSAGE_SPAWN,
         .spawn = {subscription->session.text, wire_texts_of(&command->arguments),
-                  wire_texts_of(environment), command->directory,
+                  wire_texts_of(&environment), command->directory,
                   command->user ?: sandbox->release.user, (uint64_t)command->timeout},
     };
     TRY(agent_ask(subscription, &request, &attachment->call, error));

@@ -1,6 +1,8 @@
 """What a guest is given so that its programs trust the installation's authority with no flags."""
 
+import os
 import shlex
+import ssl
 import subprocess
 
 import pytest
@@ -80,3 +82,17 @@ def test_a_base_that_trusts_another_authority_is_not_used(warm_server):
 
     trusted = server.start().create().output(["cat", ANCHOR])
     assert trusted == certificate_in(authority.read_text()).strip()
+
+
+@pytest.mark.skipif(not os.access("/dev/net/tun", os.W_OK), reason="needs a tap")
+def test_java_gets_a_store_with_the_authority_where_tls_is_inspected(server):
+    egress = {"default_action": "deny", "allow": [{"domain": "a.test"}]}
+    sandbox = server.create(network_policy={"egress": egress})
+    option, _, path = sandbox.output("sudo printenv JAVA_TOOL_OPTIONS").partition("=")
+    assert option == "-Djavax.net.ssl.trustStore"
+
+    ours = certificate_in((server.data_dir / "keys" / "authority.pem").read_text())
+    assert ssl.PEM_cert_to_DER_cert(ours) in sandbox.run(["cat", path]).stdout
+    assert (
+        sandbox.output("echo $JAVA_TOOL_OPTIONS", env={"JAVA_TOOL_OPTIONS": "-Xss1m"}) == "-Xss1m"
+    )

@@ -3,6 +3,7 @@ secret_tests = {
   'authority': secret,
   'credential': secret,
   'key': secret,
+  'vault': [http, secret],
 }
 
 foreach name, dependency : secret_tests
