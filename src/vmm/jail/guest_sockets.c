@@ -19,6 +19,10 @@
 static const char *const settings[][2] = {
     {"ipv4/icmp_ratemask", "0"}, /* every refusal is sent, not one a second */
 
+    /* Neither a late segment nor a long wait after a half-close may get a connection reset. */
+    {"netfilter/nf_conntrack_tcp_be_liberal", "1"},
+    {"netfilter/nf_conntrack_tcp_timeout_close_wait", "86400"},
+
     /* A connection from before a restore is reset, and ended flows are soon forgotten. */
     {"netfilter/nf_conntrack_tcp_loose", "0"},
     {"netfilter/nf_conntrack_tcp_timeout_syn_sent", "10"},
