@@ -1,5 +1,5 @@
 /* What the server last said: rules, secrets and the intermediate. A configuration never changes;
- * a new one replaces it. Hold one only briefly, so that old secrets leave memory. */
+ * a new one replaces it. Hold one only briefly, so that an old one is soon freed. */
 #pragma once
 
 #include "base/text_list.h"

@@ -9,8 +9,10 @@
 #include "gateway/route.h"
 #include "gateway/stream.h"
 
-/* For each step before bytes flow: a hello, a handshake, a request's head. */
-#define FLOW_STEP_TIME (30 * SECOND)
+/* For each step before bytes flow: a hello, a handshake, a request's head. A guest may be emulated
+ * or paused, and by being slow only uses up its own connections. */
+#define FLOW_GUEST_TIME (5 * MINUTE)
+#define FLOW_ORIGIN_TIME (30 * SECOND)
 
 struct flow {
     struct stream guest;

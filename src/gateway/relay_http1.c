@@ -34,7 +34,7 @@ DEFINE_AUTO_VALUE(struct exchange, exchange_clear)
 static int await_request(struct flow *flow, struct error *error) {
     struct stream *guest = &flow->guest;
     struct stream *origin = &flow->origin;
-    struct deadline deadline = origin->socket >= 0 ? DEADLINE_NEVER : deadline_in(FLOW_STEP_TIME);
+    struct deadline deadline = origin->socket >= 0 ? DEADLINE_NEVER : deadline_in(FLOW_GUEST_TIME);
 
     for (;;) {
         buffer_consume(&guest->input, strspn(buffer_text(&guest->input), "\r\n"));
@@ -48,7 +48,7 @@ static int await_request(struct flow *flow, struct error *error) {
 
 static int read_head(struct exchange *exchange, struct error *error) {
     struct stream *guest = &exchange->flow->guest;
-    struct deadline deadline = deadline_in(FLOW_STEP_TIME);
+    struct deadline deadline = deadline_in(FLOW_GUEST_TIME);
     while (!memchr(guest->input.data, '\n', guest->input.length))
         TRY(stream_await(guest, deadline, error));
 

@@ -79,7 +79,7 @@ static bool is_finished(nghttp2_session *session, const struct stream *stream) {
 static void serve_origin(struct http2_relay *relay) {
     nghttp2_session *session = relay->peers[SIDE_ORIGIN].session;
     struct stream *origin = &relay->flow->origin;
-    if (origin->socket < 0 ||
+    if (origin->socket < 0 || !relay->flow->has_host ||
         (feed(session, origin) && drain(session, origin) >= 0 && !is_finished(session, origin)))
         return;
 
@@ -92,7 +92,7 @@ static void serve_origin(struct http2_relay *relay) {
 static int run(struct http2_relay *relay, struct error *error) {
     nghttp2_session *session = relay->peers[SIDE_GUEST].session;
     struct flow *flow = relay->flow;
-    struct deadline originless = deadline_in(FLOW_STEP_TIME);
+    struct deadline originless = deadline_in(FLOW_GUEST_TIME);
 
     for (;;) {
         if (!feed(session, &flow->guest))
@@ -105,7 +105,7 @@ static int run(struct http2_relay *relay, struct error *error) {
         if (is_finished(session, &flow->guest))
             return 0;
 
-        bool had_origin = flow->origin.socket >= 0 || relay->origin_gone;
+        bool had_origin = flow->has_host && !flow->refusal.code;
         TRY(streams_move(&flow->guest, &flow->origin, had_origin ? DEADLINE_NEVER : originless,
                          error));
     }

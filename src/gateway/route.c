@@ -43,13 +43,19 @@ struct destination_text route_format(const struct route *route) {
     return result;
 }
 
-bool rules_deny_names(const struct egress_rules *rules) {
+static bool rules_deny_names(const struct egress_rules *rules) {
     return destination_list_has_names(&rules->policy.deny) ||
            destination_list_has_names(&rules->settings.denied);
 }
 
-bool route_is_open(const struct egress_rules *rules, const struct route *route) {
-    return !route->to_name || rules->policy.allows_by_default;
+bool route_needs_no_name(const struct egress_rules *rules, const struct route *route) {
+    return (!route->to_name || rules->policy.allows_by_default) && !rules_deny_names(rules);
+}
+
+bool route_has_address_rule(const struct egress_rules *rules, const struct route *route) {
+    return !route->to_name &&
+           (destination_list_find_address(&rules->policy.allow, &route->address, route->port) ||
+            destination_list_find_address(&rules->grant.allow, &route->address, route->port));
 }
 
 /* An address that a name resolves to exempts nothing, as it opens nothing. */

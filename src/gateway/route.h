@@ -37,8 +37,8 @@ const struct address *route_address(const struct route *route);
 /* Such as "a.test:443". */
 struct destination_text route_format(const struct route *route);
 
-/* Whether it could reach all the same by address, so that holding it to a name adds nothing. */
-bool route_is_open(const struct egress_rules *rules, const struct route *route);
+/* Whether, being allowed, it would be so under any name, and need not be held to one. */
+bool route_needs_no_name(const struct egress_rules *rules, const struct route *route);
 
+bool route_has_address_rule(const struct egress_rules *rules, const struct route *route);
 bool route_is_inspected(const struct egress_rules *rules, const struct route *route);
-bool rules_deny_names(const struct egress_rules *rules);

@@ -10,11 +10,21 @@
 
 /* A guest that is silent for so long may be waiting for the server to speak first. */
 #define SILENCE_BEFORE_DIALLING (SECOND / 10)
-#define SILENCE_BEFORE_REFUSING (2 * SECOND)
+#define SILENCE_BEFORE_REFUSING SECOND
+#define SILENCE_WHERE_HTTP_IS_ALLOWED (15 * SECOND)
 #define PAUSE_IN_FIRST_LINE SECOND
 
 static bool is_web_port(uint16_t port) {
     return port == 80 || port == 443;
+}
+
+/* FTP, SSH, Telnet, mail, MySQL and VNC. This only decides how soon silence is refused. */
+static bool is_server_first_port(uint16_t port) {
+    static const uint16_t ports[] = {21, 22, 23, 25, 110, 143, 587, 2222, 3306, 5900};
+    for (size_t i = 0; i < ARRAY_SIZE(ports); i++)
+        if (ports[i] == port)
+            return true;
+    return false;
 }
 
 struct route serve_unnamed_route(const struct flow *flow) {
@@ -36,9 +46,11 @@ int serve_judge_other(const struct route *route, struct error *error) {
     other.traffic = TRAFFIC_OTHER;
     TRY(route_judge(&configuration->rules, &other, NULL, error));
 
-    if (is_web_port(route->port) && !route_is_open(&configuration->rules, route))
-        return error_set(error, ERROR_FORBIDDEN,
-                         "on this port a name is allowed only for HTTP, TLS and SSH");
+    if (is_web_port(route->port) && !route_needs_no_name(&configuration->rules, route) &&
+        !route_has_address_rule(&configuration->rules, route))
+        return error_set(
+            error, ERROR_FORBIDDEN,
+            "under name rules, this port is only for SSH, and for HTTP or TLS that names its host");
     return 0;
 }
 
@@ -86,22 +98,30 @@ static int serve_other(struct flow *flow, const struct route *route, enum speech
 /* What the rules make of a flow whose guest has said nothing yet. */
 struct outlook {
     bool may_be_other;
-    bool may_be_web;
     bool needs_no_name; /* its address is allowed, whatever name it may carry */
     bool dials_early;
+    int64_t patience; /* with its silence */
 };
 
 static struct outlook look_ahead(const struct route *route) {
     CURRENT_CONFIGURATION(configuration);
     const struct egress_rules *rules = &configuration->rules;
-    struct route web = *route;
-    web.traffic = TRAFFIC_WEB;
-
     struct outlook outlook = {.may_be_other = serve_judge_other(route, NULL) >= 0};
-    outlook.may_be_web = is_web_port(route->port) || route_judge(rules, &web, NULL, NULL) >= 0;
-    outlook.needs_no_name = outlook.may_be_other && !route->to_name && !rules_deny_names(rules);
+    outlook.needs_no_name =
+        outlook.may_be_other && !route->to_name && route_needs_no_name(rules, route);
     outlook.dials_early =
         outlook.may_be_other && (outlook.needs_no_name || !is_web_port(route->port));
+
+    struct route web = *route;
+    web.traffic = TRAFFIC_WEB;
+    if (outlook.dials_early)
+        outlook.patience = SILENCE_BEFORE_DIALLING;
+    else if (is_web_port(route->port))
+        outlook.patience = FLOW_GUEST_TIME;
+    else if (!is_server_first_port(route->port) && route_judge(rules, &web, NULL, NULL) >= 0)
+        outlook.patience = SILENCE_WHERE_HTTP_IS_ALLOWED;
+    else
+        outlook.patience = SILENCE_BEFORE_REFUSING;
     return outlook;
 }
 
@@ -110,10 +130,8 @@ static int serve_connection(struct flow *flow, struct error *error) {
     struct outlook outlook = look_ahead(&route);
     flow->route = route;
 
-    struct deadline deadline = outlook.dials_early  ? deadline_in(SILENCE_BEFORE_DIALLING)
-                               : outlook.may_be_web ? deadline_in(FLOW_STEP_TIME)
-                                                    : deadline_in(SILENCE_BEFORE_REFUSING);
-    int speech = serve_await_speech(flow, outlook.may_be_other, deadline, error);
+    int speech =
+        serve_await_speech(flow, outlook.may_be_other, deadline_in(outlook.patience), error);
     if (speech == -ERROR_TIMED_OUT && outlook.dials_early) {
         if (dial(flow, &route, error) < 0)
             return refuse_in_words(flow, error);

@@ -20,5 +20,5 @@ int serve_await_speech(struct flow *flow, bool may_be_other, struct deadline dea
 struct route serve_unnamed_route(const struct flow *flow);
 
 /* Fails unless the route may carry bytes that are neither HTTP nor TLS with a name. On the web's
- * own ports a name never may, since a lenient server there could take them for either. */
+ * own ports, where a lenient server could find a name in them, name rules never allow that. */
 int serve_judge_other(const struct route *route, struct error *error);

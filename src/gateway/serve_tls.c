@@ -55,7 +55,7 @@ static int skip_to_handshake(struct flow *flow, struct deadline deadline, struct
  * first until its answer is known. */
 static int pass_hellos(struct flow *flow, const struct hello *first, struct error *error) {
     struct stream *origin = &flow->origin;
-    struct deadline deadline = deadline_in(FLOW_STEP_TIME);
+    struct deadline deadline = deadline_in(FLOW_ORIGIN_TIME);
     stream_pass(&flow->guest, origin, first->size);
 
     bool retried = false;
@@ -70,6 +70,7 @@ static int pass_hellos(struct flow *flow, const struct hello *first, struct erro
 
     struct hello second;
     struct host_name name;
+    deadline = deadline_in(FLOW_GUEST_TIME);
     TRY(skip_to_handshake(flow, deadline, error));
     TRY(read_hello(&flow->guest, &second, &name, deadline, error));
     if (!text_equal(second.server_name, first->server_name))
@@ -80,7 +81,7 @@ static int pass_hellos(struct flow *flow, const struct hello *first, struct erro
 
 static bool needs_no_name(const struct route *route) {
     CURRENT_CONFIGURATION(configuration);
-    return route_is_open(&configuration->rules, route) && !rules_deny_names(&configuration->rules);
+    return route_needs_no_name(&configuration->rules, route);
 }
 
 static int pass_through(struct flow *flow, struct route route, const struct hello *hello,
@@ -132,7 +133,7 @@ static int reach_origin(struct flow *flow, const struct route *route, const stru
     SSL *tls = NULL;
     TRY(tls_new_for_origin(&route->name, &offer, &tls, error));
     sessions_offer(tls, &flow->route);
-    return stream_start_tls(&flow->origin, tls, deadline_in(FLOW_STEP_TIME), error);
+    return stream_start_tls(&flow->origin, tls, deadline_in(FLOW_ORIGIN_TIME), error);
 }
 
 static int greet_guest(struct flow *flow, const struct protocols *choice, struct error *error) {
@@ -143,7 +144,7 @@ static int greet_guest(struct flow *flow, const struct protocols *choice, struct
             return error_set(error, ERROR_FORBIDDEN, "the policy changed");
         TRY(tls_new_for_guest(configuration->issuer, &flow->route.name, choice, &tls, error));
     }
-    return error_wrap(stream_start_tls(&flow->guest, tls, deadline_in(FLOW_STEP_TIME), error),
+    return error_wrap(stream_start_tls(&flow->guest, tls, deadline_in(FLOW_GUEST_TIME), error),
                       error,
                       "the program in the sandbox may not trust Berth's certificate authority");
 }
@@ -197,7 +198,7 @@ static bool choose_route(const struct flow *flow, const struct host_name *name,
 int serve_tls(struct flow *flow, struct error *error) {
     struct hello hello;
     struct host_name name;
-    if (read_hello(&flow->guest, &hello, &name, deadline_in(FLOW_STEP_TIME), error) < 0)
+    if (read_hello(&flow->guest, &hello, &name, deadline_in(FLOW_GUEST_TIME), error) < 0)
         return refuse_by_alert(flow, error);
     if (!*name.text)
         return pass_unnamed(flow, &hello, error);

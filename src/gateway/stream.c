@@ -11,10 +11,6 @@
 #define HALF_CLOSED_PATIENCE (5 * MINUTE)
 #define LINGER_TIME (2 * SECOND)
 
-static void set_tcp_option(int socket, int option, int value) {
-    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
-}
-
 static void set_reset_on_close(int socket, bool reset) {
     setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0}, sizeof(struct linger));
 }
@@ -25,12 +21,11 @@ void stream_init(struct stream *stream, int socket) {
         .input = BUFFER_WITH_LIMIT(STREAM_FULL),
         .output = BUFFER_WITH_LIMIT(OUTPUT_LIMIT),
         .read_event = POLLIN,
-        .write_event = POLLOUT,
     };
     if (socket < 0)
         return;
 
-    set_tcp_option(socket, TCP_NODELAY, true);
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     set_reset_on_close(socket, true);
 }
 
@@ -50,12 +45,24 @@ static short tls_awaited_event(const SSL *tls) {
     return status == SSL_ERROR_WANT_WRITE ? POLLOUT : 0;
 }
 
+/* TLS would send each record by itself, and a send costs more than its bytes. */
+static int gather_records(SSL *tls, struct error *error) {
+    BIO *records = BIO_new(BIO_f_buffer());
+    BIO *socket = SSL_get_wbio(tls);
+    if (!records || BIO_set_write_buffer_size(records, TLS_BURST) <= 0 || !BIO_up_ref(socket)) {
+        BIO_free(records);
+        return tls_error(error, ERROR_INTERNAL, "cannot set up TLS");
+    }
+    SSL_set0_wbio(tls, BIO_push(records, socket));
+    return 0;
+}
+
 int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
                      struct error *error) {
     stream->tls = tls;
     stream->drained = false;
     BIO *early = BIO_new(BIO_s_mem());
-    if (!tls || !early || !SSL_set_fd(tls, stream->socket)) {
+    if (!early || !SSL_set_wfd(tls, stream->socket)) {
         BIO_free(early);
         return tls_error(error, ERROR_INTERNAL, "cannot set up TLS");
     }
@@ -68,11 +75,13 @@ int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
         short event = tls_awaited_event(tls);
         if (!event)
             return tls_handshake_error(tls, error);
-        if (event == POLLIN && SSL_get_rbio(tls) != SSL_get_wbio(tls))
-            SSL_set_rfd(tls, stream->socket);
+        if (event == POLLIN && early) {
+            SSL_set0_rbio(tls, BIO_new_socket(stream->socket, BIO_NOCLOSE));
+            early = NULL;
+        }
         TRY(io_wait(stream->socket, event, deadline, error));
     }
-    return 0;
+    return gather_records(tls, error);
 }
 
 static enum stream_end tls_end(const SSL *tls) {
@@ -110,11 +119,16 @@ static size_t write_some(struct stream *stream, const uint8_t *bytes, size_t siz
     }
 
     size_t length = 0;
-    if (SSL_write_ex(stream->tls, bytes, size, &length))
-        return length;
-    stream->write_event = tls_awaited_event(stream->tls);
-    stream->deaf = !stream->write_event;
+    while (stream->encrypted < size &&
+           SSL_write_ex(stream->tls, bytes + stream->encrypted, size - stream->encrypted, &length))
+        stream->encrypted += length;
+    stream->deaf = stream->encrypted < size && tls_awaited_event(stream->tls) != POLLOUT;
     ERR_clear_error();
+
+    BIO *records = SSL_get_wbio(stream->tls);
+    if (BIO_flush(records) > 0)
+        return TAKE(stream->encrypted, 0);
+    stream->deaf |= !BIO_should_retry(records);
     return 0;
 }
 
@@ -143,15 +157,8 @@ static bool receive(struct stream *stream) {
 static bool transmit(struct stream *stream) {
     struct buffer *output = &stream->output;
     size_t done = 0;
-
-    /* TLS writes each record by itself, and a packet costs more than its bytes. */
-    bool corks = stream->tls && output->length > SSL3_RT_MAX_PLAIN_LENGTH;
-    if (corks)
-        set_tcp_option(stream->socket, TCP_CORK, true);
     for (size_t length = 1; length > 0 && done < output->length && !stream->deaf; done += length)
         length = write_some(stream, output->data + done, output->length - done);
-    if (corks)
-        set_tcp_option(stream->socket, TCP_CORK, false);
 
     stream->sent += done;
     if (stream->deaf)
@@ -161,8 +168,8 @@ static bool transmit(struct stream *stream) {
 }
 
 static struct pollfd poll_request(const struct stream *stream) {
-    int events = (wants_input(stream) ? stream->read_event : 0) |
-                 (stream->output.length > 0 ? stream->write_event : 0);
+    int events =
+        (wants_input(stream) ? stream->read_event : 0) | (stream->output.length > 0 ? POLLOUT : 0);
     return (struct pollfd){events ? stream->socket : -1, (short)events, 0};
 }
 
@@ -245,7 +252,9 @@ static void end_output(struct stream *stream, enum stream_end how) {
     }
     if (how == STREAM_CLOSED && stream->tls && SSL_is_init_finished(stream->tls)) {
         struct deadline deadline = deadline_in(HALF_CLOSED_PATIENCE);
-        while (SSL_shutdown(stream->tls) < 0 && tls_awaited_event(stream->tls) == POLLOUT)
+        BIO *records = SSL_get_wbio(stream->tls);
+        SSL_shutdown(stream->tls);
+        while (BIO_flush(records) <= 0 && BIO_should_retry(records))
             if (io_wait(stream->socket, POLLOUT, deadline, NULL) < 0)
                 break;
         ERR_clear_error();

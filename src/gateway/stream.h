@@ -34,7 +34,7 @@ struct stream {
     /* Private. */
     bool drained;     /* the last read found nothing */
     short read_event; /* what to poll for, since TLS may have to write in order to read */
-    short write_event;
+    size_t encrypted; /* so much of `output` is in records that have not all been sent */
 };
 
 /* `socket`, which may be negative, is taken over. Unless the stream is ended in good order its peer

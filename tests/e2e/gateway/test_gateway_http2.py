@@ -218,3 +218,17 @@ def test_curl_needs_only_the_authority(network, gateway, guest, listen):
         server.send_head(1, OK, end=False)
         server.send_body(1, b"ok")
         assert curl.communicate()[0] == b"ok"
+
+
+def test_streams_that_were_cancelled_at_once_do_not_use_up_the_limit(gateway, guest, listen):
+    origin = listen(443, ["h2"])
+    gateway.configure(policy("a.test"))
+
+    for _ in range(4):
+        client, server = Peer(guest.tls(protocols=["h2"]), True), Peer(origin.next(), False)
+        for stream in range(1, 601, 2):
+            client.h2.send_headers(stream, head())
+            client.h2.reset_stream(stream, 8)
+        client.send_head(601, head("/last"))
+        while server.next(events.RequestReceived).headers != head("/last"):
+            pass

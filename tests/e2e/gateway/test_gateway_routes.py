@@ -244,3 +244,24 @@ def test_a_proxy_is_asked_for_what_was_checked(gateway, guest, resolver, listen,
     status, text = read_response(end)
     assert status == 502
     assert text.endswith("the upstream proxy: it answered with status 407.\n")
+
+
+def test_denied_names_cannot_be_evaded_by_naming_none(gateway, guest, listen):
+    origin = listen(443)
+    gateway.configure(policy(default="allow", deny=["b.test"]))
+
+    for first in (guest.hello(None), b"GET http://b.test/\r\n"):
+        end = guest.connect(ORIGIN, 443)
+        end.sendall(first)
+        read_rest(end)
+        assert "names its host" in gateway.take_records()[0].detail
+    assert origin.accepted == []
+
+    gateway.configure(policy(ORIGIN, deny=["b.test"]))
+    guest.connect(ORIGIN, 443).sendall(guest.hello(None))
+    assert origin.next().recv(1) == b"\x16"
+
+
+def test_a_guest_that_waits_for_a_greeting_is_told_why_none_comes(gateway, guest):
+    gateway.configure(policy("a.test"))
+    assert b"needs a rule with that port" in read_rest(guest.connect("a.test", 25))

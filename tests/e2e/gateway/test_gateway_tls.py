@@ -140,3 +140,16 @@ def test_a_second_hello_cannot_change_the_name(gateway, guest, listen):
     server.sendall(in_records(b"\x02\x00\x00\x22\x03\x03" + retry, 100))
     assert read_rest(server) == b""
     assert "second TLS hello" in gateway.take_records()[-1].detail
+
+
+def test_a_session_is_resumed_only_with_the_name_that_it_was_verified_for(gateway, guest, listen):
+    origin = listen(443, [])
+    gateway.configure(policy("a.test", "b.test"))
+
+    for name, resumed in [("a.test", False), ("a.test", True), ("b.test", False)]:
+        end, server = guest.tls(name), origin.next()
+        end.sendall(get(host=name))
+        read_until(server)
+        server.sendall(OK)
+        assert read_response(end) == (200, "ok")
+        assert server.session_reused == resumed
