@@ -5,8 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-
-#define HOST_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+#include "wire/guest_network.h"
 
 DEFINE_AUTO_POINTER(BIO, BIO_free)
 DEFINE_AUTO_POINTER(X509, X509_free)
@@ -59,7 +58,7 @@ static int on_authority_wanted(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const
 }
 
 bool trust_load(X509_STORE *store) {
-    read_bundle(HOST_BUNDLE);
+    read_bundle(GATEWAY_TRUST_STORE);
     read_bundle(getenv("SSL_CERT_FILE"));
 
     X509_LOOKUP_METHOD *method = X509_LOOKUP_meth_new("bundles");
