@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/names.h"
 #include "cli/output.h"
 #include "cli/remote_list.h"
@@ -12,6 +13,17 @@ static const struct column columns[] = {
     {0},
 };
 
+static char *cell_stages(const json_t *stages) {
+    AUTO(buffer_clear) struct buffer line = BUFFER_WITH_LIMIT(MIB);
+    for (size_t i = 0; i < json_array_size(stages); i++) {
+        const json_t *stage = json_array_get(stages, i);
+        buffer_append_format(&line, "%s%s at %s of %s", i > 0 ? ", " : "",
+                             remote_text(stage, "action"), remote_text(stage, "at"),
+                             remote_text(stage, "condition_set"));
+    }
+    return text_duplicate(buffer_text(&line));
+}
+
 static const struct column fields[] = {
     {.heading = "id", .path = "id"},
     {.heading = "name", .path = "name"},
@@ -25,8 +37,7 @@ static const struct column fields[] = {
     {.heading = "vcpu", .path = "resources.vcpu"},
     {.heading = "memory (MiB)", .path = "resources.memory_mib"},
     {.heading = "disk (MiB)", .path = "resources.disk_mib"},
-    {.heading = "idle timeout", .path = "idle_timeout"},
-    {.heading = "idle action", .path = "idle_action"},
+    {.heading = "when idle", .path = "auto_lifecycle.stages", .format = cell_stages},
     {.heading = "expires", .path = "expires_at", .format = cell_time},
     {.heading = "woken by", .path = "auto_lifecycle.wake.on", .format = cell_words},
     {.heading = "snapshots every", .path = "periodic_snapshots.interval"},

@@ -80,6 +80,7 @@ const struct verb update_verbs[] = {
         .name = "update",
         .operands = "SANDBOX",
         .summary = "Change a sandbox's metadata, size or idle policy",
+        .notes = "Only a stopped sandbox can change its size. Metadata that is not named stays.\n",
         .example = "berth update build --metadata owner=ci --auto-lifecycle policy.json",
         .groups = SETTINGS_UPDATE,
         .check = check_update,

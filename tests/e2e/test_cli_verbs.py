@@ -141,7 +141,7 @@ def test_a_task_is_left_put_to_sleep_and_taken_up_again(cli, scratch, server):
     assert f"berth attach {made} {task}" in finish(reader).stderr
 
     cli("set-timeout", "job", "2h")
-    assert re.search(r"^idle timeout +7200s$", cli("inspect", "job"), re.M)
+    assert re.search(r"^when idle +suspend at 7200s of access_idle$", cli("inspect", "job"), re.M)
     cli("update", "job", "--default-lifecycle", "--metadata", "b=2", "--metadata", "c=3")
     for verb, state in [("pause", "paused"), ("resume", "running"), ("suspend", "suspended")]:
         assert cli(verb, "job") == ""
