@@ -113,6 +113,17 @@ def test_created_sandboxes_map_the_templates_own_memory(server):
     assert inode in {path.stat().st_ino for path in server.data_dir.glob("bases/*/saved/memory")}
 
 
+def test_saving_again_and_again_leaves_no_descriptors_in_the_vmm(sandbox):
+    def files_after_a_save():
+        sandbox.snapshot().delete()
+        sandbox.output(["true"])
+        return len(host.descriptors(sandbox.pids()[0]))
+
+    at_first = files_after_a_save()
+
+    assert min(files_after_a_save() for _ in range(2)) <= at_first
+
+
 @pytest.mark.lab
 def test_vmm_keeps_its_own_seccomp_filter_inside_the_jails(server, sandbox):
     vmm = sandbox.pids()[0]
