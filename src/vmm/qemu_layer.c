@@ -28,7 +28,7 @@ struct shim_run *layer_plan(const struct page_set *set, size_t host_page, size_t
             runs[count++] = (struct shim_run){.length = head};
 
         /* Only what was saved on a host with smaller pages can be out of line. */
-        bool in_line = (run.offset | run.length | run.packed_at) % host_page == 0;
+        bool in_line = ((run.offset | run.length | run.packed_at) & (host_page - 1)) == 0;
         if (head < run.length)
             runs[count++] = (struct shim_run){run.offset + head, run.length - head,
                                               run.packed_at + head, in_line};
