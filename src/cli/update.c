@@ -84,8 +84,8 @@ const struct verb update_verbs[] = {
         .name = "update",
         .operands = "SANDBOX",
         .summary = "Change a sandbox's metadata, size, or idle or network policy",
-        .notes = "The network flags replace the whole policy, and cut the connections that it "
-                 "forbids.\n",
+        .notes = "Only a stopped sandbox can change its size. Metadata that is not named stays.\n"
+                 "The network flags replace the whole policy, and cut what it forbids.\n",
         .example = "berth update build --metadata owner=ci --auto-lifecycle policy.json",
         .groups = SETTINGS_UPDATE,
         .check = check_update,
