@@ -41,6 +41,11 @@ static int describe(void *context, const struct sandbox_id *id, struct egress_or
 static int record(void *context, const struct sandbox_id *id, const struct audit_record *records,
                   size_t count, struct deadline *ret_rest, struct error *error) {
     const struct control *control = context;
+
+    /* A fork's child runs before it has a record and a trail. Until then its gateway keeps these.
+     */
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(store_get_sandbox(control->store, id, &sandbox, error));
     return audit_add_records(control->audit, id, records, count, ret_rest, error);
 }
 

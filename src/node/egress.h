@@ -28,7 +28,8 @@ struct egress_hooks {
     int (*describe)(void *context, const struct sandbox_id *id, struct egress_order *ret_order,
                     struct error *error);
 
-    /* Sets how long to wait before fetching more of them unasked. */
+    /* Sets how long to wait before fetching more of them unasked. After a failure they are offered
+     * again; ERROR_NOT_FOUND says that the sandbox does not exist, or not yet. */
     int (*record)(void *context, const struct sandbox_id *id, const struct audit_record *records,
                   size_t count, struct deadline *ret_rest, struct error *error);
     void *context;

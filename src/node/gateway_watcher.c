@@ -63,7 +63,7 @@ int gateway_drain(struct node *node, const struct sandbox_id *id, unsigned batch
 
 int node_flush_egress(struct node *node, const struct sandbox_id *id, struct error *error) {
     int result = gateway_drain(node, id, FLUSH_BATCHES_MAX, NULL, error);
-    return result == -ERROR_DISCONNECTED ? 0 : result;
+    return result == -ERROR_DISCONNECTED || result == -ERROR_NOT_FOUND ? 0 : result;
 }
 
 /* False if the watch is over. */
