@@ -92,6 +92,14 @@ def delete(server, _):
     yield "DELETE", doomed.path, None
 
 
+def replace_policy(_, subject):
+    """The gateway answers the lookup itself, and only for an allowed name."""
+    name = f"{uuid.uuid4()}.test"
+    policy = {"egress": {"default_action": "deny", "allow": [{"domain": name}]}}
+    yield "PATCH", subject.path, {"network_policy": {"mode": "set", "policy": policy}}
+    subject.output(["getent", "hosts", name])
+
+
 def snapshot_while_suspended(server, subject):
     subject.act("suspend")
     yield from snapshot(server, subject)
@@ -104,6 +112,7 @@ def rollback_while_suspended(server, subject):
 SCENES = [create, suspend, wake, snapshot, fork, rollback, delete]
 if STEPS == "all":
     SCENES += [create_from_snapshot, snapshot_while_suspended, rollback_while_suspended]
+    SCENES += [replace_policy]
 
 
 class Request:
@@ -187,7 +196,7 @@ def test_kill_after_any_step_loses_nothing_and_leaks_nothing(stage, scene, chanc
     mark(subject, "kept")
     start_witness(subject)
     total = stage.play(scene, subject)
-    assert total >= 10, "the fuse misses the server's steps"
+    assert total >= (3 if scene is replace_policy else 10), "the fuse misses the server's steps"
 
     for step in spread(total, chance):
         print(f"step {step} of {total}")
