@@ -3,7 +3,8 @@
 
 Throughput is bytes per second of the gateway's CPU time, the kernel's share included. A connection
 is timed from its lookup to the end of a one-byte response, alternately through the gateway and
-directly. Fails under 400 MB per CPU second either way, or if the gateway adds more than 3 ms.
+directly; the gateway resumes its TLS session with the origin, as it does in use.
+Fails under 400 MB per CPU second either way, or if the gateway adds more than 3 ms.
 """
 
 import argparse
@@ -30,7 +31,7 @@ ALLOWED_EXTRA_MS = 3
 
 
 def fetch(
-    network: Network, *, direct: bool, times: int = 1, up: int = 0, down: int = 1
+    network: Network, *, direct: bool, times: int = 1, up: int = 0, down: int = 1, h2: bool = False
 ) -> list[float]:
     """The client trusts one authority only, so it fails unless the gateway ended its TLS."""
     namespace, resolver, authority = (
@@ -38,7 +39,9 @@ def fetch(
         if direct
         else (network.guest, GUEST_RESOLVER, network.berth_authority)
     )
-    command = [str(word) for word in (PEER, "client", authority.certificate, times, up, down)]
+    command = [
+        str(word) for word in (PEER, "client", authority.certificate, times, up, down, int(h2))
+    ]
     with namespace.entered():
         output = subprocess.check_output(network.resolving_by(resolver, command), timeout=120)
     return [float(line) for line in output.split()]
@@ -59,12 +62,12 @@ def measure_throughput(gateway: Gateway, rounds: int, up: int, down: int) -> flo
     return median(samples)
 
 
-def measure_connections(network: Network, rounds: int) -> tuple[float, float]:
+def measure_connections(network: Network, rounds: int, *, h2: bool) -> tuple[float, float]:
     """The median milliseconds directly, and through the gateway."""
     samples: dict[bool, list[float]] = {True: [], False: []}
     for _ in range(rounds):
         for direct, times in samples.items():
-            times += fetch(network, direct=direct, times=CONNECTIONS_PER_ROUND)
+            times += fetch(network, direct=direct, times=CONNECTIONS_PER_ROUND, h2=h2)
     return 1000 * median(samples[True]), 1000 * median(samples[False])
 
 
@@ -72,7 +75,10 @@ def measure(gateway: Gateway, rounds: int) -> None:
     gateway.configure(POLICY)
     unused = gateway.memory_kib("Pss")
     first = 1000 * fetch(gateway.network, direct=False)[0]
-    direct, inspected = measure_connections(gateway.network, rounds)
+    connections = {
+        offer: measure_connections(gateway.network, rounds, h2=h2)
+        for offer, h2 in (("HTTP/1.1", False), ("HTTP/2 too", True))
+    }
     download = measure_throughput(gateway, rounds, 0, BODY_BYTES)
     upload = measure_throughput(gateway, rounds, BODY_BYTES, 0)
 
@@ -80,12 +86,13 @@ def measure(gateway: Gateway, rounds: int) -> None:
 
     print(f"download          {download:.0f} MB per CPU second")
     print(f"upload            {upload:.0f} MB per CPU second")
-    print(f"new connection    {inspected:.2f} ms, {direct:.2f} directly: {inspected - direct:+.2f}")
+    for offer, (direct, inspected) in connections.items():
+        print(f"new connection    {inspected - direct:+.2f} ms to {direct:.2f}, offering {offer}")
     print(f"first connection  {first:.1f} ms")
     print(f"idle memory       {unused} KiB PSS unused, {gateway.memory_kib('Pss')} after all this")
     if min(download, upload) < REQUIRED_MB_PER_CPU_SECOND:
         raise BenchError(f"it must carry {REQUIRED_MB_PER_CPU_SECOND} MB per CPU second")
-    if inspected - direct > ALLOWED_EXTRA_MS:
+    if max(inspected - direct for direct, inspected in connections.values()) > ALLOWED_EXTRA_MS:
         raise BenchError(f"it must add at most {ALLOWED_EXTRA_MS} ms to a connection")
 
 

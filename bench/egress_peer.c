@@ -1,8 +1,10 @@
 /* Both ends of the HTTPS that egress.py times.
  *
- *     origin CERTIFICATE KEY            serves a.test; a path is the number of bytes to send back
- *     client AUTHORITY TIMES UP DOWN    prints the seconds that each connection took, from its
- *                                       lookup to the last of DOWN bytes, after sending UP */
+ *     origin CERTIFICATE KEY
+ *         serves HTTP/1.1 for a.test; a path is the number of bytes to send back
+ *     client AUTHORITY TIMES UP DOWN OFFERS_HTTP2
+ *         prints the seconds that each connection took, from its lookup to the last of DOWN bytes,
+ *         after sending UP */
 #include <err.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -114,12 +116,14 @@ int main(int argc, char **argv) {
     OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
     if (argc == 4 && text_equal(argv[1], "origin"))
         serve(argv[2], argv[3]);
-    if (argc != 6 || !text_equal(argv[1], "client"))
+    if (argc != 7 || !text_equal(argv[1], "client"))
         errx(EXIT_FAILURE, "this program is started by bench/egress.py");
 
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     require(context && SSL_CTX_load_verify_file(context, argv[2]), "load the authority");
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    const char *offer = number(argv[6]) ? "\2h2\10http/1.1" : "\10http/1.1";
+    SSL_CTX_set_alpn_protos(context, (const unsigned char *)offer, (unsigned)strlen(offer));
     for (uint64_t left = number(argv[3]); left > 0; left--)
         fetch(context, number(argv[4]), argv[5]);
     SSL_CTX_free(context);

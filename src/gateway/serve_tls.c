@@ -1,5 +1,5 @@
-/* TLS is either ended here or passed through. When it is ended, the origin's handshake comes first,
- * so that the guest can be given the protocol that the origin chose, and none is translated. */
+/* TLS is either ended here or passed through. When it is ended, the guest is given the protocol
+ * that the origin chose, so none is ever translated. */
 #include "base/text.h"
 #include "gateway/dial.h"
 #include "gateway/refusal.h"
@@ -120,32 +120,55 @@ static void add_if_offered(struct protocols *list, const struct hello *hello, co
         protocols_add(list, name, strlen(name));
 }
 
-static int reach_origin(struct flow *flow, const struct route *route, const struct hello *hello,
-                        struct error *error) {
-    TRY(dial(flow, route, error));
-
+static struct protocols choose_offer(const struct route *route, const struct hello *hello) {
     struct protocols offer = {0};
     add_if_offered(&offer, hello, HTTP2_PROTOCOL);
     add_if_offered(&offer, hello, HTTP1_PROTOCOL);
-    if (serve_judge_other(route, NULL) >= 0)
-        offer = hello->protocols;
-
-    SSL *tls = NULL;
-    TRY(tls_new_for_origin(&route->name, &offer, &tls, error));
-    sessions_offer(tls, &flow->route);
-    return stream_start_tls(&flow->origin, tls, deadline_in(FLOW_ORIGIN_TIME), error);
+    return serve_judge_other(route, NULL) >= 0 ? hello->protocols : offer;
 }
 
-static int greet_guest(struct flow *flow, const struct protocols *choice, struct error *error) {
+static int reach_origin(struct flow *flow, const struct route *route, const struct protocols *offer,
+                        struct error *error) {
+    TRY(dial(flow, route, error));
+
     SSL *tls = NULL;
-    {
-        CURRENT_CONFIGURATION(configuration);
-        if (!configuration->issuer)
-            return error_set(error, ERROR_FORBIDDEN, "the policy changed");
-        TRY(tls_new_for_guest(configuration->issuer, &flow->route.name, choice, &tls, error));
-    }
-    return error_wrap(stream_start_tls(&flow->guest, tls, deadline_in(FLOW_GUEST_TIME), error),
-                      error,
+    TRY(tls_new_for_origin(&route->name, offer, &tls, error));
+    sessions_offer(tls, &flow->route);
+    TRY(stream_begin_tls(&flow->origin, tls, error));
+    return stream_complete_tls(&flow->origin, deadline_in(FLOW_ORIGIN_TIME), error);
+}
+
+static int greet_guest(struct flow *flow, const struct route *route, const struct protocols *choice,
+                       struct error *error) {
+    CURRENT_CONFIGURATION(configuration);
+    if (!configuration->issuer)
+        return error_set(error, ERROR_FORBIDDEN, "the policy changed");
+
+    SSL *tls = NULL;
+    TRY(tls_new_for_guest(configuration->issuer, &route->name, choice, &tls, error));
+    return stream_begin_tls(&flow->guest, tls, error);
+}
+
+/* A refused guest gets its handshake all the same, so that it can be told why. One that offers
+ * nothing but HTTP/1.1 need not wait for the origin's choice. */
+static int shake_hands(struct flow *flow, const struct route *route, const struct hello *hello,
+                       struct protocols *choice, struct error *error) {
+    struct protocols offer = choose_offer(route, hello);
+    add_if_offered(choice, hello, HTTP1_PROTOCOL);
+    bool is_settled = offer.length == choice->length;
+    if (is_settled)
+        TRY(greet_guest(flow, route, choice, error));
+
+    if (reach_origin(flow, route, &offer, error) < 0)
+        flow_refuse(flow, error);
+    else if (!is_settled)
+        *choice = tls_agreed_protocol(flow->origin.tls);
+    if (flow->refusal.code && choice->length == 0)
+        add_if_offered(choice, hello, HTTP2_PROTOCOL);
+
+    if (!is_settled)
+        TRY(greet_guest(flow, route, choice, error));
+    return error_wrap(stream_complete_tls(&flow->guest, deadline_in(FLOW_GUEST_TIME), error), error,
                       "the program in the sandbox may not trust Berth's certificate authority");
 }
 
@@ -164,21 +187,11 @@ static int relay_decrypted(struct flow *flow, struct error *error) {
     return relay_bytes(flow, error);
 }
 
-/* A refused guest gets its handshake all the same, so that it can be told why. */
 static int inspect(struct flow *flow, const struct route *route, const struct hello *hello,
                    struct error *error) {
     struct protocols choice = {0};
     flow->has_host = true;
-    if (reach_origin(flow, route, hello, error) >= 0) {
-        choice = tls_agreed_protocol(flow->origin.tls);
-    } else {
-        flow_refuse(flow, error);
-        add_if_offered(&choice, hello, HTTP1_PROTOCOL);
-        if (choice.length == 0)
-            add_if_offered(&choice, hello, HTTP2_PROTOCOL);
-    }
-
-    int result = greet_guest(flow, &choice, error);
+    int result = shake_hands(flow, route, hello, &choice, error);
     if (result < 0 && !flow->refusal.code)
         flow_report(flow, "handshake", error);
     TRY(result);

@@ -7,7 +7,8 @@
 #include "base/io.h"
 #include "gateway/tls.h"
 
-#define OUTPUT_LIMIT (8 * STREAM_FULL)
+#define OUTPUT_LIMIT (4 * STREAM_FULL)
+#define RECORDS_SIZE (STREAM_FULL + 4 * KIB)
 #define HALF_CLOSED_PATIENCE (5 * MINUTE)
 #define LINGER_TIME (2 * SECOND)
 
@@ -49,7 +50,7 @@ static short tls_awaited_event(const SSL *tls) {
 static int gather_records(SSL *tls, struct error *error) {
     BIO *records = BIO_new(BIO_f_buffer());
     BIO *socket = SSL_get_wbio(tls);
-    if (!records || BIO_set_write_buffer_size(records, TLS_BURST) <= 0 || !BIO_up_ref(socket)) {
+    if (!records || BIO_set_write_buffer_size(records, RECORDS_SIZE) <= 0 || !BIO_up_ref(socket)) {
         BIO_free(records);
         return tls_error(error, ERROR_INTERNAL, "cannot set up TLS");
     }
@@ -57,31 +58,33 @@ static int gather_records(SSL *tls, struct error *error) {
     return 0;
 }
 
-int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
-                     struct error *error) {
+/* Returns the event that it waits for, or 0 once it is done. */
+static int advance_handshake(SSL *tls, struct error *error) {
+    ERR_clear_error();
+    if (SSL_do_handshake(tls) == 1)
+        return 0;
+    return tls_awaited_event(tls) ?: tls_handshake_error(tls, error);
+}
+
+int stream_begin_tls(struct stream *stream, SSL *tls, struct error *error) {
     stream->tls = tls;
     stream->drained = false;
     BIO *early = BIO_new(BIO_s_mem());
-    if (!early || !SSL_set_wfd(tls, stream->socket)) {
-        BIO_free(early);
+    SSL_set0_rbio(tls, early);
+    if (!early || !SSL_set_wfd(tls, stream->socket))
         return tls_error(error, ERROR_INTERNAL, "cannot set up TLS");
-    }
     BIO_write(early, buffer_text(&stream->input), (int)stream->input.length);
     buffer_reset(&stream->input);
-    SSL_set0_rbio(tls, early);
 
-    ERR_clear_error();
-    while (SSL_do_handshake(tls) != 1) {
-        short event = tls_awaited_event(tls);
-        if (!event)
-            return tls_handshake_error(tls, error);
-        if (event == POLLIN && early) {
-            SSL_set0_rbio(tls, BIO_new_socket(stream->socket, BIO_NOCLOSE));
-            early = NULL;
-        }
-        TRY(io_wait(stream->socket, event, deadline, error));
-    }
-    return gather_records(tls, error);
+    TRY(advance_handshake(tls, error));
+    SSL_set0_rbio(tls, BIO_new_socket(stream->socket, BIO_NOCLOSE));
+    return 0;
+}
+
+int stream_complete_tls(struct stream *stream, struct deadline deadline, struct error *error) {
+    for (int event; (event = TRY(advance_handshake(stream->tls, error)));)
+        TRY(io_wait(stream->socket, (short)event, deadline, error));
+    return gather_records(stream->tls, error);
 }
 
 static enum stream_end tls_end(const SSL *tls) {

@@ -12,8 +12,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-/* A buffer with this much counts as full. An `output` may be given one more piece beyond it. */
-#define STREAM_FULL (64 * KIB)
+/* The most that an `input` holds. An `output` is given more only while it has under half of it. */
+#define STREAM_FULL (128 * KIB)
 
 enum stream_end {
     STREAM_OPEN,
@@ -43,7 +43,7 @@ void stream_init(struct stream *stream, int socket);
 void stream_clear(struct stream *stream);
 
 static inline bool stream_has_room(const struct stream *stream) {
-    return stream->output.length < STREAM_FULL;
+    return stream->output.length < STREAM_FULL / 2;
 }
 
 /* Whether everything that the peer will ever send has been taken. */
@@ -51,9 +51,10 @@ static inline bool stream_is_spent(const struct stream *stream) {
     return stream->end != STREAM_OPEN && stream->input.length == 0;
 }
 
-/* Takes over `tls` and does its handshake, which starts with whatever is in `input`. */
-int stream_start_tls(struct stream *stream, SSL *tls, struct deadline deadline,
-                     struct error *error);
+/* The first takes over `tls`, and sends its first flight in answer to whatever is in `input`. The
+ * second does the rest of the handshake. */
+int stream_begin_tls(struct stream *stream, SSL *tls, struct error *error);
+int stream_complete_tls(struct stream *stream, struct deadline deadline, struct error *error);
 
 /* Sends and receives on both, waiting until something has happened. `other` may be NULL. Once
  * either peer has stopped sending, the wait is bounded even if `deadline` is not. */

@@ -9,6 +9,7 @@
 
 #define CIPHERS_FASTEST_FIRST \
     "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+#define READ_AHEAD (34 * KIB) /* two whole records */
 
 static SSL_CTX *guest_context;
 static SSL_CTX *origin_context;
@@ -45,7 +46,7 @@ static SSL_CTX *context_new(const SSL_METHOD *method) {
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, TLS_BURST);
+    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
     return context;
 }
 

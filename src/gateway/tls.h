@@ -6,8 +6,6 @@
 #include "gateway/hello.h"
 #include "gateway/issuer.h"
 
-#define TLS_BURST (68 * KIB) /* four whole records, which are read or sent at once */
-
 DEFINE_AUTO_POINTER(SSL, SSL_free)
 
 /* A client whose handshake succeeds only with a certificate for `name` that the host trusts. */
