@@ -65,7 +65,7 @@ executable(
   pie: false,
   override_options: ['b_sanitize=none', 'b_pie=false'],
 )
-shared_module(
+qemu_shim = shared_module(
   'berth-qemu-shim',
   qemu_shim_sources,
   name_prefix: '',

@@ -8,10 +8,10 @@ helper_programs = [
     override_options: ['b_sanitize=none'],
   ),
 ]
-foreach program : [jail_program, keeper_program]
+foreach program : [jail_program, keeper_program, qemu_shim]
   helper_programs += custom_target(
     input: program,
-    output: program.name(),
+    output: '@PLAINNAME@',
     command: ['cp', '--force', '@INPUT@', '@OUTPUT@'],
     build_by_default: true,
   )
@@ -23,6 +23,7 @@ foreach name, helpers : {
   'monitors': [],
   'pages': ['rig.c'],
   'pool': ['rig.c'],
+  'shim': ['rig.c'],
   'versions': [],
 }
   test(
