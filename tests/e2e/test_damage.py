@@ -33,6 +33,11 @@ def remove(path):
     path.unlink()
 
 
+def change_memory_size(path):
+    machine = json.loads(path.read_text())
+    path.write_text(json.dumps(machine | {"memory_mib": machine["memory_mib"] + 1}))
+
+
 def raise_format(path):
     manifest = json.loads(path.read_text())
     path.write_text(json.dumps(manifest | {"format": manifest["format"] + 1}))
@@ -53,12 +58,14 @@ def damaged(server, path, harm):
 
 
 def harms(folder):
-    """Each file of a saved sandbox gets one bit wrong, and each other harm is done to some file."""
-    files = [folder / "machine.json", folder / "disk", *sorted((folder / "saved").iterdir())]
-    largest = max(files[2:], key=lambda path: path.stat().st_blocks)
+    """Each file of a saved sandbox suffers in some way, and each harm is done to some file."""
+    saved = sorted((folder / "saved").iterdir())
+    largest = max(saved, key=lambda path: path.stat().st_blocks)
     manifest = folder / "saved" / "manifest.json"
     return [
-        *((path, flip_a_bit, "snapshot_damaged") for path in files),
+        *((path, flip_a_bit, "snapshot_damaged") for path in (folder / "disk", *saved)),
+        (folder / "machine.json", cut_short, "snapshot_damaged"),
+        (folder / "machine.json", change_memory_size, "snapshot_damaged"),
         (largest, cut_short, "snapshot_damaged"),
         (largest, remove, "snapshot_damaged"),
         (manifest, remove, "snapshot_damaged"),

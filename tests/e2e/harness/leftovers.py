@@ -8,6 +8,9 @@ from harness.waiting import wait_until
 
 _EXTRA_FILES = {"running": {"vm"}, "paused": {"vm"}, "suspended": {"saved"}}
 
+# The first says which operation made a clone. The second holds the pages that clones share.
+_OPTIONAL_FILES = {"origin", "shared"}
+
 
 def _names(folder):
     try:
@@ -32,7 +35,7 @@ def stray_files(server):
     return {
         f"{folder}/{name}"
         for folder, names in expected.items()
-        for name in names ^ _names(server.data_dir / folder)
+        for name in (names ^ _names(server.data_dir / folder)) - _OPTIONAL_FILES
     }
 
 
