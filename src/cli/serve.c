@@ -102,6 +102,19 @@ static int start_api(struct server *server, struct error *error) {
     return 0;
 }
 
+/* On a full disk the server must still come up, since only it can delete sandboxes. */
+static int publish_endpoints(struct server *server, struct error *error) {
+    unlinkat(server->directory, ENDPOINTS_FILE, 0);
+    int result = endpoints_write(server->directory, api_management_url(server->api),
+                                 api_data_plane_url(server->api), error);
+    if (result < 0 && (error->system_errno == ENOSPC || error->system_errno == EDQUOT)) {
+        log_warning("clients need " API_URL_VARIABLE " to find this server: %s", error->message);
+        return 0;
+    }
+    server->endpoints = TRY(result);
+    return 0;
+}
+
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
     const struct control_settings limits = {
@@ -124,8 +137,7 @@ static int serve(struct server *server, struct error *error) {
 
     /* Listening comes before the slow part, so that a busy port is reported at once. */
     TRY(start_api(server, error));
-    server->endpoints = TRY(endpoints_write(server->directory, api_management_url(server->api),
-                                            api_data_plane_url(server->api), error));
+    TRY(publish_endpoints(server, error));
     TRY(node_prepare(server->node, server->signals, error));
     TRY(control_start(server->control, error));
 

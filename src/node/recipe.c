@@ -79,6 +79,11 @@ static int import(const struct job *job, int cache, const struct blobs *blobs,
     for (size_t i = 0; job->recipe->files[i]; i++)
         TRY(blob_import(blobs, entry, job->recipe->files[i], &ret_digests[i], error));
 
+    /* An ordinary start writes nothing here, and so works on a full disk. */
+    json_auto_t *earlier = NULL;
+    if (json_file_read(AT_FDCWD, job->memory, &earlier, NULL) >= 0 && json_equal(earlier, manifest))
+        return 0;
+
     AUTO_FREE char *path = text_format("%s/images", job->settings->data_directory);
     AUTO_CLOSE int images = TRY(directory_make(AT_FDCWD, path, 0700, error));
     return json_file_write(images, job->entry, manifest, FILE_DURABLE, error);
