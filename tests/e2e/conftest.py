@@ -49,8 +49,11 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
-def show_log_on_failure(request, server):
-    request.node.stash.setdefault(LOGS, []).append((server, len(server.log)))
+@pytest.fixture
+def show_log(request):
+    """Has what a server logs from now on shown if the test fails."""
+    logs = request.node.stash.setdefault(LOGS, [])
+    return lambda server: logs.append((server, len(server.log)))
 
 
 @pytest.fixture(scope="session")
@@ -81,14 +84,14 @@ def scratch(watchdog):
 
 
 @pytest.fixture
-def new_server(request, watchdog):
+def new_server(show_log, watchdog):
     """Makes a Server, not yet started: `new_server("--max-sandboxes", "1").start()`."""
     with contextlib.ExitStack() as servers:
 
         def make(*flags, **options):
             made = Server(watchdog.folder, *flags, **options)
             servers.callback(made.close)
-            show_log_on_failure(request, made)
+            show_log(made)
             return made
 
         yield make
@@ -132,9 +135,9 @@ def _shared_server(watchdog):
 
 
 @pytest.fixture
-def server(request, _shared_server):
+def server(show_log, _shared_server):
     """The server that this worker's tests share. Each finds no sandboxes and no snapshots."""
-    show_log_on_failure(request, _shared_server)
+    show_log(_shared_server)
     yield _shared_server
     _shared_server.delete_everything()
 

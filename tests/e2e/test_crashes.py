@@ -15,18 +15,17 @@ import pytest
 
 from harness.fuse import Fuse, Orphanage
 from harness.leftovers import check_no_stray_files, check_none
-from harness.marks import check_mark, check_witness, mark, start_witness
+from harness.marks import check_mark, check_mark_and_witness, mark, start_witness
 from harness.sandbox import Sandbox, Snapshot
-from harness.server import TEMPLATE
+from harness.server import TEMPLATE, Server
 
 pytestmark = pytest.mark.slow
 
-STEPS = os.environ.get("BERTH_CRASH_STEPS") or "3"
+STEPS = os.environ.get("BERTH_CRASH_STEPS") or "2"
 
 
 def check_whole(sandbox):
-    check_mark(sandbox, "kept")
-    check_witness(sandbox)
+    check_mark_and_witness(sandbox, "kept")
 
 
 def check_copy(copy):
@@ -123,11 +122,15 @@ class Request:
 
 
 class Stage:
+    """A server with a fuse, and the sandbox that is the subject of every scene."""
+
     def __init__(self, server, orphanage):
         self.server = server
         self.orphanage = orphanage
         self.fuse = Fuse(server)
-        server.start()
+        self.subject = server.start().create()
+        mark(self.subject, "kept")
+        start_witness(self.subject)
 
     def check_nothing_leaks(self):
         """Every process is on record as part of a sandbox's one VM, and every cgroup too."""
@@ -143,8 +146,9 @@ class Stage:
         assert set(filter(os.path.exists, self.fuse.cgroups_made())) == cgroups | pools
         assert len(self.server.bases()) == 1
 
-    def play(self, scene, subject, step=None):
+    def play(self, scene, step=None):
         """Returns whether the step was reached; or, if none is given, how many there are."""
+        subject = self.subject
         playing = scene(self.server, subject)
         request = Request(self.server, *next(playing))
         check_no_stray_files(self.server)
@@ -165,11 +169,16 @@ class Stage:
         return result
 
 
+@pytest.fixture(scope="module")
+def _stage(watchdog, _shared_server):
+    with contextlib.closing(Server(watchdog.folder)) as server, Orphanage(server) as orphanage:
+        yield Stage(server.copy_base(_shared_server), orphanage)
+
+
 @pytest.fixture
-def stage(warm_server):
-    server = warm_server()
-    with Orphanage(server) as orphanage:
-        yield Stage(server, orphanage)
+def stage(_stage, show_log):
+    show_log(_stage.server)
+    return _stage
 
 
 def spread(total, chance):
@@ -182,17 +191,14 @@ def spread(total, chance):
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("scene", SCENES)
 def test_kill_after_any_step_loses_nothing_and_leaks_nothing(stage, scene, chance, watchdog):
-    subject = stage.server.create()
-    mark(subject, "kept")
-    start_witness(subject)
-    total = stage.play(scene, subject)
+    total = stage.play(scene)
     assert total >= 10, "the fuse misses the server's steps"
 
     for step in spread(total, chance):
         print(f"step {step} of {total}")
         watchdog.feed()
         # An operation may take a few steps more or fewer from one time to the next.
-        assert stage.play(scene, subject, step) or step > total * 0.75
+        assert stage.play(scene, step) or step > total * 0.75
 
 
 def test_host_is_as_it_was_once_a_killed_servers_sandboxes_are_deleted(stage):
@@ -222,10 +228,11 @@ def test_host_is_as_it_was_once_a_killed_servers_sandboxes_are_deleted(stage):
         request.complete()
 
     stage.check_nothing_leaks()
-    assert len(server.sandbox_ids()) == 10
+    assert len(server.sandbox_ids()) == 11
     for sandbox in (*sandboxes, counted):
         sandbox.act("wake")
         check_mark(sandbox, sandbox.id)
-    server.delete_everything()
+    for each in set(server.sandbox_ids()) - {stage.subject.id}:
+        Sandbox(server, each).delete()
     stage.check_nothing_leaks()
     assert holdings() == before

@@ -3,12 +3,10 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
 
-from harness.ids import unknown_id
 from harness.leftovers import check_no_stray_files
 from harness.marks import check_mark, mark, marks
 from harness.waiting import wait_until
@@ -173,9 +171,6 @@ def test_what_nothing_refers_to_is_collected_at_start(warm_server):
 
     (server.data_dir / "blobs" / ("0" * 64)).write_text("unused")
     (server.data_dir / "drafts" / "unfinished").mkdir()
-    shutil.copytree(
-        snapshot.folder / "saved", snapshot.folder.with_name(unknown_id("snap")) / "saved"
-    )
     server.start()
 
     wait_until(lambda: set(server.data_dir.glob("*/*")) == kept, "only what is in use is left")

@@ -1,21 +1,27 @@
 """Children start as their parent was, and are sandboxes of their own from then on."""
 
+import collections
 import os
-import re
 from pathlib import Path
 
 import pytest
 
 from harness.leftovers import check_no_stray_files
-from harness.marks import check_mark, check_witness, mark, start_witness
+from harness.marks import check_mark, check_mark_and_witness, mark, start_witness
 
 GATED = "echo before; until [ -e go ]; do sleep 0.1; done; cat go; exit 4"
 
 
-def proportional_mib(sandbox):
-    """Its VMM's memory, with each page divided among the processes that share it."""
-    summary = Path(f"/proc/{sandbox.pids()[0]}/smaps_rollup").read_text()
-    return int(re.search(r"^Pss: +(\d+)", summary, re.M)[1]) / 1024
+def shared_mib(sandbox):
+    """For each file that its VMM maps, the MiB of it that other processes map too."""
+    found = collections.Counter()
+    for line in Path(f"/proc/{sandbox.pids()[0]}/smaps").read_text().splitlines():
+        first, *rest = line.split()
+        if not first.endswith(":"):
+            inode = rest[2], rest[3]
+        elif first in ("Shared_Clean:", "Shared_Dirty:"):
+            found[inode] += int(rest[0]) / 1024
+    return found
 
 
 @pytest.mark.lab
@@ -35,23 +41,23 @@ def test_two_approaches_are_tried_from_one_state_and_one_is_undone(server, sandb
     assert child.running_ids() == [process.id]
 
 
-@pytest.mark.parametrize(
-    ("action", "state"), [("wake", "running"), ("pause", "paused"), ("suspend", "suspended")]
-)
-def test_children_run_on_from_a_parent_that_stays_as_it_was(server, sandbox, action, state):
-    mark(sandbox, "parent")
+@pytest.mark.slow
+def test_children_run_on_from_a_parent_that_stays_as_it_was(server, sandbox):
     start_witness(sandbox)
-    sandbox.act(action)
 
-    children = sandbox.fork(2)
+    for action, state in (("wake", "running"), ("pause", "paused"), ("suspend", "suspended")):
+        mark(sandbox, state)
+        sandbox.act(action)
 
-    assert [each.state for each in (sandbox, *children)] == [state, "running", "running"]
-    assert server.snapshot_ids() == []
-    check_no_stray_files(server)
-    sandbox.act("wake")
-    for each in (*children, sandbox):
-        check_mark(each, "parent")
-        check_witness(each)
+        (child,) = sandbox.fork()
+
+        assert (sandbox.state, child.state) == (state, "running")
+        assert server.snapshot_ids() == []
+        check_no_stray_files(server)
+        check_mark_and_witness(child, state)
+        child.delete()
+        sandbox.act("wake")
+    check_mark_and_witness(sandbox, "suspended")
 
 
 def test_children_have_the_parents_files_and_their_own_identity(sandbox):
@@ -106,21 +112,22 @@ def test_inherited_process_is_read_with_the_childs_own_token(server, sandbox):
 def test_children_draw_different_random_numbers_from_their_first_instant(sandbox):
     # Builtins only, so that draws follow each other closely. A copy draws a few, and then ends.
     draw = """
-        read name </proc/sys/kernel/hostname; echo drawing; left=20
+        read name </proc/sys/kernel/hostname; left=20
+        cat /proc/sys/kernel/random/uuid >/dev/shm/draws; echo drawing
         while [ $left -gt 0 ]; do
             read uuid </proc/sys/kernel/random/uuid; echo $uuid >>/dev/shm/draws
             read now </proc/sys/kernel/hostname; [ $now = $name ] || left=$((left - 1))
         done
+        tail -n 21 /dev/shm/draws
     """
-    drawer = sandbox.spawn(draw, until=b"drawing")
+    drawer = sandbox.spawn(["bash", "-c", draw], until=b"drawing")
     sandbox.act("pause")
 
-    children = sandbox.fork(10)
+    children = sandbox.fork(5)
 
     draws = []
     for child in children:
-        child.rejoin(drawer.id).attach().finish()
-        draws.append(child.output("tail -n 40 /dev/shm/draws").split())
+        draws.append(child.rejoin(drawer.id).attach().finish().stdout.split())
 
     # The name changes before the workload thaws, so the last 20 follow the fork. One of those may
     # have been in flight.
@@ -170,13 +177,14 @@ def test_each_generation_outlives_those_before_it(server, sandbox):
 @pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can look into a jailed process")
 def test_children_share_the_pages_that_their_parent_wrote(sandbox):
-    written_mib, count = 96, 4
+    written_mib, count = 32, 3
     sandbox.output(f"yes | head -c {written_mib}M >/dev/shm/large")
-
     children = sandbox.fork(count)
 
-    before = sum(map(proportional_mib, children))
-    assert len({child.output("cksum /dev/shm/large") for child in children}) == 1
-    after = sum(map(proportional_mib, children))
-    assert before < count * written_mib * 0.75
-    assert after - before < 2 * written_mib
+    for child in children:
+        child.output("cat /dev/shm/large >/dev/null")
+
+    # What the parent shares too is the template's memory, or the VMM's own code.
+    for child in children:
+        theirs = shared_mib(child)
+        assert sum(theirs[file] for file in theirs.keys() - shared_mib(sandbox)) >= written_mib

@@ -8,7 +8,7 @@ import pytest
 from harness import host
 from harness.ids import unknown_id
 from harness.leftovers import check_no_stray_files
-from harness.marks import check_mark, check_witness, mark, start_witness
+from harness.marks import check_mark, check_mark_and_witness, mark, start_witness
 
 # Prints what is put in the file "say", until that is "end".
 ECHO = """
@@ -38,8 +38,7 @@ def test_rollback_brings_back_memory_disk_and_processes(server, sandbox):
     operation = sandbox.rollback(snapshot.id)
 
     assert (operation["kind"], operation["result"]["state"]) == ("rollback_sandbox", "running")
-    check_mark(sandbox, "saved")
-    check_witness(sandbox)
+    check_mark_and_witness(sandbox, "saved")
     assert sandbox.running_ids() == [witness.id]
     assert sandbox.output("test ! -e new && hostname; cat /etc/machine-id") == identity
     assert not any(map(host.is_alive, pids))
@@ -110,6 +109,7 @@ def test_attached_stream_is_told_and_replayed(sandbox):
 
     sandbox.rollback(snapshot.id)
     say(sandbox, "end")
+    stream.last_id = None  # Ids follow the output's length, so they go back with it.
     stream.finish()
 
     assert stream.types.count("resync_required") == 1

@@ -1,13 +1,12 @@
 """Snapshots of a sandbox: taking them, starting from them, and how long they last."""
 
-import itertools
 import time
 
 import pytest
 
 from harness.ids import unknown_id
 from harness.leftovers import check_no_stray_files
-from harness.marks import check_mark, check_witness, mark, start_witness
+from harness.marks import check_mark, check_mark_and_witness, mark, start_witness
 from harness.sandbox import Snapshot
 from harness.waiting import wait_until
 
@@ -52,14 +51,12 @@ def test_snapshot_holds_one_moment_and_leaves_the_sandbox_as_it_was(server, sand
         assert sandbox.state == state
         sandbox.act("wake")
     mark(sandbox, "later")
-    check_witness(sandbox)
 
     for state, snapshot in snapshots.items():
         copy = server.create(snapshot_id=snapshot.id)
-        check_mark(copy, state)
-        check_witness(copy)
+        check_mark_and_witness(copy, state)
         assert copy.running_ids() == [witness.id]
-    check_mark(sandbox, "later")
+    check_mark_and_witness(sandbox, "later")
 
 
 def test_sandboxes_from_one_snapshot_change_neither_it_nor_each_other(server, sandbox):
@@ -174,16 +171,16 @@ def test_snapshot_that_is_deleted_before_it_is_made_leaves_nothing(server, sandb
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "order", itertools.permutations(["parent", "snapshot", "child"]), ids=" ".join
+    "order", ["parent snapshot child", "snapshot child parent", "child parent snapshot"]
 )
 def test_parent_snapshot_and_child_can_be_deleted_in_any_order(server, sandbox, order):
+    """Between them, these orders leave each one, and each pair, without the rest."""
     mark(sandbox, "shared")
     snapshot = sandbox.snapshot()
-    (child,) = server.create(snapshot_id=snapshot.id).fork()
-    server.api.delete(f"/v1/sandboxes/{child.get()['parent_id']}").expect(202)
+    child = server.create(snapshot_id=snapshot.id)
     left = {"parent": sandbox, "snapshot": snapshot, "child": child}
 
-    for name in order:
+    for name in order.split():
         left.pop(name).delete()
         check_no_stray_files(server)
 

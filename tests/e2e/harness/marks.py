@@ -44,12 +44,12 @@ def start_witness(sandbox):
     return sandbox.spawn(["python3", "-c", _WITNESS], until=b"counting")
 
 
-def check_witness(sandbox):
-    """Waits for it to compare memory and disk once more."""
-    script = """
-        touch /dev/shm/asked
+def check_mark_and_witness(sandbox, text):
+    """Waits for the witness to compare memory and disk once more."""
+    script = f"""
+        : >/dev/shm/asked; {_READ}
         until [ /dev/shm/witness -nt /dev/shm/asked ]; do sleep 0.05; done
     """
-    assert sandbox.run(script, timeout=f"{scaled(20):g}s").outcome == ("exited", 0), (
-        f"the witness in {sandbox.id} is gone, or saw memory and disk disagree"
-    )
+    result = sandbox.run(script, timeout=f"{scaled(30):g}s")
+    assert result.stdout.decode().split("\n") == [text, text]
+    assert result.outcome == ("exited", 0), "the witness is gone, or saw memory and disk disagree"

@@ -208,8 +208,6 @@ class Server:
         return [item["id"] for page in self.api.pages("/v1/sandboxes", 1000) for item in page]
 
     def snapshot_ids(self):
-        if "/snapshots" not in self.api.contract.document["paths"]:
-            return []
         return [item["id"] for page in self.api.pages("/v1/snapshots", 1000) for item in page]
 
     def delete_everything(self):
