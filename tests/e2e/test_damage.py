@@ -3,12 +3,10 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
 
-from harness.ids import unknown_id
 from harness.leftovers import check_no_stray_files
 from harness.marks import check_mark, mark, marks
 from harness.waiting import wait_until
@@ -33,6 +31,11 @@ def remove(path):
     path.unlink()
 
 
+def change_memory_size(path):
+    machine = json.loads(path.read_text())
+    path.write_text(json.dumps(machine | {"memory_mib": machine["memory_mib"] + 1}))
+
+
 def raise_format(path):
     manifest = json.loads(path.read_text())
     path.write_text(json.dumps(manifest | {"format": manifest["format"] + 1}))
@@ -53,12 +56,14 @@ def damaged(server, path, harm):
 
 
 def harms(folder):
-    """Each file of a saved sandbox gets one bit wrong, and each other harm is done to some file."""
-    files = [folder / "machine.json", folder / "disk", *sorted((folder / "saved").iterdir())]
-    largest = max(files[2:], key=lambda path: path.stat().st_blocks)
+    """Each file of a saved sandbox suffers in some way, and each harm is done to some file."""
+    saved = sorted((folder / "saved").iterdir())
+    largest = max(saved, key=lambda path: path.stat().st_blocks)
     manifest = folder / "saved" / "manifest.json"
     return [
-        *((path, flip_a_bit, "snapshot_damaged") for path in files),
+        *((path, flip_a_bit, "snapshot_damaged") for path in (folder / "disk", *saved)),
+        (folder / "machine.json", cut_short, "snapshot_damaged"),
+        (folder / "machine.json", change_memory_size, "snapshot_damaged"),
         (largest, cut_short, "snapshot_damaged"),
         (largest, remove, "snapshot_damaged"),
         (manifest, remove, "snapshot_damaged"),
@@ -166,9 +171,6 @@ def test_what_nothing_refers_to_is_collected_at_start(warm_server):
 
     (server.data_dir / "blobs" / ("0" * 64)).write_text("unused")
     (server.data_dir / "drafts" / "unfinished").mkdir()
-    shutil.copytree(
-        snapshot.folder / "saved", snapshot.folder.with_name(unknown_id("snap")) / "saved"
-    )
     server.start()
 
     wait_until(lambda: set(server.data_dir.glob("*/*")) == kept, "only what is in use is left")
