@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from harness import host, watchdog
+from harness.waiting import wait_until
 
 
 class SmallDisk:
@@ -40,8 +41,15 @@ class SmallDisk:
     @contextlib.contextmanager
     def filled(self, but_mib=0):
         filler = self._server.data_dir / "filler"
-        with filler.open("wb") as file:
-            os.posix_fallocate(file.fileno(), 0, int((self.free_mib() - but_mib) * 2**20))
+
+        def grow():
+            """It fails if a guest takes some of the space meanwhile."""
+            missing = int((self.free_mib() - but_mib) * 2**20)
+            with filler.open("ab") as file, contextlib.suppress(OSError):
+                os.posix_fallocate(file.fileno(), file.tell(), missing)
+            return self.free_mib() <= but_mib
+
+        wait_until(grow, "the disk is full")
         try:
             yield
         finally:
