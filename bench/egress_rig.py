@@ -110,15 +110,38 @@ def make_authority(folder: Path, name: str, issuer: Identity | None = None) -> I
     return certify(folder, name, issuer, *uses)
 
 
+def encode_name(name: str) -> bytes:
+    return b"".join(bytes([len(label)]) + label.encode() for label in name.split(".")) + b"\0"
+
+
 class Resolver:
-    """Answers from `addresses` with a TTL of 0, and keeps the name of each query."""
+    """Answers with a TTL of 0, and keeps the name of each query.
+
+    `aliases` are CNAMEs. A name in `rotating` gets one of its `addresses`, each in turn.
+    """
 
     def __init__(self, world: Namespace) -> None:
         self.addresses: dict[str, list[str]] = {}
+        self.aliases: dict[str, str] = {}
+        self.rotating: set[str] = set()
         self.queries: list[str] = []
         self.socket = world.socket(socket.SOCK_DGRAM)
         self.socket.bind((RESOLVER, 53))
         threading.Thread(target=self.serve, daemon=True).start()
+
+    def records(self, name: str, kind: int) -> list[bytes]:
+        def record(kind: int, data: bytes) -> bytes:
+            return encode_name(name) + struct.pack(">2HIH", kind, 1, 0, len(data)) + data
+
+        if target := self.aliases.get(name):
+            return [record(5, encode_name(target)), *self.records(target, kind)]
+
+        found = [each for each in self.addresses.get(name, []) if (":" in each) == (kind != 1)]
+        if found and name in self.rotating:
+            self.addresses[name] = [*found[1:], found[0]]
+            del found[1:]
+        family = socket.AF_INET if kind == 1 else socket.AF_INET6
+        return [record(kind, socket.inet_pton(family, each)) for each in found]
 
     def serve(self) -> None:
         while True:
@@ -127,20 +150,13 @@ class Resolver:
             while length := query[at]:
                 labels.append(query[at + 1 : at + 1 + length].decode())
                 at += 1 + length
-            name, kind = ".".join(labels), query[at + 2]
+            name = ".".join(labels)
             self.queries.append(name)
 
-            family = socket.AF_INET if kind == 1 else socket.AF_INET6
-            found = [
-                socket.inet_pton(family, address)
-                for address in self.addresses.get(name, [])
-                if (":" in address) == (family == socket.AF_INET6)
-            ]
-            flags = 0x8180 if name in self.addresses else 0x8183
+            found = self.records(name, query[at + 2])
+            flags = 0x8180 if name in self.addresses or name in self.aliases else 0x8183
             reply = query[:2] + struct.pack(">5H", flags, 1, len(found), 0, 0) + query[12 : at + 5]
-            for packed in found:
-                reply += struct.pack(">3HIH", 0xC00C, kind, 1, 0, len(packed)) + packed
-            self.socket.sendto(reply, sender)
+            self.socket.sendto(reply + b"".join(found), sender)
 
 
 class Network:

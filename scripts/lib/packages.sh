@@ -67,6 +67,7 @@ want_run_packages() {
 
 want_test_packages() {
     want libcmocka-dev pkg-config --exists cmocka
+    want git have git
     want iproute2 have ip
     want nftables have nft
     want openssl have openssl

@@ -6,7 +6,7 @@ BERTH_TEST_DIR        where data folders go; /var/tmp by default
 BERTH_EXPECT_ACCELERATOR  if set, every sandbox must report it
 BERTH_TEST_SEED       for the tests that choose at random; 1 by default
 BERTH_MODEL_CALLS     how many calls test_model.py makes
-BERTH_WAKE_CYCLES     how many times test_lifecycle.py wakes a busy sandbox
+BERTH_WAKE_CYCLES     how many times the lifecycle tests wake a busy sandbox
 BERTH_CRASH_STEPS     at how many steps of each operation test_crashes.py kills; or "all"
 
 Other BERTH_* variables, such as BERTH_RUNTIME, reach the servers unchanged.
@@ -37,6 +37,8 @@ def pytest_collection_modifyitems(config, items):
         own = item.get_closest_marker("timeout")
         seconds = own.args[0] if own else float(config.getini("timeout"))
         item.add_marker(pytest.mark.timeout(scaled(seconds), func_only=True), append=False)
+        if item.get_closest_marker("heavy") and "heavy" not in config.option.markexpr:
+            item.add_marker(pytest.mark.skip("only with -m heavy"))
 
 
 @pytest.hookimpl(wrapper=True)
