@@ -102,9 +102,11 @@ static int commit(struct task *task, struct transaction *transaction, struct err
 }
 
 int operation_begin(struct control *control, struct operation *operation, struct error *error) {
+    /* Berth's own are queued lazily, and a power cut must not leave their work without a record. */
+    bool lazy = operation->cause == CAUSE_REQUEST || operation->kind == OPERATION_INSPECT;
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(task_clear) struct task task = {control, operation, .changed = false};
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    TRY(transaction_begin(control->store, lazy ? STORE_LAZY : STORE_DURABLE, &transaction, error));
     TRY(load(&task, error));
 
     if (operation->begun || is_still_wanted(&task))
@@ -166,8 +168,11 @@ static void decide(struct task *task) {
         operation->state = OPERATION_EXPIRED;
         error_fill(failure, ERROR_TIMED_OUT, 0, "the operation was not begun within 30 minutes");
         error_add_detail(failure, "reason", "operation_deadline_exceeded");
-        if (operation->kind == OPERATION_CREATE)
+        if (operation->kind == OPERATION_CREATE) {
+            /* A power cut may have undone the record of an attempt, and left its files. */
+            node_delete(task->control->node, &sandbox->id, NULL);
             sandbox->state = SANDBOX_DELETED;
+        }
     } else if (!transition) {
         sandbox->state = operation->from;
         operation->already_completed = lifecycle_already_holds(operation->kind, sandbox->state);

@@ -140,9 +140,9 @@ int task_inspect(struct task *task, struct error *error) {
     struct sandbox *sandbox = &task->sandbox;
     if (sandbox->state != SANDBOX_RUNNING && sandbox->state != SANDBOX_PAUSED)
         return 0;
-    if (task->operation->cause != CAUSE_IDLE)
-        return sandbox_inspect(task->control, sandbox, error);
 
-    sample(task->control, sandbox);
+    /* One that was queued for a sample also stands in for any that is asked for meanwhile. */
+    if (TRY(sandbox_inspect(task->control, sandbox, error)) && task->operation->cause == CAUSE_IDLE)
+        sample(task->control, sandbox);
     return 0;
 }

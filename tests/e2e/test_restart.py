@@ -1,14 +1,18 @@
 """Sandboxes outlive their server, and what it acknowledged is carried out."""
 
+import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import host
+from harness.ids import unknown_id
+from harness.leftovers import check_no_stray_files
 from harness.sandbox import Sandbox
 from harness.waiting import wait_until
 
@@ -142,3 +146,33 @@ def test_after_the_hosts_restart_disks_and_snapshots_remain(fresh_server):
     suspended.act("wake")
     for each in (suspended, server.create(snapshot_id=snapshot.id)):
         assert each.output(["cat", "/dev/shm/file"]) == "memory"
+
+
+@pytest.mark.slow
+def test_power_cut_during_a_sample_or_a_create_leaves_no_false_state(fresh_server):
+    server = fresh_server
+    sampled = server.create()
+    _, create = server.begin_create()
+    server.succeed(create)
+    server.stop()
+    host.end_recorded_vms(server.folder)
+
+    # The sample was never taken. The create's files were written long ago, but not its progress.
+    with contextlib.closing(sqlite3.connect(server.data_dir / "berth.db")) as database, database:
+        database.execute(
+            "INSERT INTO operations (id, kind, sandbox_id, cause, snapshot_id, children, state,"
+            " created_at, updated_at) VALUES (?, 'inspect', ?, 'idle', '', 0, 'queued', 1, 1)",
+            (unknown_id("op"), sampled.id),
+        )
+        database.execute(
+            "UPDATE operations SET state = 'queued', from_state = NULL, completed_at = 0,"
+            " created_at = 1 WHERE id = ?",
+            (create,),
+        )
+        database.execute("UPDATE sandboxes SET state = 'creating' WHERE id != ?", (sampled.id,))
+    server.start()
+
+    sampled.wait_for_state("failed")
+    assert server.outcome(create)["state"] == "expired"
+    assert server.sandbox_ids() == [sampled.id]
+    check_no_stray_files(server)
