@@ -135,17 +135,17 @@ static void recover(struct task *task) {
     if (may_retry && may_pass)
         return;
 
+    if (failure->system_errno == ENOSPC || failure->system_errno == EDQUOT) {
+        failure->code = ERROR_CAPACITY;
+        error_add_detail(failure, "reason", NO_DISK_REASON);
+    }
+
     if (sandbox_settle(task->control, operation, &task->sandbox) < 0) {
         if (may_retry)
             return;
         sandbox_give_up(operation, &task->sandbox);
     }
     operation->state = OPERATION_FAILED;
-
-    if (failure->system_errno == ENOSPC || failure->system_errno == EDQUOT) {
-        failure->code = ERROR_CAPACITY;
-        error_add_detail(failure, "reason", NO_DISK_REASON);
-    }
 }
 
 /* Sets the operation's state, and the sandbox's. */

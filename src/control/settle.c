@@ -50,7 +50,8 @@ static int remove_products(struct node *node, const struct operation *operation)
                : 0;
 }
 
-/* A failure with a reason is a refusal, which came before anything was changed. */
+/* A failure with a reason, such as a lack of room, is no fault of the sandbox. By now it has no
+ * snapshot, even if it was suspended. */
 static int settle_start(struct node *node, const struct operation *operation,
                         struct sandbox *sandbox) {
     bool refused = error_find_detail(&operation->failure, "reason");
@@ -62,7 +63,7 @@ static int settle_start(struct node *node, const struct operation *operation,
 
     TRY(node_end_vm(node, &sandbox->id, NULL));
     if (refused)
-        sandbox->state = operation->from;
+        sandbox->state = operation->from == SANDBOX_SUSPENDED ? SANDBOX_STOPPED : operation->from;
     else
         sandbox_give_up(operation, sandbox);
     return 0;

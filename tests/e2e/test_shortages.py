@@ -87,6 +87,11 @@ def test_operation_that_fills_the_disk_fails_and_leaves_the_sandbox_as_it_was(sm
     sandbox.rollback(snapshot.id)
     check_mark(sandbox, "earlier")
 
+    sandbox.act("kill")
+    with disk.filled():
+        server.fail(sandbox.begin("start"), "capacity_unavailable", "node_disk_capacity")
+    assert sandbox.state == "stopped"
+
 
 def test_deletes_work_on_a_completely_full_disk_even_after_a_restart(small_disk):
     server, disk = small_disk(1024)
