@@ -127,11 +127,10 @@ static int conclude_success(struct task *task, struct error *error) {
         break;
     }
 
-    /* Whatever got it running starts all its clocks afresh. */
+    /* Whatever got it running starts its idle clocks afresh. The schedule is left alone, or one that
+     * runs in short spells would never get a snapshot. */
     if (sandbox->state != SANDBOX_RUNNING)
         return 0;
-    if (!task->operation->already_completed)
-        TRY(store_restart_schedule(control->store, &sandbox->id, &sandbox->schedule, error));
     return use_note(control, &sandbox->id, IDLE_SINCE_COMMAND, error);
 }
 

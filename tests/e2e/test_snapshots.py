@@ -240,6 +240,17 @@ def test_periodic_snapshots_keep_the_newest_and_spare_the_others(server, sandbox
 
 
 @pytest.mark.slow
+def test_sandbox_that_runs_in_short_spells_gets_periodic_snapshots(sandbox):
+    def taken_after_a_rest():
+        sandbox.act("pause")
+        sandbox.act("wake")
+        return periodic(sandbox)
+
+    sandbox.act("enable_snapshots", interval="2s")
+    wait_until(taken_after_a_rest, "one is taken")
+
+
+@pytest.mark.slow
 def test_snapshots_and_their_schedule_outlast_the_server(warm_server):
     server = warm_server().start()
     origin, scheduled = server.create(), server.create()
