@@ -127,8 +127,8 @@ static int conclude_success(struct task *task, struct error *error) {
         break;
     }
 
-    /* Whatever got it running starts its idle clocks afresh. The schedule is left alone, or one that
-     * runs in short spells would never get a snapshot. */
+    /* Whatever got it running starts its idle clocks afresh. The schedule is left alone, or one
+     * that runs in short spells would never get a snapshot. */
     if (sandbox->state != SANDBOX_RUNNING)
         return 0;
     return use_note(control, &sandbox->id, IDLE_SINCE_COMMAND, error);

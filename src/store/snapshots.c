@@ -76,10 +76,13 @@ int store_get_snapshot_environment(struct store *store, const struct snapshot_id
 int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, const char *label,
                         struct snapshot *ret_snapshot, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store,
-                       SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND label = $2 AND label != ''"
-                                        " AND state != 'deleted' ORDER BY id DESC LIMIT 1",
-                       VALUES(text_value(sandbox->text), text_value(label)), &rows, error)))
+    if (!TRY(
+            rows_open(store,
+                      SELECT_SNAPSHOTS
+                      " WHERE label = $2 AND label != '' AND state != 'deleted' AND"
+                      " (sandbox_id = $1 OR id = (SELECT snapshot_id FROM sandboxes WHERE id = $1))"
+                      " ORDER BY id DESC LIMIT 1",
+                      VALUES(text_value(sandbox->text), text_value(label)), &rows, error)))
         return 0;
     TRY(read_snapshot(&rows, ret_snapshot, error));
     return 1;

@@ -103,7 +103,7 @@ int store_get_snapshot(struct store *store, const struct snapshot_id *id,
 int store_get_snapshot_environment(struct store *store, const struct snapshot_id *id,
                                    struct text_list *environment, struct error *error);
 
-/* Returns whether the sandbox has one with that label, and gives the newest. */
+/* Returns whether the sandbox has, or was made from, one with that label, and gives the newest. */
 int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, const char *label,
                         struct snapshot *ret_snapshot, struct error *error);
 

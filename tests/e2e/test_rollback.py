@@ -85,7 +85,7 @@ def test_label_means_the_newest_and_later_snapshots_stay(sandbox):
 
 def test_sandbox_goes_back_to_its_origin_but_to_no_strangers_snapshot(server, sandbox):
     mark(sandbox, "origin")
-    origin, other = sandbox.snapshot(), sandbox.snapshot("theirs")
+    origin, other = sandbox.snapshot("origin"), sandbox.snapshot("theirs")
     copy = server.create(snapshot_id=origin.id)
     mark(copy, "later")
 
@@ -95,8 +95,10 @@ def test_sandbox_goes_back_to_its_origin_but_to_no_strangers_snapshot(server, sa
     assert server.api.post(f"{copy.path}:rollback", {}).details["field"] == "snapshot_name"
     check_mark(copy, "later")
 
-    copy.rollback(origin.id)
-    check_mark(copy, "origin")
+    for name in (origin.id, "origin"):
+        mark(copy, "later")
+        copy.rollback(name)
+        check_mark(copy, "origin")
     assert copy.output(["hostname"]) == copy.id.replace("_", "-")
 
 
