@@ -60,7 +60,7 @@ static int check_line(struct control *control, const struct operation *operation
 /* Makes or finds the records that the operation will work on. */
 static int prepare(struct control *control, const struct order *order, struct operation *operation,
                    struct error *error) {
-    if (order->request)
+    if (!order->sandbox)
         return sandbox_add(control, order->request, operation, error);
 
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
