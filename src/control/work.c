@@ -117,12 +117,21 @@ static int attempt(struct task *task, enum lifecycle_work work, struct error *er
     return node_delete(node, id, error);
 }
 
+/* Others are not suspended for work that would not fit even on an empty host. */
+static bool could_ever_fit(const struct task *task) {
+    const struct operation *operation = task->operation;
+    bool parent_has_vm = operation->count > 0 && operation->from != SANDBOX_SUSPENDED;
+    uint64_t vms = MAX(operation->count, 1) + parent_has_vm;
+    struct resources size = resources_with_defaults(task->sandbox.request.resources);
+    return node_could_ever_promise(task->control->node, vms * size.memory_mib);
+}
+
 int task_work(struct task *task, enum lifecycle_work work, struct error *error) {
     for (;;) {
         int result = attempt(task, work, error);
         if (result != -ERROR_CAPACITY ||
             !text_equal(error_find_detail(error, "reason") ?: "", NO_MEMORY_REASON) ||
-            !TRY(pressure_make_room(task->control, error)))
+            !could_ever_fit(task) || !TRY(pressure_make_room(task->control, error)))
             return result;
     }
 }

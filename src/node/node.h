@@ -67,6 +67,7 @@ int node_collect(struct node *node, struct error *error);
 int node_collect_blobs(struct node *node, const struct text_list *releases, struct error *error);
 
 bool node_has_vms(struct node *node);
+bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
 bool node_is_short_of_memory(const struct node *node);
 bool node_is_short_of_disk(const struct node *node);
 

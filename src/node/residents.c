@@ -80,6 +80,14 @@ static void count_in(struct residents *residents, const struct sandbox_id *id,
     residents->disk_mib += size.disk_mib;
 }
 
+static uint64_t memory_to_promise(const struct node *node) {
+    return (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit;
+}
+
+bool node_could_ever_promise(const struct node *node, uint64_t memory_mib) {
+    return memory_mib <= memory_to_promise(node);
+}
+
 static int check_promise(const char *what, const char *reason, uint32_t more, uint64_t promised,
                          uint64_t limit, struct error *error) {
     if (promised + more <= limit)
@@ -102,8 +110,7 @@ int resident_admit(struct residents *residents, const struct sandbox_id *id, str
     if (find(residents, id))
         return 0;
     TRY(check_promise("memory", NO_MEMORY_REASON, size.memory_mib, residents->memory_mib,
-                      (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit,
-                      error));
+                      memory_to_promise(node), error));
     TRY(check_promise("disk", NO_DISK_REASON, size.disk_mib, residents->disk_mib,
                       disk.size / MIB * node->settings.disk_overcommit, error));
     if (short_of_memory)

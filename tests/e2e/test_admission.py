@@ -54,6 +54,8 @@ def test_longest_unused_sandbox_makes_room_and_wakes_on_its_next_use(warm_server
     mark(unused, "kept")
     mark(older, "kept")
     time.sleep(1.5)
+    check_no_memory(server, older.begin("fork", count=2))
+    assert unused.state == "running", "it was suspended for a fork that could never fit"
 
     newcomer = server.create()
 
