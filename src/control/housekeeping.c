@@ -5,19 +5,23 @@
 #define ROUND_INTERVAL (10 * MINUTE)
 #define OPERATION_RETENTION (7 * DAY)
 
+/* The record goes last, so files are never left without one. */
+static int remove_snapshot(struct control *control, const char *name, struct error *error) {
+    struct snapshot_id id;
+    TRY(snapshot_id_parse(name, &id, error));
+    TRY(node_remove_snapshot(control->node, &id, error));
+    return store_remove_snapshot(control->store, &id, error);
+}
+
 int housekeeping_sweep_snapshots(struct control *control, struct error *error) {
     LOCK_SCOPE(&control->sweeping);
     AUTO(text_list_clear) struct text_list ids = {0};
     TRY(store_list_dead_snapshots(control->store, &ids, error));
 
-    /* The record goes last, so files are never left without one. */
-    for (size_t i = 0; i < ids.count; i++) {
-        struct snapshot_id id;
-        TRY(snapshot_id_parse(ids.items[i], &id, error));
-        TRY(node_remove_snapshot(control->node, &id, error));
-        TRY(store_remove_snapshot(control->store, &id, error));
-    }
-    return 0;
+    int result = 0;
+    for (size_t i = 0; i < ids.count; i++)
+        result = remove_snapshot(control, ids.items[i], error) ?: result;
+    return result;
 }
 
 void housekeeping_prepare(struct control *control) {
@@ -31,7 +35,6 @@ void housekeeping_prepare(struct control *control) {
 }
 
 int housekeeping_run(struct control *control, struct deadline *ret_next, struct error *error) {
-    TRY(housekeeping_sweep_snapshots(control, error));
     if (deadline_passed(control->round_due)) {
         control->round_due = deadline_in(ROUND_INTERVAL);
         TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
@@ -39,5 +42,5 @@ int housekeeping_run(struct control *control, struct deadline *ret_next, struct 
         store_keep_reserve(control->store, NULL);
     }
     *ret_next = control->round_due;
-    return 0;
+    return housekeeping_sweep_snapshots(control, error);
 }

@@ -8,6 +8,7 @@
 #include "control/internal.h"
 
 #define PRESSURE_INTERVAL (2 * SECOND)
+#define RETRY_DELAY MINUTE
 
 /* The wall clock may be set forward meanwhile. */
 #define SLEEP_MAX MINUTE
@@ -104,7 +105,12 @@ static int look_at_first(struct control *control, int64_t *ret_wait, struct erro
     if (*ret_wait > 0)
         return 0;
 
-    TRY(look_at(control, &id, error));
+    if (look_at(control, &id, error) < 0) {
+        /* One bad record must not hold up everyone's deadlines. */
+        transaction_end(&transaction);
+        log_error("cannot act on the deadlines of %s: %s", id.text, error->message);
+        return store_set_due(control->store, &id, clock_wall() + RETRY_DELAY, error);
+    }
     TRY(transaction_commit(&transaction, error));
     queue_notify(control, &id);
     return 0;

@@ -83,6 +83,11 @@ static int replace(const struct job *job, const struct sandbox_id *id, const str
     return resident_adopt(node->residents, id, vm, error);
 }
 
+/* Children are admitted together, before any of them has taken memory. */
+static int check_room(const struct job *job, size_t index, struct error *error) {
+    return index > 0 ? room_require_memory(job->node, error) : 0;
+}
+
 static int place(void *context, size_t index, struct error *error) {
     const struct job *job = context;
     const struct sandbox_id *id = &job->cloning->sandboxes[index];
@@ -102,14 +107,17 @@ static int place(void *context, size_t index, struct error *error) {
             return found;
     }
 
-    /* The draft is now either a failure, or what was replaced. */
+    TRY(check_room(job, index, error));
     int result = replace(job, id, &home, &draft, error);
+
+    /* The draft is now either a failure, or what was replaced. */
     int removed = home_remove(job->node, &draft, result < 0 ? NULL : error);
     return result < 0 ? result : removed;
 }
 
 static int resume(void *context, size_t index, struct error *error) {
     const struct job *job = context;
+    TRY(check_room(job, index, error));
     return node_resume(job->node, &job->cloning->sandboxes[index], error);
 }
 

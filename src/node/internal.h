@@ -102,6 +102,9 @@ int home_save_vm(struct node *node, const struct home *home, int saved, struct e
 int home_check_saved(struct node *node, const struct home *home, struct machine *ret_machine,
                      const struct vmm **ret_vmm, struct error *error);
 
+/* ERROR_CONFLICT if a snapshot that was found damaged has since been put right. */
+int snapshot_refuse_if_mended(struct node *node, const struct home *home, struct error *error);
+
 /* Once a guest runs, its disk moves on and the snapshot no longer fits it. So this comes first, and
  * is durable. */
 int snapshot_discard(const struct home *home, struct error *error);
@@ -138,6 +141,9 @@ struct disk_room {
 };
 
 int room_measure_disk(const struct node *node, struct disk_room *ret_room, struct error *error);
+
+/* ERROR_CAPACITY if memory is short. */
+int room_require_memory(const struct node *node, struct error *error);
 
 /* ERROR_CAPACITY unless the reserve would be left after copying that file, which may be NULL. */
 int room_require_disk(const struct node *node, const char *copied, struct error *error);

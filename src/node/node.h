@@ -107,8 +107,8 @@ int node_delete(struct node *node, const struct sandbox_id *id, struct error *er
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id);
 
-/* Whether there is none, this host cannot restore it, or a VMM has rejected it. node_boot() drops a
- * snapshot without asking. */
+/* Whether there is none, this host cannot restore it, or a wake found fault with it. node_boot()
+ * drops a snapshot, unless that fault has been mended. */
 bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id);
 
 /* Why a VM is no more. */

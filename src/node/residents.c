@@ -104,7 +104,8 @@ int resident_admit(struct residents *residents, const struct sandbox_id *id, str
     const struct node *node = residents->node;
     struct disk_room disk;
     TRY(room_measure_disk(node, &disk, error));
-    bool short_of_memory = node_is_short_of_memory(node);
+    struct error shortage;
+    bool short_of_memory = room_require_memory(node, &shortage) < 0;
 
     LOCK_SCOPE(&residents->lock);
     if (find(residents, id))
@@ -114,9 +115,7 @@ int resident_admit(struct residents *residents, const struct sandbox_id *id, str
     TRY(check_promise("disk", NO_DISK_REASON, size.disk_mib, residents->disk_mib,
                       disk.size / MIB * node->settings.disk_overcommit, error));
     if (short_of_memory)
-        return error_set_detail(error, ERROR_CAPACITY, "reason", NO_MEMORY_REASON,
-                                "VMs have used nearly all the memory that the host can spare; "
-                                "suspend or delete some, or raise --memory-limit");
+        return error_copy(error, &shortage);
     count_in(residents, id, size);
     return 0;
 }

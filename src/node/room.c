@@ -15,6 +15,14 @@ bool node_is_short_of_memory(const struct node *node) {
     return host_memory_room(&node->host) < (int64_t)margin;
 }
 
+int room_require_memory(const struct node *node, struct error *error) {
+    if (!node_is_short_of_memory(node))
+        return 0;
+    return error_set_detail(error, ERROR_CAPACITY, "reason", NO_MEMORY_REASON,
+                            "VMs have used nearly all the memory that the host can spare; "
+                            "suspend or delete some, or raise --memory-limit");
+}
+
 int room_measure_disk(const struct node *node, struct disk_room *ret_room, struct error *error) {
     struct statvfs status;
     if (fstatvfs(node->folder, &status) < 0)

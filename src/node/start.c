@@ -53,6 +53,7 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
     struct machine machine =
         machine_for(node, &sandbox->release.digest, sandbox->request.resources);
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
+    TRY(snapshot_refuse_if_mended(node, home, error));
     TRY(snapshot_discard(home, error));
     TRY(machine_write(folder, &machine, FILE_DURABLE, error));
     if (!file_exists(AT_FDCWD, home->disk))

@@ -15,7 +15,10 @@
 #define SAVED "saved"
 #define DRAFT "saving"
 #define DISCARDED "discarded"
-#define REJECTED_MARK SAVED "/rejected"
+/* Left by a wake that failed: the files did not pass their check, or did and the VMM refused them.
+ */
+#define DAMAGED_MARK "damaged"
+#define REJECTED_MARK "rejected"
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
@@ -111,16 +114,20 @@ int home_check_saved(struct node *node, const struct home *home, struct machine 
     return *ret_machine->base.text ? base_check(node->bases, &ret_machine->base, error) : 0;
 }
 
+static bool has_mark(const struct home *home, const char *mark) {
+    AUTO_FREE char *path = text_format("%s/%s", home->saved, mark);
+    return file_exists(AT_FDCWD, path);
+}
+
 bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
-    AUTO_FREE char *mark = text_format("%s/" REJECTED_MARK, home.path);
     struct machine machine;
     const struct vmm *vmm = NULL;
 
     /* A failure of the host's own says nothing about the snapshot. */
     int result = find_vmm(node, &home, &machine, &vmm, NULL);
-    return (result < 0 && result != -ERROR_INTERNAL) || file_exists(AT_FDCWD, mark) ||
-           !file_exists(AT_FDCWD, home.saved);
+    return (result < 0 && result != -ERROR_INTERNAL) || has_mark(&home, DAMAGED_MARK) ||
+           has_mark(&home, REJECTED_MARK) || !file_exists(AT_FDCWD, home.saved);
 }
 
 /* Leaves a paused VM in place of the snapshot. */
@@ -145,12 +152,25 @@ static int load(struct node *node, const struct sandbox_id *id, const struct hom
 
 /* An incompatible one is not marked: it is judged afresh each time, and the host may change back.
  */
-static void mark_if_rejected(struct node *node, const struct home *home) {
+static void mark_failure(struct node *node, const struct home *home, const struct error *failure) {
     struct machine machine;
     const struct vmm *vmm = NULL;
-    AUTO_FREE char *mark = text_format("%s/" REJECTED_MARK, home->path);
+    bool rejected = text_equal(error_find_detail(failure, "reason") ?: "", "snapshot_rejected");
+    AUTO_FREE char *mark =
+        text_format("%s/%s", home->saved, rejected ? REJECTED_MARK : DAMAGED_MARK);
     if (find_vmm(node, home, &machine, &vmm, NULL) >= 0)
         file_touch(AT_FDCWD, mark, NULL);
+}
+
+int snapshot_refuse_if_mended(struct node *node, const struct home *home, struct error *error) {
+    struct machine machine;
+    const struct vmm *vmm = NULL;
+    if (!has_mark(home, DAMAGED_MARK) || has_mark(home, REJECTED_MARK) ||
+        home_check_saved(node, home, &machine, &vmm, NULL) < 0)
+        return 0;
+    return error_set_detail(
+        error, ERROR_CONFLICT, "reason", "sandbox_not_running",
+        "the snapshot of %s is whole again, so it is not dropped; wake the sandbox", home->name);
 }
 
 int node_restore(struct node *node, const struct sandbox_id *id, struct error *error) {
@@ -159,7 +179,7 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
         TRY(node_end_vm(node, id, error));
         int result = load(node, id, &home, error);
         if (result == -ERROR_PRECONDITION) {
-            mark_if_rejected(node, &home);
+            mark_failure(node, &home, error);
             error_prefix(error, "the snapshot cannot be restored, and is left as it was "
                                 "(\":start\" drops it and boots from the disk)");
         }

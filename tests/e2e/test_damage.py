@@ -139,6 +139,10 @@ def test_doctor_names_what_is_damaged_and_start_saves_the_disk(server, sandbox):
     assert sandbox.id in server.doctor()
 
     assert ":start" in server.fail(sandbox.begin("wake"), "failed_precondition", "snapshot_damaged")
+
+    flip_a_bit(sandbox.folder / "saved" / "state")
+    assert "whole again" in server.fail(sandbox.begin("start"), "conflict")
+    flip_a_bit(sandbox.folder / "saved" / "state")
     sandbox.act("start")
     assert marks(sandbox) == ("", "saved")
 
