@@ -69,6 +69,7 @@ int node_collect(struct node *node, struct error *error);
 int node_collect_blobs(struct node *node, const struct text_list *releases, struct error *error);
 
 bool node_has_vms(struct node *node);
+bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
 bool node_is_short_of_memory(const struct node *node);
 bool node_is_short_of_disk(const struct node *node);
 
@@ -108,8 +109,8 @@ int node_delete(struct node *node, const struct sandbox_id *id, struct error *er
 
 bool node_has_snapshot(struct node *node, const struct sandbox_id *id);
 
-/* Whether there is none, this host cannot restore it, or a VMM has rejected it. node_boot() drops a
- * snapshot without asking. */
+/* Whether there is none, this host cannot restore it, or a wake found fault with it. node_boot()
+ * drops a snapshot, unless that fault has been mended. */
 bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id);
 
 /* Why a VM is no more. */

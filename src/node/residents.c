@@ -82,6 +82,14 @@ static void count_in(struct residents *residents, const struct sandbox_id *id,
     residents->disk_mib += size.disk_mib;
 }
 
+static uint64_t memory_to_promise(const struct node *node) {
+    return (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit;
+}
+
+bool node_could_ever_promise(const struct node *node, uint64_t memory_mib) {
+    return memory_mib <= memory_to_promise(node);
+}
+
 static int check_promise(const char *what, const char *reason, uint32_t more, uint64_t promised,
                          uint64_t limit, struct error *error) {
     if (promised + more <= limit)
@@ -98,20 +106,18 @@ int resident_admit(struct residents *residents, const struct sandbox_id *id, str
     const struct node *node = residents->node;
     struct disk_room disk;
     TRY(room_measure_disk(node, &disk, error));
-    bool short_of_memory = node_is_short_of_memory(node);
+    struct error shortage;
+    bool short_of_memory = room_require_memory(node, &shortage) < 0;
 
     LOCK_SCOPE(&residents->lock);
     if (find(residents, id))
         return 0;
     TRY(check_promise("memory", NO_MEMORY_REASON, size.memory_mib, residents->memory_mib,
-                      (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit,
-                      error));
+                      memory_to_promise(node), error));
     TRY(check_promise("disk", NO_DISK_REASON, size.disk_mib, residents->disk_mib,
                       disk.size / MIB * node->settings.disk_overcommit, error));
     if (short_of_memory)
-        return error_set_detail(error, ERROR_CAPACITY, "reason", NO_MEMORY_REASON,
-                                "VMs have used nearly all the memory that the host can spare; "
-                                "suspend or delete some, or raise --memory-limit");
+        return error_copy(error, &shortage);
     count_in(residents, id, size);
     return 0;
 }
