@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#define EGRESS_KEYS KEYS("default_action", "allow", "deny")
 #define RULES_KEY "network_credential_rules"
 #define EXEMPTIONS_KEY "tls_interception_exemptions"
 
@@ -11,11 +12,21 @@ static const char *const interceptions[] = {[INTERCEPTION_OFF] = "off", [INTERCE
 
 static int read_egress(const struct place *object, struct network_policy *policy,
                        struct error *error) {
-    TRY(place_object(object, KEYS("default_action", "allow", "deny"), error));
+    TRY(place_object(object, EGRESS_KEYS, error));
     struct place action = place_member(object, "default_action");
     policy->allows_by_default = TRY(place_word(&action, actions, ARRAY_SIZE(actions), error));
     TRY(destination_list_from_member(object, "allow", DESTINATIONS_MAX, &policy->allow, error));
     return destination_list_from_member(object, "deny", DESTINATIONS_MAX, &policy->deny, error);
+}
+
+/* Unknown fields are ignored here, but a deny that is one level out must not be lost that way. */
+static int refuse_misplaced(const struct place *root, struct error *error) {
+    for (const char *const *key = EGRESS_KEYS; *key; key++) {
+        struct place member = place_member(root, *key);
+        if (member.value)
+            return place_invalid(error, &member, "belongs inside \"egress\"");
+    }
+    return 0;
 }
 
 int network_policy_from_json(json_t *object, const char *field, struct network_policy *ret_policy,
@@ -23,6 +34,7 @@ int network_policy_from_json(json_t *object, const char *field, struct network_p
     *ret_policy = (struct network_policy){0};
     struct place root = place_root(object, field);
     TRY(place_object(&root, NULL, error));
+    TRY(refuse_misplaced(&root, error));
 
     struct place version = place_member(&root, "version");
     if (version.value)

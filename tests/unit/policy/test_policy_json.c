@@ -46,6 +46,7 @@ TEST(each_mistake_is_named_by_its_place) {
     const char *cases[][2] = {
         {"[]", "p must be an object"},
         {"{'version':'v2'}", "p.version must be \"v1\""},
+        {"{'egress':{'default_action':'allow'},'deny':[]}", "p.deny belongs inside \"egress\""},
         {"{'egress':{}}", "p.egress.default_action is required"},
         {"{'egress':{'default_action':'allow\\u0000'}}", "default_action must be \"deny\" or"},
         {"{'egress':{'default_action':'deny','alow':[]}}", "p.egress.alow is not a known field"},
