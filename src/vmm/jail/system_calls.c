@@ -23,7 +23,7 @@ static const char allowed[] =
     "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 "
     "signalfd4 timerfd_create timerfd_settime futex nanosleep clock_nanosleep sched_yield pause "
     /* Sockets. */
-    "bind listen accept4 connect shutdown sendto sendmsg recvfrom recvmsg getsockname getpeername "
+    "bind accept4 connect shutdown sendto sendmsg recvfrom recvmsg getsockname getpeername "
     "getsockopt setsockopt "
     /* Signals, which reach no further than the pid namespace. */
     "rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigtimedwait sigaltstack tgkill "
@@ -40,6 +40,7 @@ static const char allowed[] =
 
 static const struct filter_rule for_machines[] = {
     {"socket", 0, UINT32_MAX, AF_UNIX},
+    {"listen", 0, 0, 0},
     ONLY_THREADS,
 
     /* KVM's, and the family that has the tap's. Those of sockets and filesystems reach the host. */
@@ -53,7 +54,8 @@ static const struct filter_rule for_machines[] = {
     {0},
 };
 
-/* No unix sockets, since those in the abstract namespace would be the host's. */
+/* No unix sockets, since those in the abstract namespace would be the host's. No listen(): a
+ * gateway outlives its server, and could take the API's port and the tokens that are sent to it. */
 static const struct filter_rule for_gateways[] = {
     {"socket", 0, UINT32_MAX, AF_INET}, {"socket", 0, UINT32_MAX, AF_INET6}, ONLY_THREADS,
     {"ioctl", 1, UINT32_MAX, FIONREAD}, {"ioctl", 1, UINT32_MAX, FIONBIO},   {0},
