@@ -13,18 +13,31 @@
 #define CONNECT_TIME_IF_OTHERS_WAIT (3 * SECOND)
 #define KEEPALIVE_SECONDS 60
 
-/* The rules list the host's addresses as they were. This finds one that it has gained since: the
- * kernel would send to it from itself. Connecting a datagram socket sends nothing. */
-static bool is_this_host(const struct address *address, uint16_t port) {
+/* The rules list the host's addresses as they were. This finds one that it has gained since, or
+ * that only a local route gives it: the kernel can send to it from itself. Connecting a datagram
+ * socket sends nothing. */
+static int check_not_this_host(const struct address *address, uint16_t port, struct error *error) {
     struct sockaddr_storage name;
-    socklen_t size = address_to_socket(address, port, &name);
-    struct address source;
-
+    socklen_t size = address_to_socket(address, 0, &name);
     AUTO_CLOSE int probe = socket(name.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return probe >= 0 && connect(probe, (struct sockaddr *)&name, size) == 0 &&
-           getsockname(probe, (struct sockaddr *)&name, &size) == 0 &&
-           address_from_socket((struct sockaddr *)&name, &source, NULL) &&
-           address_equal(&source, address);
+    if (probe < 0)
+        return errno == EAFNOSUPPORT ? 0 : error_system(error, "cannot connect");
+
+    /* Left to choose, IPv4 sends to a secondary address from the primary one. Where any address can
+     * be bound, it is the connect that fails for one that is not the host's. */
+    if (address_is_ipv4(address) && bind(probe, (struct sockaddr *)&name, size) < 0 &&
+        errno != EADDRNOTAVAIL)
+        return error_system(error, "cannot connect");
+
+    struct address source;
+    address_to_socket(address, port, &name);
+    if (connect(probe, (struct sockaddr *)&name, size) == 0 &&
+        getsockname(probe, (struct sockaddr *)&name, &size) == 0 &&
+        address_from_socket((struct sockaddr *)&name, &source, NULL) &&
+        address_equal(&source, address))
+        return error_set(error, ERROR_FORBIDDEN, "%s is an address of the host",
+                         address_format(address).text);
+    return 0;
 }
 
 static int connect_to(struct flow *flow, const struct address *address, uint16_t port,
@@ -104,9 +117,8 @@ static int follow(struct flow *flow, const struct egress_rules *rules, const str
     struct egress_verdict verdict;
     TRY(flow_set_route(flow, route, &verdict, error));
     const struct address *address = route_address(route);
-    if (address && is_this_host(address, route->port))
-        return error_set(error, ERROR_FORBIDDEN, "%s is an address of the host",
-                         address_format(address).text);
+    if (address)
+        TRY(check_not_this_host(address, route->port, error));
 
     if (address && !is_proxied(rules, route))
         TRY(connect_to(flow, address, route->port, deadline, error));

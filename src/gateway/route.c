@@ -52,7 +52,11 @@ bool route_needs_no_name(const struct egress_rules *rules, const struct route *r
     return (!route->to_name || rules->policy.allows_by_default) && !rules_deny_names(rules);
 }
 
-bool route_has_address_rule(const struct egress_rules *rules, const struct route *route) {
+bool route_is_on_web_port(const struct route *route) {
+    return route->port == 80 || route->port == 443;
+}
+
+static bool has_address_rule(const struct egress_rules *rules, const struct route *route) {
     return !route->to_name &&
            (destination_list_find_address(&rules->policy.allow, &route->address, route->port) ||
             destination_list_find_address(&rules->grant.allow, &route->address, route->port));
@@ -65,6 +69,13 @@ bool route_is_inspected(const struct egress_rules *rules, const struct route *ro
                            route->port);
 }
 
+/* On the web's own ports, a lenient server could find a name in bytes that seem to have none. */
+static bool may_hide_name(const struct egress_rules *rules, const struct route *route) {
+    return route->traffic == TRAFFIC_OTHER && route->oversight != OVERSIGHT_BANNER &&
+           route_is_on_web_port(route) && !route_needs_no_name(rules, route) &&
+           !has_address_rule(rules, route);
+}
+
 static struct egress_verdict decide(const struct egress_rules *rules, const struct route *route) {
     struct egress_verdict verdict =
         route->to_name
@@ -74,10 +85,14 @@ static struct egress_verdict decide(const struct egress_rules *rules, const stru
     if (!verdict.allowed)
         return verdict;
 
-    if (route->oversight == OVERSIGHT_HELLO && route_is_inspected(rules, route))
+    if (may_hide_name(rules, route))
+        return (struct egress_verdict){.reason = "under name rules, this port is only for SSH, and "
+                                                 "for HTTP or TLS that names its host"};
+    if ((route->oversight == OVERSIGHT_HELLO || route->oversight == OVERSIGHT_NONE) &&
+        route_is_inspected(rules, route))
         return (struct egress_verdict){.reason = "its TLS must now be inspected"};
-    if (route->oversight == OVERSIGHT_NONE && rules_deny_names(rules))
-        return (struct egress_verdict){.reason = "names are denied, and its own cannot be seen"};
+    if (route->oversight == OVERSIGHT_NONE && !route_needs_no_name(rules, route))
+        return (struct egress_verdict){.reason = "names now count, and it was not held to one"};
     if (route->credentialed && !binds_credential(rules, route))
         return (struct egress_verdict){.reason = "the credential rule that it used is gone"};
     return verdict;

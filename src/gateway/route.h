@@ -5,9 +5,10 @@
 #include "model/egress.h"
 
 enum oversight {
-    OVERSIGHT_FULL,  /* every request is checked, or it is neither HTTP nor TLS */
-    OVERSIGHT_HELLO, /* TLS that is passed through */
-    OVERSIGHT_NONE,  /* whatever name it carries is not seen */
+    OVERSIGHT_FULL,   /* every request is checked, or it is neither HTTP nor TLS */
+    OVERSIGHT_BANNER, /* it began as SSH does */
+    OVERSIGHT_HELLO,  /* TLS that is passed through, and held to the name in its hello */
+    OVERSIGHT_NONE,   /* HTTP or TLS that is held to no name, since any would do */
 };
 
 struct route {
@@ -40,5 +41,5 @@ struct destination_text route_format(const struct route *route);
 /* Whether, being allowed, it would be so under any name, and need not be held to one. */
 bool route_needs_no_name(const struct egress_rules *rules, const struct route *route);
 
-bool route_has_address_rule(const struct egress_rules *rules, const struct route *route);
+bool route_is_on_web_port(const struct route *route);
 bool route_is_inspected(const struct egress_rules *rules, const struct route *route);

@@ -14,10 +14,6 @@
 #define SILENCE_WHERE_HTTP_IS_ALLOWED (15 * SECOND)
 #define PAUSE_IN_FIRST_LINE SECOND
 
-static bool is_web_port(uint16_t port) {
-    return port == 80 || port == 443;
-}
-
 /* FTP, SSH, Telnet, mail, MySQL and VNC. This only decides how soon silence is refused. */
 static bool is_server_first_port(uint16_t port) {
     static const uint16_t ports[] = {21, 22, 23, 25, 110, 143, 587, 2222, 3306, 5900};
@@ -44,14 +40,7 @@ int serve_judge_other(const struct route *route, struct error *error) {
     CURRENT_CONFIGURATION(configuration);
     struct route other = *route;
     other.traffic = TRAFFIC_OTHER;
-    TRY(route_judge(&configuration->rules, &other, NULL, error));
-
-    if (is_web_port(route->port) && !route_needs_no_name(&configuration->rules, route) &&
-        !route_has_address_rule(&configuration->rules, route))
-        return error_set(
-            error, ERROR_FORBIDDEN,
-            "under name rules, this port is only for SSH, and for HTTP or TLS that names its host");
-    return 0;
+    return route_judge(&configuration->rules, &other, NULL, error);
 }
 
 int serve_await_speech(struct flow *flow, bool may_be_other, struct deadline deadline,
@@ -84,13 +73,11 @@ static int refuse_in_words(struct flow *flow, const struct error *cause) {
     return 0;
 }
 
-static int serve_other(struct flow *flow, const struct route *route, enum speech speech,
+static int serve_other(struct flow *flow, struct route route, enum speech speech,
                        struct error *error) {
-    if (speech != SPEECH_SSH && serve_judge_other(route, error) < 0) {
-        flow_set_route(flow, route, NULL, NULL);
-        return refuse_in_words(flow, error);
-    }
-    if (dial(flow, route, error) < 0)
+    if (speech == SPEECH_SSH)
+        route.oversight = OVERSIGHT_BANNER;
+    if (dial(flow, &route, error) < 0)
         return refuse_in_words(flow, error);
     return relay_bytes(flow, error);
 }
@@ -110,13 +97,13 @@ static struct outlook look_ahead(const struct route *route) {
     outlook.needs_no_name =
         outlook.may_be_other && !route->to_name && route_needs_no_name(rules, route);
     outlook.dials_early =
-        outlook.may_be_other && (outlook.needs_no_name || !is_web_port(route->port));
+        outlook.may_be_other && (outlook.needs_no_name || !route_is_on_web_port(route));
 
     struct route web = *route;
     web.traffic = TRAFFIC_WEB;
     if (outlook.dials_early)
         outlook.patience = SILENCE_BEFORE_DIALLING;
-    else if (is_web_port(route->port))
+    else if (route_is_on_web_port(route))
         outlook.patience = FLOW_GUEST_TIME;
     else if (!is_server_first_port(route->port) && route_judge(rules, &web, NULL, NULL) >= 0)
         outlook.patience = SILENCE_WHERE_HTTP_IS_ALLOWED;
@@ -138,7 +125,7 @@ static int serve_connection(struct flow *flow, struct error *error) {
         speech = serve_await_speech(flow, true, DEADLINE_NEVER, error);
     } else if (speech == -ERROR_TIMED_OUT) {
         /* Browsers open connections ahead of need, which is nothing to refuse. */
-        if (is_web_port(route.port))
+        if (route_is_on_web_port(&route))
             return 0;
         speech = SPEECH_OTHER;
     }
@@ -146,7 +133,7 @@ static int serve_connection(struct flow *flow, struct error *error) {
     if (TRY(speech) == SPEECH_TLS)
         return serve_tls(flow, error);
     if (speech != SPEECH_HTTP1 && speech != SPEECH_HTTP2)
-        return serve_other(flow, &route, speech, error);
+        return serve_other(flow, route, speech, error);
     if (outlook.needs_no_name) {
         route.oversight = OVERSIGHT_NONE;
         if (dial(flow, &route, error) >= 0)

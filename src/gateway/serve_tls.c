@@ -86,8 +86,8 @@ static bool needs_no_name(const struct route *route) {
 
 static int pass_through(struct flow *flow, struct route route, const struct hello *hello,
                         struct error *error) {
-    route.oversight = OVERSIGHT_HELLO;
     bool is_held = !needs_no_name(&route);
+    route.oversight = is_held ? OVERSIGHT_HELLO : OVERSIGHT_NONE;
     if (is_held && check_name_is_visible(hello, error) < 0) {
         flow_set_route(flow, &route, NULL, NULL);
         return refuse_by_alert(flow, error);

@@ -12,6 +12,8 @@ from harness.server import BUILD_DIR
 from harness.waiting import wait_until
 
 NO_SUCH_NAME = 3
+SECONDARY = "203.0.113.2"
+SET_NONLOCAL_BIND = ["tee", "/proc/sys/net/ipv4/ip_nonlocal_bind"]
 
 
 @pytest.mark.parametrize("over_tcp", [False, True])
@@ -103,6 +105,27 @@ def test_an_address_that_the_host_has_gained_is_denied(gateway, guest, resolver)
     assert f"{HOST} is an address of the host" in read_response(end)[1]
 
 
+@pytest.mark.parametrize("binds_anything", [0, 1])
+def test_a_secondary_address_of_the_host_is_denied(
+    network, gateway, guest, resolver, listen, binds_anything
+):
+    origin = listen(80)
+    resolver.addresses["a.test"] = [SECONDARY]
+    gateway.configure(policy("a.test", "b.test"))
+
+    with contextlib.ExitStack() as undoing:
+        network.host.ip(f"address add {SECONDARY}/24 dev wire")
+        undoing.callback(network.host.ip, f"address delete {SECONDARY}/24 dev wire")
+        network.host.feed(SET_NONLOCAL_BIND, str(binds_anything))
+        undoing.callback(network.host.feed, SET_NONLOCAL_BIND, "0")
+
+        end = guest.connect()
+        end.sendall(get())
+        assert f"{SECONDARY} is an address of the host" in read_response(end)[1]
+        guest.connect("b.test").sendall(get(host="b.test"))
+        assert read_until(origin.next()) == get(host="b.test")
+
+
 def test_a_name_that_does_not_exist_is_not_tried_with_a_search_domain(gateway, guest, resolver):
     gateway.configure(policy("gone.test"))
 
@@ -189,6 +212,30 @@ def test_new_rules_cut_what_they_forbid_and_nothing_else(gateway, guest, listen)
     ends["a.test"][1].sendall(OK)
     assert read_response(ends["a.test"][0]) == (200, "ok")
     wait_until(lambda: gateway.counters()["active"] == 1, "the cut connection is forgotten")
+
+
+@pytest.mark.parametrize(
+    ("host", "rules"),
+    [(ORIGIN, policy(default="allow", deny=["b.test"])), ("a.test", policy("a.test:443"))],
+)
+def test_new_name_rules_cut_what_has_no_name_on_a_web_port_but_ssh(
+    gateway, guest, listen, host, rules
+):
+    origin = listen(443)
+    gateway.configure(policy(default="allow"))
+    ends = []
+    for first in (guest.hello(None), b"SSH-2.0-client\r\n"):
+        end = guest.connect(host, 443)
+        end.sendall(first)
+        ends.append((end, origin.next()))
+        read_exactly(ends[-1][1], len(first))
+    unnamed, ssh = ends
+
+    gateway.configure(rules)
+    assert [record.action for record in gateway.take_records()].count("cut") == 1
+    assert read_rest(unnamed[1]) == b""
+    ssh[0].sendall(b"more")
+    assert read_exactly(ssh[1], 4) == b"more"
 
 
 def test_invalid_rules_leave_the_old_ones(gateway, guest):

@@ -128,6 +128,19 @@ def test_a_hello_that_may_mean_another_name_is_refused(
     assert origin.accepted == []
 
 
+def test_new_name_rules_cut_a_hello_that_was_not_held_to_its_name(gateway, guest, listen):
+    origin = listen(443)
+    gateway.configure(policy(default="allow"))
+    hello = with_extension(guest.hello("a.test"), 0xFE0D)
+    guest.connect(port=443).sendall(hello)
+    server = origin.next()
+    assert read_exactly(server, len(hello)) == hello
+
+    gateway.configure(UNINSPECTED)
+    assert gateway.take_records()[-1].action == "cut"
+    assert read_rest(server) == b""
+
+
 def test_a_second_hello_cannot_change_the_name(gateway, guest, listen):
     origin = listen(443)
     gateway.configure(UNINSPECTED)
