@@ -51,7 +51,8 @@ static int add_credentials(struct flow *flow, const struct request *request,
         return 0;
 
     struct route route = flow->route;
-    route.credentialed = true;
+    if (!*route.credential_rules.text)
+        route.credential_rules = route_digest_credential_rules(&configuration->rules, &route);
     TRY(flow_set_route(flow, &route, NULL, error));
 
     AUTO_FREE char *target = text_format("%s %s%.*s", request->method, route_format(&route).text,

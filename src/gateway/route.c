@@ -2,15 +2,32 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "gateway/stand_in.h"
+
+static bool binds(const struct credential_rule *rule, const struct route *route) {
+    return rule->port == route->port && host_name_equal(&rule->host, &route->name);
+}
 
 static bool binds_credential(const struct egress_rules *rules, const struct route *route) {
     const struct credential_rules *list = &rules->policy.credential_rules;
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].port == route->port &&
-            host_name_equal(&list->items[i].host, &route->name))
+        if (binds(&list->items[i], route))
             return true;
     return false;
+}
+
+struct digest route_digest_credential_rules(const struct egress_rules *rules,
+                                            const struct route *route) {
+    const struct credential_rules *list = &rules->policy.credential_rules;
+    json_auto_t *bound = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        if (binds(&list->items[i], route))
+            json_array_append_new(
+                bound, credential_rules_to_json(&(struct credential_rules){&list->items[i], 1}));
+
+    AUTO_FREE char *text = json_dumps(bound, JSON_COMPACT);
+    return digest_of_text(text ?: "");
 }
 
 struct route route_choose(const struct egress_rules *rules, const struct address *dialled,
@@ -93,8 +110,9 @@ static struct egress_verdict decide(const struct egress_rules *rules, const stru
         return (struct egress_verdict){.reason = "its TLS must now be inspected"};
     if (route->oversight == OVERSIGHT_NONE && !route_needs_no_name(rules, route))
         return (struct egress_verdict){.reason = "names now count, and it was not held to one"};
-    if (route->credentialed && !binds_credential(rules, route))
-        return (struct egress_verdict){.reason = "the credential rule that it used is gone"};
+    if (*route->credential_rules.text &&
+        !text_equal(route->credential_rules.text, route_digest_credential_rules(rules, route).text))
+        return (struct egress_verdict){.reason = "the credential rules that it used have changed"};
     return verdict;
 }
 

@@ -2,6 +2,7 @@
  * that the decision depended on, so that new rules can judge it again. It does no I/O. */
 #pragma once
 
+#include "base/crypto.h"
 #include "model/egress.h"
 
 enum oversight {
@@ -19,7 +20,9 @@ struct route {
     uint16_t port;
     enum egress_traffic traffic;
     enum oversight oversight;
-    bool credentialed; /* a request on it was given a credential */
+
+    /* "" until a request on it is given a credential, and then route_digest_credential_rules(). */
+    struct digest credential_rules;
 };
 
 /* For a connection to `dialled` in which the guest gave `claimed`, which may be NULL. It leads to
@@ -30,6 +33,10 @@ struct route route_choose(const struct egress_rules *rules, const struct address
 /* A refusal is ERROR_FORBIDDEN. Either way `ret_verdict`, which may be NULL, gets the reason. */
 int route_judge(const struct egress_rules *rules, const struct route *route,
                 struct egress_verdict *ret_verdict, struct error *error);
+
+/* Of the rules that bind its host and port. A request may still be running under any of them. */
+struct digest route_digest_credential_rules(const struct egress_rules *rules,
+                                            const struct route *route);
 
 /* NULL while the route has none. */
 const struct host_name *route_name(const struct route *route);

@@ -201,6 +201,16 @@ def test_an_open_connection_follows_its_credential(gateway, ends):
     assert read_rest(ends[0]) == b""
 
 
+def test_a_response_does_not_outlast_the_rule_whose_credential_began_it(gateway, ends):
+    exchange(ends, get("/api"), b"HTTP/1.1 200 OK\r\n\r\n")
+    narrowed = with_credential()
+    narrowed["network_credential_rules"][0]["destination"]["path_prefix"] = "/api/public"
+
+    gateway.configure(narrowed, {CREDENTIAL: SECRET})
+    assert gateway.take_records()[-1].action == "cut"
+    assert read_rest(ends[0]) == b""
+
+
 def test_a_request_whose_credential_is_missing_is_not_sent(gateway, ends):
     gateway.configure(with_credential())
     ends[0].sendall(get("/api"))
