@@ -108,8 +108,10 @@ static int apply(struct node *node, const struct sandbox_id *id, const struct sa
         return 0;
     if (!model)
         return process_end(&vm->gateway, error);
-    if (error_is_shortage(&cause))
+    if (error_is_shortage(&cause)) {
+        process_end(&vm->gateway, NULL);
         return error_copy(error, &cause);
+    }
 
     log_warning("the gateway of %s is being replaced: %s", id->text, cause.message);
     if (replace_gateway(node, id, vm, &cause) >= 0 && configure(node, id, model, &cause) >= 0)

@@ -3,7 +3,8 @@
  * to them.
  *
  * A gateway serves nothing until it has been configured, and one that cannot be configured is
- * killed. So every failure here leaves a sandbox with no network, never with an old policy. */
+ * killed. So a failure here leaves a sandbox with no network rather than with an old policy, unless
+ * this process is too short of descriptors to kill. */
 #pragma once
 
 #include "gateway/protocol.h"
