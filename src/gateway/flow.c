@@ -125,8 +125,8 @@ void flow_report(struct flow *flow, const char *action, const struct error *caus
 
 void flow_refuse(struct flow *flow, const struct error *cause) {
     flow->refusal = *cause;
-    flow_drop_origin(flow);
     flow_report(flow, "connect", cause);
+    flow_drop_origin(flow);
 }
 
 void flows_enforce(void) {
