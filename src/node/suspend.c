@@ -101,9 +101,13 @@ int node_suspend(struct node *node, const struct sandbox_id *id, struct error *e
 
 int snapshot_discard(const struct home *home, struct error *error) {
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
-    TRY(file_remove_tree(folder, DISCARDED, error));
-    if (file_exists(folder, SAVED))
+    if (file_exists(folder, SAVED)) {
+        TRY(file_remove_tree(folder, DISCARDED, error));
         TRY(file_rename(folder, SAVED, DISCARDED, error));
+    } else if (file_exists(folder, DISCARDED)) {
+        /* After a crash the rename may have been made but not yet flushed. */
+        TRY(file_sync(folder, ".", error));
+    }
     file_remove_tree(folder, DISCARDED, NULL);
     return 0;
 }
@@ -137,7 +141,7 @@ bool node_snapshot_is_hopeless(struct node *node, const struct sandbox_id *id) {
            has_mark(&home, REJECTED_MARK) || !file_exists(AT_FDCWD, home.saved);
 }
 
-/* Leaves a paused VM in place of the snapshot. */
+/* Leaves a paused VM beside the snapshot. */
 static int load(struct node *node, const struct sandbox_id *id, const struct home *home,
                 struct error *error) {
     struct machine saved;
@@ -154,7 +158,7 @@ static int load(struct node *node, const struct sandbox_id *id, const struct hom
     struct machine now = machine_on(node, vmm, &saved);
     if (!machine_matches(&now, &saved, false))
         TRY(machine_write(folder, &now, FILE_DURABLE, error));
-    return snapshot_discard(home, error);
+    return 0;
 }
 
 /* An incompatible one is not marked: it is judged afresh each time, and the host may change back.
@@ -192,5 +196,6 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
         }
         TRY(result);
     }
+    TRY(snapshot_discard(&home, error));
     return node_resume(node, id, error);
 }

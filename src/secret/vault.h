@@ -29,16 +29,15 @@ void vault_free(struct vault *vault);
 DEFINE_AUTO_POINTER(struct vault, vault_free)
 
 /* The form in which the store may keep a local value. */
-char *vault_seal(const struct vault *vault, const struct credential_id *id,
-                 const char *value);
+char *vault_seal(const struct vault *vault, const struct credential_id *id, const char *value);
 
 /* Stands for a value where requests are compared. Without the key, no guess can be tried on it. */
 struct digest vault_fingerprint(const struct vault *vault, const char *value);
 
 /* Gives a value that has passed credential_value_check(). It may wait for AWS, so call it outside
  * any transaction. While AWS cannot be reached the last value stands, but not once AWS refuses. */
-int vault_resolve(struct vault *vault, const struct credential_id *id,
-                  struct secret *ret_value, struct error *error);
+int vault_resolve(struct vault *vault, const struct credential_id *id, struct secret *ret_value,
+                  struct error *error);
 
 /* Fills in its `failure`. */
 void vault_describe(struct vault *vault, struct credential *credential);

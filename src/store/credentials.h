@@ -8,8 +8,8 @@
 /* ERROR_CONFLICT if its name is taken. `sealed` is NULL unless it is local. */
 int store_add_credential(struct store *store, const struct credential *credential,
                          const char *sealed, struct error *error);
-int store_update_credential(struct store *store, const struct credential_id *id,
-                            const char *sealed, struct error *error);
+int store_update_credential(struct store *store, const struct credential_id *id, const char *sealed,
+                            struct error *error);
 int store_remove_credential(struct store *store, const struct credential_id *id,
                             struct error *error);
 
@@ -18,8 +18,8 @@ int store_get_credential(struct store *store, const struct credential_id *id,
                          struct credential *ret_credential, char **ret_sealed, struct error *error);
 
 /* Newest first, from just after `after`, which may be NULL. */
-int store_list_credentials(struct store *store, const struct credential_id *after,
-                           size_t limit, struct credential_page *ret_page, struct error *error);
+int store_list_credentials(struct store *store, const struct credential_id *after, size_t limit,
+                           struct credential_page *ret_page, struct error *error);
 int store_count_credentials(struct store *store, struct error *error);
 
 /* Inside a transaction. Notes that the sandbox's policy names the reference, which then cannot be

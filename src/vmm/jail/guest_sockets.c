@@ -21,7 +21,7 @@ static const char *const settings[][2] = {
 
     /* Neither a late segment nor a long wait after a half-close may get a connection reset. */
     {"netfilter/nf_conntrack_tcp_be_liberal", "1"},
-    {"netfilter/nf_conntrack_tcp_timeout_close_wait", "86400"},
+    {"netfilter/nf_conntrack_tcp_timeout_close_wait", "3600"},
 
     /* A connection from before a restore is reset, and ended flows are soon forgotten. */
     {"netfilter/nf_conntrack_tcp_loose", "0"},
