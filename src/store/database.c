@@ -1,6 +1,7 @@
 #include "store/database.h"
 
 #include <sqlite3.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -94,11 +95,16 @@ int rows_open(struct store *store, const char *sql, struct values values, struct
     TRY(prepare(store, sql, &ret_rows->statement, error));
 
     for (size_t i = 0; i < values.count; i++) {
+        /* SQLite numbers "$N" by where it first appears, and not by N. */
+        char name[24];
+        snprintf(name, sizeof name, "$%zu", i + 1);
+        int place = sqlite3_bind_parameter_index(ret_rows->statement, name);
+
         const struct value *value = &values.items[i];
-        int result = value->is_text
-                         ? sqlite3_bind_text(ret_rows->statement, (int)i + 1, value->text, -1,
-                                             SQLITE_TRANSIENT)
-                         : sqlite3_bind_int64(ret_rows->statement, (int)i + 1, value->integer);
+        int result =
+            value->is_text
+                ? sqlite3_bind_text(ret_rows->statement, place, value->text, -1, SQLITE_TRANSIENT)
+                : sqlite3_bind_int64(ret_rows->statement, place, value->integer);
         if (result != SQLITE_OK)
             return failure(store, error);
     }

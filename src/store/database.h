@@ -1,5 +1,5 @@
 /* Running SQL, for the files of this folder. Statements are string literals, prepared once, and
- * take their values only as parameters $1, $2 and so on, which must first appear in that order. */
+ * take their values only as parameters $1, $2 and so on. */
 #pragma once
 
 #include "base/text.h"
