@@ -66,7 +66,10 @@ def test_bodies_pass_unchanged_and_always_with_the_credential(world, guest, vers
     bodies["gzip"] = gzip.compress(b"text" * 9999)
     world.site.pages["body"] = lambda request: (200, {}, bodies[request.path.split("/")[2]])
 
-    transfers = [f"{version} --remote-name-all 'https://a.test/body/{{{','.join(bodies)}}}'"]
+    everything = "https://a.test/body/{" + ",".join(bodies) + "}"
+    guest.sandbox.output(["curl", "-sS", version, "--remote-name-all", everything])
+
+    transfers = []
     for name in bodies:
         coding = "-H 'Content-Encoding: gzip'" if name == "gzip" else ""
         transfers.append(f"{version} {coding} --data-binary @{name} https://a.test/echo")
