@@ -14,7 +14,8 @@ install_python_tools() {
             .venv/bin/python -c 'import pytest' && return
 
         say "installing tests/requirements.txt into .venv"
-        python3 -m venv --clear .venv
+        rm -rf .venv
+        python3 -m venv .venv
         .venv/bin/pip install --disable-pip-version-check -r tests/requirements.txt >&2 ||
             die "cannot install the Python tools; check that pip can reach its index"
         cp tests/requirements.txt .venv/requirements.txt

@@ -185,6 +185,7 @@ def test_run_tells_endings_apart(run, arguments, status, message):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_run_sizes_the_sandbox_and_says_when_memory_ran_out(run):
     script = "nproc; exec python3 -c 'x = [bytes([1]) * 2**20 for _ in range(1024)]'"
     result = run("--vcpu", "2", "--memory", "192", "--disk", "256", "sh", "-c", script)

@@ -61,6 +61,7 @@ def test_smallest_memory_works_and_a_full_disk_is_the_guests_own_problem(server)
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_memory_beyond_4_gib_lasts_through_suspend(server):
     sandbox = server.create(resources={"memory_mib": 4608})
     check_size(sandbox, vcpu=1, memory_mib=4608, disk_mib=10240)

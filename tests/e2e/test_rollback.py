@@ -164,6 +164,7 @@ def test_sandbox_keeps_its_present_settings(server):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_rollback_crosses_a_boot_in_both_directions(sandbox):
     mark(sandbox, "restored")
     restored = sandbox.snapshot()

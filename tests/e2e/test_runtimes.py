@@ -54,6 +54,7 @@ def test_sandbox_is_created_paused_suspended_woken_and_deleted(server, sandbox):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("action", ["pause", "suspend"])
+@pytest.mark.heavy
 def test_channel_works_at_once_after_each_of_many_wakes_under_traffic(sandbox, action):
     done, failures = threading.Event(), []
 
@@ -153,8 +154,8 @@ def seconds_taken(sandbox, command):
 
 
 @pytest.mark.slow
-def test_disk_rate_follows_the_server_that_woke_the_sandbox(new_server):
-    server = new_server().start()
+def test_disk_rate_follows_the_server_that_woke_the_sandbox(warm_server):
+    server = warm_server().start()
     sandbox = server.create()
     sandbox.act("suspend")
     server.flags += ["--disk-rate", "1"]
@@ -166,8 +167,8 @@ def test_disk_rate_follows_the_server_that_woke_the_sandbox(new_server):
 
 
 @pytest.mark.slow
-def test_network_rate_holds_or_the_server_says_that_it_cannot(new_server):
-    server = new_server("--network-rate", "1").start()
+def test_network_rate_holds_or_the_server_says_that_it_cannot(warm_server):
+    server = warm_server("--network-rate", "1").start()
     sandbox = server.create()
     if sandbox.get()["runtime"] != "firecracker":
         assert "--network-rate has no effect" in server.log

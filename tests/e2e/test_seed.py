@@ -22,6 +22,7 @@ def test_everyday_tools_work(sandbox):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_python_has_pip_and_virtual_environments(sandbox):
     # Installing pip there takes an emulated guest minutes, so this only checks that it could.
     sandbox.output("python3 -m venv --without-pip --system-site-packages env")

@@ -135,6 +135,7 @@ def test_a_data_directory_too_long_for_sqlite_is_refused(new_server):
     assert "at most 400" in refusal(server)
 
 
+@pytest.mark.heavy
 def test_an_awkward_data_directory_works(new_server):
     server = new_server()
     server.data_dir = server.folder.joinpath("with space, comma=and é", *["x" * 50] * 4)
@@ -182,6 +183,7 @@ def test_a_database_from_a_newer_version_is_refused_untouched(warm_server):
 
 
 @needs_root
+@pytest.mark.heavy
 def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, warm_cache):
     (scratch / "lib").mkdir()
     (scratch / "group").write_text("root:x:0:\nberth:x:4242:\n")

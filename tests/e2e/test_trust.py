@@ -51,6 +51,7 @@ def test_the_variables_reach_every_shell_and_a_user_s_own_win(sandbox):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_a_boot_gives_a_bare_disk_roots_and_replaces_a_former_authority(sandbox):
     ours = certificate_in((sandbox.server.data_dir / "keys" / "authority.pem").read_text())
     former, unrelated = certificate_in(certify()), certificate_in(certify())
