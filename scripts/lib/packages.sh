@@ -44,6 +44,8 @@ want_build_packages() {
     want libcurl4-openssl-dev have_libcurl
     want libnghttp2-dev pkg-config --exists libnghttp2
     want libc-ares-dev pkg-config --exists libcares
+    want libwslay-dev test -f /usr/include/wslay/wslay.h
+    want libarchive-dev pkg-config --exists libarchive
 }
 
 want_run_packages() {
@@ -71,6 +73,7 @@ want_test_packages() {
     want iproute2 have ip
     want nftables have nft
     want openssl have openssl
+    want tmux have tmux
 }
 
 # For the test that boots the agent in a guest of the other architecture.

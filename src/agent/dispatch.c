@@ -7,6 +7,8 @@
 #include "agent/stats.h"
 #include "agent/trust.h"
 
+#include "parts/agent_includes.inc"
+
 /* A handler either fails, and its error becomes the reply, or sees to the reply itself, now or
  * later. The request is valid only until it returns. */
 static const struct handler {
@@ -25,6 +27,7 @@ static const struct handler {
     [MESSAGE_GET_STATS] = {stats_get, true},
     [MESSAGE_DIFF] = {diff_serve, false},
     [MESSAGE_TRUST] = {trust_install, false},
+#include "parts/agent_handlers.inc"
 };
 
 static void greet(const struct frame *frame) {
@@ -34,6 +37,7 @@ static void greet(const struct frame *frame) {
 
     channels_reset();
     diff_forget();
+#include "parts/agent_greet.inc"
     link_drop_unsent();
     link_send(0, &(struct message){MESSAGE_WELCOME, .hello = {hello.hello.nonce, WIRE_VERSION}});
 }

@@ -2,21 +2,7 @@
 # one changes, and their hashes in the arguments then make Ninja compile again.
 openapi_parts = ''
 openapi_hashes = ''
-foreach name : [
-  'common.json',
-  'sandboxes.json',
-  'lifecycle.json',
-  'idle.json',
-  'network.json',
-  'snapshots.json',
-  'diff.json',
-  'operations.json',
-  'stats.json',
-  'processes.json',
-  'credentials.json',
-  'audit.json',
-  'data_plane.json',
-]
+foreach name : ['common.json'] + run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR/space/openapi"; ls | grep -vx common.json', check: true).stdout().split()
   fs.read('space/openapi' / name)
   openapi_parts += 'PART("@0@")'.format(name)
   openapi_hashes += fs.hash('space/openapi' / name, 'sha256').substring(0, 16)
@@ -30,44 +16,9 @@ openapi_arguments = [
 api = declare_dependency(
   link_with: static_library(
     'api',
-    files(
-      'api.c',
-      'call.c',
-      'cursor.c',
-      'headers.c',
-      'health.c',
-      'json.c',
-      'page.c',
-      'router.c',
-      'space/audit.c',
-      'space/credentials.c',
-      'space/diff.c',
-      'space/discovery.c',
-      'space/errors.c',
-      'space/events.c',
-      'space/feed.c',
-      'space/frames.c',
-      'space/guide.c',
-      'space/network.c',
-      'space/openapi.c',
-      'space/operation_events.c',
-      'space/operations.c',
-      'space/parse_command.c',
-      'space/parse_sandbox.c',
-      'space/parse_shared.c',
-      'space/parse_snapshot.c',
-      'space/processes.c',
-      'space/render_operation.c',
-      'space/render_process.c',
-      'space/render_sandbox.c',
-      'space/routes.c',
-      'space/sandboxes.c',
-      'space/snapshots.c',
-      'space/space.c',
-      'space/stats.c',
-    ),
+    files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find . -name "*.c"  | cut -c3- | sort', check: true).stdout().split()),
     c_args: openapi_arguments,
-    dependencies: [http, jansson, control],
+    dependencies: [http, http_client, jansson, control],
   ),
-  dependencies: [http, jansson, control],
+  dependencies: [http, http_client, jansson, control],
 )

@@ -1,54 +1,8 @@
-# Apart from the verbs, so that the unit tests can link it.
+libarchive = dependency('libarchive')
 cli_support = declare_dependency(
-  link_with: static_library(
-    'cli_support',
-    files(
-      'bodies.c',
-      'discovery.c',
-      'egress_flags.c',
-      'endpoints.c',
-      'names.c',
-      'output.c',
-      'places.c',
-      'remote.c',
-      'remote_command.c',
-      'remote_list.c',
-      'remote_operation.c',
-      'remote_sandbox.c',
-      'remote_stream.c',
-      'setting_table.c',
-      'settings.c',
-      'signals.c',
-      'table.c',
-      'user_json.c',
-      'verb_usage.c',
-    ),
-    dependencies: [model, http_client],
-  ),
-  dependencies: [model, http_client],
+  link_with: static_library('cli_support', files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find . -name "*.c" ! -name main.c | cut -c3- | sort', check: true).stdout().split()), dependencies: [api, control, node, store, model, oci, http_client, libarchive]),
+  dependencies: [api, control, node, store, model, oci, http_client, libarchive],
 )
 
-cli_sources = files(
-  'actions.c',
-  'audit.c',
-  'command_status.c',
-  'create.c',
-  'diff.c',
-  'doctor.c',
-  'drain.c',
-  'events.c',
-  'exec.c',
-  'fork.c',
-  'invocation.c',
-  'list.c',
-  'main.c',
-  'processes.c',
-  'run.c',
-  'secret.c',
-  'serve.c',
-  'snapshot.c',
-  'stats.c',
-  'update.c',
-  'verb_table.c',
-)
-cli_dependencies = [cli_support, api, control, node, store]
+cli_sources = files('main.c')
+cli_dependencies = [cli_support]

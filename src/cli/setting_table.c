@@ -232,6 +232,8 @@ const struct setting setting_table[] = {
         "Leave the value in AWS Secrets Manager, as this secret", .rule = &utf8,
         .excludes = "file"),
 
+#include "parts/setting_rows.inc"
+
     ROW(SETTINGS_FOLLOW, "follow", NULL, SETTING_SWITCH, follow, "Keep printing, until interrupted",
         .letter = 'f'),
     ROW(SETTINGS_JSON, "json", NULL, SETTING_SWITCH, json, "Print the API's objects, for programs"),

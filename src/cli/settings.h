@@ -69,6 +69,8 @@ struct settings {
     const char *file;
     const char *secret_arn;
 
+#include "parts/setting_members.inc"
+
     /* Output */
     bool json;
     bool quiet;
@@ -101,6 +103,7 @@ enum settings_group {
     SETTINGS_FOLLOW = 1 << 14,
     SETTINGS_SECRET_VALUE = 1 << 15,
     SETTINGS_SECRET_ARN = 1 << 16,
+#include "parts/setting_groups.inc"
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

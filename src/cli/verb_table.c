@@ -21,6 +21,8 @@ static const struct {
     {fork_verbs, NULL},
     {diff_verbs, NULL},
 
+#include "parts/verbs.inc"
+
     {secret_verbs, "Credentials and audit"},
     {audit_verbs, NULL},
 

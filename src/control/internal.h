@@ -40,6 +40,7 @@ struct control {
     LIST_HEAD(, subscription) subscriptions;
     pthread_cond_t worker_ended;
     unsigned workers;
+#include "parts/control_members.inc"
 };
 
 /* ---- changes.c: waiting for a sandbox, or one of its operations, to change ---- */
@@ -190,3 +191,5 @@ int await_running(struct subscription *subscription, struct sandbox *sandbox,
 /* Puts a request to a sandbox's agent, once the sandbox runs. `call` stays connected. */
 int agent_ask(struct subscription *subscription, const struct message *request, struct call *call,
               struct error *error);
+
+#include "parts/control_declarations.inc"

@@ -103,6 +103,9 @@ static const char *const steps[] = {
     "  event TEXT NOT NULL, previous TEXT NOT NULL, hash TEXT NOT NULL);"
     "CREATE INDEX audit_entries_in_order ON audit_entries (sandbox_id, position);"
     "CREATE INDEX audit_entries_by_chain ON audit_entries (sandbox_id, kind, number);",
+
+    ""
+#include "parts/schema.inc"
 };
 
 int database_migrate(struct store *store, struct error *error) {

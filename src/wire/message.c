@@ -159,6 +159,8 @@ static const struct message_rule {
     [MESSAGE_DIFF]           = {&diff_schema,           RECEIVER_AGENT,  MESSAGE_DIFFERENCES},
     [MESSAGE_TRUST]          = {&trust_schema,          RECEIVER_AGENT,  MESSAGE_DONE},
 
+#include "parts/message_rules.inc"
+
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
     [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},
     [MESSAGE_MONITOR]        = {&monitor_schema,        RECEIVER_KEEPER, MESSAGE_DONE},

@@ -22,6 +22,8 @@
 #include "wire/frame.h"
 #include "wire/schema.h"
 
+#include "parts/message_includes.inc"
+
 #define WIRE_VERSION 1
 #define WIRE_CHANNELS_MAX 1024
 #define WIRE_VSOCK_PORT 1024
@@ -72,7 +74,9 @@ enum message_type {
     MESSAGE_HEALTH = 52,
     MESSAGE_MONITOR = 53, /* drive the VMM; descriptors may come with it */
 
-    MESSAGE_TYPE_END,
+#include "parts/message_types.inc"
+
+    MESSAGE_TYPE_END = 128,
 };
 
 typedef WIRE_LIST(const char *) wire_texts;
@@ -309,6 +313,7 @@ struct message {
         struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;
+#include "parts/message_bodies.inc"
     };
 };
 

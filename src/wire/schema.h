@@ -55,6 +55,11 @@ struct schema {
     static const struct field name##_fields[] = {__VA_ARGS__}; \
     static const struct schema name = {sizeof(type), name##_fields, ARRAY_SIZE(name##_fields)}
 
+/* The same, for one that a header declares. */
+#define DEFINE_SHARED_SCHEMA(name, type, ...)                  \
+    static const struct field name##_fields[] = {__VA_ARGS__}; \
+    const struct schema name = {sizeof(type), name##_fields, ARRAY_SIZE(name##_fields)}
+
 void schema_encode(const struct schema *schema, const void *value, struct buffer *buffer);
 
 /* Fills the zeroed `ret_value`, which then points into `bytes` and needs schema_clear() whether or

@@ -62,11 +62,13 @@ const struct route space_management_routes[] = {
     {"GET",    CREDENTIALS,                  space_list_credentials,   false, 0},
     {"PUT",    CREDENTIAL,                   space_update_credential,  false, 0},
     {"DELETE", CREDENTIAL,                   space_delete_credential,  false, 0},
+#include "parts/management_routes.inc"
     {0},
 };
 
 const struct route space_data_plane_routes[] = {
     {"GET", "/sessions/{session_id}/events", space_stream_events, false, 0},
+#include "parts/data_routes.inc"
     {0},
 };
 

@@ -72,3 +72,5 @@ route_handler space_get_document;
 route_handler space_get_m1_document;
 route_handler space_get_full_document;
 route_handler space_get_guide;
+
+#include "parts/route_handlers.inc"

@@ -1,0 +1,1 @@
+oci = declare_dependency()
