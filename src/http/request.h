@@ -2,7 +2,7 @@
  * They hold no NUL, CR or LF, but need not be UTF-8. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/text_list.h"
 
 #define HTTP_HEAD_SIZE_MAX (64 * KIB)
 #define HTTP_HEADERS_MAX 128
@@ -22,3 +22,12 @@ struct http_request {
 const char *http_request_header(const struct http_request *request, const char *name);
 
 size_t http_request_header_count(const struct http_request *request, const char *name);
+
+/* For headers whose value is a list with commas, such as Connection: adds the items of all that
+ * have that name, without white space around them. */
+void http_request_header_items(const struct http_request *request, const char *name,
+                               struct text_list *items);
+
+/* Whether `item` is one of those, in any case. */
+bool http_request_header_has(const struct http_request *request, const char *name,
+                             const char *item);
