@@ -91,14 +91,3 @@ def make_apt_source(folder):
     index = f"{control}Filename: sample.deb\nSize: {len(package)}\nSHA256: {digest}\n"
     (folder / "Packages.gz").write_bytes(gzip.compress(index.encode()))
     return package
-
-
-def unpack_debian_packages(folder, *names):
-    """Fetches them with the host's apt, and installs nothing: sshd's would start a service."""
-    download = ["apt-get", "download", *names]
-    if subprocess.run(download, cwd=folder, capture_output=True).returncode != 0:
-        fresh = ["-o", f"Dir::State::Lists={folder}", "-o", f"Dir::Cache={folder}"]
-        run("apt-get", "update", *fresh)
-        run(*download, *fresh, cwd=folder)
-    for package in folder.glob("*.deb"):
-        run("dpkg-deb", "--extract", package, folder)

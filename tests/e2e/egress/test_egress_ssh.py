@@ -9,6 +9,7 @@ import pytest
 import mirror
 from egress_rig import ORIGIN
 from gateway_ends import policy
+from harness import debian
 from rules import set_policy
 
 SSH_PORT = 22
@@ -26,7 +27,7 @@ def openssh(tmp_path_factory):
     if not shutil.which("apt-get"):
         pytest.skip("needs apt to fetch OpenSSH")
     folder = tmp_path_factory.mktemp("openssh")
-    mirror.unpack_debian_packages(folder, "openssh-client", "openssh-server", "libwrap0")
+    debian.unpack_packages(folder, "openssh-client", "openssh-server", "libwrap0")
     return folder
 
 
