@@ -28,13 +28,18 @@ DEFINE_SCHEMA(thaw_schema, struct wire_thaw,
     FIELD(struct wire_thaw, machine_id, TEXT, 32, 32),
     FIELD(struct wire_thaw, vm, INTEGER, 0, UINT64_MAX));
 
-DEFINE_SCHEMA(spawn_schema, struct wire_spawn,
-    PROCESS_ID(struct wire_spawn),
-    FIELD_OF(struct wire_spawn, arguments, LIST, 1, 4096, text_schema),
-    FIELD_OF(struct wire_spawn, environment, LIST, 0, 1024, text_schema),
-    FIELD(struct wire_spawn, directory, TEXT, 0, 4096),
-    FIELD(struct wire_spawn, user, TEXT, 1, 256),
-    FIELD(struct wire_spawn, timeout, INTEGER, 0, (uint64_t)1 << 60));
+#define SPAWN_FIELDS                                                      \
+    PROCESS_ID(struct wire_spawn),                                        \
+    FIELD_OF(struct wire_spawn, arguments, LIST, 1, 4096, text_schema),   \
+    FIELD_OF(struct wire_spawn, environment, LIST, 0, 1024, text_schema), \
+    FIELD(struct wire_spawn, directory, TEXT, 0, 4096),                   \
+    FIELD(struct wire_spawn, user, TEXT, 1, 256),                         \
+    FIELD(struct wire_spawn, timeout, INTEGER, 0, (uint64_t)1 << 60)
+
+DEFINE_SCHEMA(spawn_schema, struct wire_spawn, SPAWN_FIELDS);
+
+DEFINE_SCHEMA(spawn_with_input_schema, struct wire_spawn, SPAWN_FIELDS,
+    FIELD_OF(struct wire_spawn, terminal, RECORD, 0, 0, terminal_size_schema));
 
 DEFINE_SCHEMA(read_schema, struct wire_read,
     PROCESS_ID(struct wire_read),
@@ -180,7 +185,7 @@ enum message_receiver message_receiver(uint16_t type) {
 }
 
 bool message_outlasts_pause(uint16_t type) {
-    return type == MESSAGE_SPAWN || type == MESSAGE_READ;
+    return type == MESSAGE_SPAWN || type == MESSAGE_SPAWN_WITH_INPUT || type == MESSAGE_READ;
 }
 
 bool message_answers(uint16_t reply, uint16_t request) {

@@ -116,8 +116,12 @@ struct wire_spawn {
     wire_texts arguments;
     wire_texts environment; /* "NAME=value", over the agent's PATH, HOME, USER and so on */
     const char *directory;  /* relative to the user's home; "" is the home itself */
-    const char *user;       /* a name or a number */
+    const char *user;       /* a name or a number, and perhaps ":" and a group's */
     uint64_t timeout;       /* milliseconds of running time; 0 for none */
+
+    /* SPAWN_WITH_INPUT alone carries this, and its process takes INPUT: through a pipe if the size
+     * is zero, and otherwise through a terminal, which also gets all that it prints. */
+    struct wire_terminal_size terminal;
 };
 
 /* Asks for output from `offset`, which counts the bytes of both streams from the process's start,

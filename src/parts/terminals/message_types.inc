@@ -1,0 +1,11 @@
+    /* Server to agent: streams and input, as wire/transfer.h describes them. */
+    MESSAGE_WRITE_STREAM = 60,
+    MESSAGE_WRITTEN = 61,
+    MESSAGE_READ_STREAM = 62,
+    MESSAGE_STREAM_DATA = 63,
+    MESSAGE_CLOSE_STREAM = 64,
+    MESSAGE_FORGET_STREAMS = 65,
+    MESSAGE_CONNECT = 66,
+    MESSAGE_SPAWN_WITH_INPUT = 67,
+    MESSAGE_INPUT = 68,
+    MESSAGE_RESIZE = 69,
