@@ -185,7 +185,8 @@ enum message_receiver message_receiver(uint16_t type) {
 }
 
 bool message_outlasts_pause(uint16_t type) {
-    return type == MESSAGE_SPAWN || type == MESSAGE_SPAWN_WITH_INPUT || type == MESSAGE_READ;
+    return type == MESSAGE_SPAWN || type == MESSAGE_SPAWN_WITH_INPUT || type == MESSAGE_READ ||
+           type == MESSAGE_READ_WATCHER;
 }
 
 bool message_answers(uint16_t reply, uint16_t request) {

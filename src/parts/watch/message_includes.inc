@@ -1,0 +1,2 @@
+#include "wire/file_events.h"
+#include "wire/nss_trust.h"

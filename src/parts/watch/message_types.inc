@@ -1,0 +1,10 @@
+    /* Server to agent, and their replies: wire/file_events.h and wire/nss_trust.h. */
+    MESSAGE_OPEN_WATCHER = 100,
+    MESSAGE_WATCHER = 101,
+    MESSAGE_READ_WATCHER = 102,
+    MESSAGE_FILE_EVENTS = 103,
+    MESSAGE_CLOSE_WATCHER = 104,
+    MESSAGE_TRACK_CHANGES = 105,
+    MESSAGE_LIST_CHANGES = 106,
+    MESSAGE_CHANGES = 107,
+    MESSAGE_NSS_TRUST = 108,
