@@ -16,9 +16,9 @@ enum {
     KERNEL_RELEASE
 };
 
-static const struct recipe kernel_recipe = {
+static const struct stock kernel_stock = {
     "kernel", "the guest kernel", {"kernel", "modules.ext4", "boot-modules.cpio", "release"}};
-static const struct recipe seed_recipe = {"seed", "the seed template", {"root.ext4"}};
+static const struct stock seed_stock = {"seed", "the seed template", {"root.ext4"}};
 
 static void pad_to_word(struct buffer *archive) {
     buffer_append(archive, "\0\0\0", -archive->length % 4);
@@ -48,8 +48,8 @@ int initramfs_assemble(const char *modules_archive, const char *agent, struct bu
 
 static int provide_kernel(const struct node_settings *settings, const struct blobs *blobs,
                           int cancel_fd, struct guest_kernel *ret_kernel, struct error *error) {
-    struct digest files[RECIPE_FILES_MAX];
-    TRY(recipe_provide(&kernel_recipe, settings, blobs, cancel_fd, files, error));
+    struct digest files[STOCK_FILES_MAX];
+    TRY(stock_provide(&kernel_stock, settings, blobs, cancel_fd, files, error));
     ret_kernel->image = files[KERNEL_IMAGE];
     ret_kernel->modules = files[KERNEL_MODULES];
 
@@ -69,13 +69,13 @@ int images_provide(const struct node_settings *settings, const struct blobs *blo
                    struct images *ret_images, struct error *error) {
     TRY(provide_kernel(settings, blobs, cancel_fd, &ret_images->kernel, error));
 
-    struct digest files[RECIPE_FILES_MAX];
-    TRY(recipe_provide(&seed_recipe, settings, blobs, cancel_fd, files, error));
+    struct digest files[STOCK_FILES_MAX];
+    TRY(stock_provide(&seed_stock, settings, blobs, cancel_fd, files, error));
     ret_images->seed = (struct template_release){files[0], SEED_USER};
     return 0;
 }
 
 int images_are_built(const struct node_settings *settings, struct error *error) {
-    return TRY(recipe_is_built(&kernel_recipe, settings, error)) &&
-           TRY(recipe_is_built(&seed_recipe, settings, error));
+    return TRY(stock_is_built(&kernel_stock, settings, error)) &&
+           TRY(stock_is_built(&seed_stock, settings, error));
 }

@@ -1,7 +1,7 @@
 /* The blobs from which new VMs are made: the guest's kernel, and the seed template. */
 #pragma once
 
-#include "node/recipe.h"
+#include "node/stock.h"
 
 #define KERNEL_RELEASE_SIZE 72
 

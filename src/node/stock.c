@@ -1,4 +1,4 @@
-#include "node/recipe.h"
+#include "node/stock.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -13,7 +13,7 @@
 #define BUILD_PATIENCE HOUR
 
 struct job {
-    const struct recipe *recipe;
+    const struct stock *stock;
     const struct node_settings *settings;
     char *script;
     const char *suite;
@@ -36,36 +36,36 @@ static const char *default_suite(void) {
     return strstr(buffer_text(&release), "VERSION_CODENAME=trixie") ? "trixie" : "bookworm";
 }
 
-static int job_init(struct job *job, const struct recipe *recipe,
+static int job_init(struct job *job, const struct stock *stock,
                     const struct node_settings *settings, struct error *error) {
-    *job = (struct job){recipe, settings, .suite = settings->seed_suite ?: default_suite()};
-    AUTO_FREE char *name = text_format("berth-build-%s", recipe->name);
+    *job = (struct job){stock, settings, .suite = settings->seed_suite ?: default_suite()};
+    AUTO_FREE char *name = text_format("berth-build-%s", stock->name);
     TRY(child_find_helper(name, &job->script, error));
 
     struct digest script;
     TRY(digest_of_file(AT_FDCWD, job->script, &script, error));
-    job->entry = text_format("%s-%s-%s-%.16s", recipe->name, job->suite,
+    job->entry = text_format("%s-%s-%s-%.16s", stock->name, job->suite,
                              architecture_of_host()->debian, script.text);
     job->memory = text_format("%s/images/%s", settings->data_directory, job->entry);
     return 0;
 }
 
-static int read_manifest(const struct recipe *recipe, const json_t *manifest,
+static int read_manifest(const struct stock *stock, const json_t *manifest,
                          struct digest *ret_digests, struct error *error) {
-    for (size_t i = 0; recipe->files[i]; i++)
-        if (!json_copy_text(manifest, recipe->files[i], ret_digests[i].text,
+    for (size_t i = 0; stock->files[i]; i++)
+        if (!json_copy_text(manifest, stock->files[i], ret_digests[i].text,
                             sizeof ret_digests[i].text) ||
             !hex_is_valid(ret_digests[i].text, sizeof ret_digests[i].text - 1))
             return error_set(error, ERROR_INVALID, MANIFEST " has no digest for %s",
-                             recipe->files[i]);
+                             stock->files[i]);
     return 0;
 }
 
 static bool recall(const struct job *job, const struct blobs *blobs, struct digest *ret_digests) {
     json_auto_t *manifest = NULL;
     bool whole = json_file_read(AT_FDCWD, job->memory, &manifest, NULL) >= 0 &&
-                 read_manifest(job->recipe, manifest, ret_digests, NULL) >= 0;
-    for (size_t i = 0; whole && job->recipe->files[i]; i++)
+                 read_manifest(job->stock, manifest, ret_digests, NULL) >= 0;
+    for (size_t i = 0; whole && job->stock->files[i]; i++)
         whole = blob_exists(blobs, &ret_digests[i]);
     return whole;
 }
@@ -75,9 +75,9 @@ static int import(const struct job *job, int cache, const struct blobs *blobs,
     json_auto_t *manifest = NULL;
     AUTO_CLOSE int entry = TRY(directory_open(cache, job->entry, error));
     TRY(json_file_read(entry, MANIFEST, &manifest, error));
-    TRY(read_manifest(job->recipe, manifest, ret_digests, error));
-    for (size_t i = 0; job->recipe->files[i]; i++)
-        TRY(blob_import(blobs, entry, job->recipe->files[i], &ret_digests[i], error));
+    TRY(read_manifest(job->stock, manifest, ret_digests, error));
+    for (size_t i = 0; job->stock->files[i]; i++)
+        TRY(blob_import(blobs, entry, job->stock->files[i], &ret_digests[i], error));
 
     /* An ordinary start writes nothing here, and so works on a full disk. */
     json_auto_t *earlier = NULL;
@@ -99,7 +99,7 @@ static int lock_entry(const struct job *job, int cache, int cancel_fd, struct er
         if (errno != EWOULDBLOCK || deadline_passed(deadline))
             return error_system(error, "cannot lock %s", name);
         if (tries == 10)
-            log_info("waiting for another server that is building %s", job->recipe->title);
+            log_info("waiting for another server that is building %s", job->stock->title);
         if (io_wait(cancel_fd, POLLIN, deadline_in(100), NULL) > 0)
             return error_set(error, ERROR_INTERRUPTED, "interrupted");
     }
@@ -110,9 +110,9 @@ static void show_progress(const char *line) {
     log_info("  %s", line);
 }
 
-static int seal(const struct recipe *recipe, int draft, struct error *error) {
+static int seal(const struct stock *stock, int draft, struct error *error) {
     json_auto_t *manifest = json_object();
-    for (const char *const *name = recipe->files; *name; name++) {
+    for (const char *const *name = stock->files; *name; name++) {
         struct digest digest;
         TRY(digest_of_file(draft, *name, &digest, error));
         TRY(file_sync(draft, *name, error));
@@ -133,7 +133,7 @@ static int build_in(const struct job *job, int cache, const char *name, int canc
                          NULL};
     TRY(child_run_with_progress(arguments, show_progress, cancel_fd, deadline_in(BUILD_PATIENCE),
                                 error));
-    TRY(seal(job->recipe, draft, error));
+    TRY(seal(job->stock, draft, error));
 
     /* A refresh swaps the two, and leaves the old one to be removed as a draft. */
     unsigned how = file_exists(cache, job->entry) ? RENAME_EXCHANGE : 0;
@@ -155,13 +155,13 @@ static void remove_drafts(const char *prefix, int cache) {
 static int build(const struct job *job, int cache, int cancel_fd, struct error *error) {
     AUTO_FREE char *prefix = text_format("%s.draft-", job->entry);
     AUTO_FREE char *name = text_format("%s%s", prefix, request_id_generate().text);
-    log_info("building %s from Debian %s; it is kept in %s for later starts", job->recipe->title,
+    log_info("building %s from Debian %s; it is kept in %s for later starts", job->stock->title,
              job->suite, job->settings->cache_directory);
 
     remove_drafts(prefix, cache);
     int result = build_in(job, cache, name, cancel_fd, error);
     remove_drafts(prefix, cache);
-    return error_wrap(result, error, "building %s", job->recipe->title);
+    return error_wrap(result, error, "building %s", job->stock->title);
 }
 
 static bool is_cached(const struct job *job) {
@@ -169,11 +169,11 @@ static bool is_cached(const struct job *job) {
     return file_exists(AT_FDCWD, path);
 }
 
-int recipe_provide(const struct recipe *recipe, const struct node_settings *settings,
-                   const struct blobs *blobs, int cancel_fd,
-                   struct digest ret_digests[RECIPE_FILES_MAX], struct error *error) {
+int stock_provide(const struct stock *stock, const struct node_settings *settings,
+                  const struct blobs *blobs, int cancel_fd,
+                  struct digest ret_digests[STOCK_FILES_MAX], struct error *error) {
     AUTO(job_clear) struct job job = {0};
-    TRY(job_init(&job, recipe, settings, error));
+    TRY(job_init(&job, stock, settings, error));
     if (!settings->refresh_images && !is_cached(&job) && recall(&job, blobs, ret_digests))
         return 0;
 
@@ -186,13 +186,13 @@ int recipe_provide(const struct recipe *recipe, const struct node_settings *sett
             TRY(build(&job, cache, cancel_fd, error));
     }
     return error_wrap(import(&job, cache, blobs, ret_digests, error), error,
-                      "taking %s from %s/%s (--refresh-images builds it again)", recipe->title,
+                      "taking %s from %s/%s (--refresh-images builds it again)", stock->title,
                       settings->cache_directory, job.entry);
 }
 
-int recipe_is_built(const struct recipe *recipe, const struct node_settings *settings,
-                    struct error *error) {
+int stock_is_built(const struct stock *stock, const struct node_settings *settings,
+                   struct error *error) {
     AUTO(job_clear) struct job job = {0};
-    TRY(job_init(&job, recipe, settings, error));
+    TRY(job_init(&job, stock, settings, error));
     return is_cached(&job) || file_exists(AT_FDCWD, job.memory);
 }
