@@ -1,8 +1,10 @@
 #include "model/place.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 int place_load(const char *text, const char *source, json_t **ret_value, struct error *error) {
@@ -26,7 +28,7 @@ struct place place_root(json_t *value, const char *name) {
 }
 
 struct place place_member(const struct place *object, const char *key) {
-    AUTO_FREE char *name = text_format("%s.%s", object->name, key);
+    AUTO_FREE char *name = text_format("%s%s%s", object->name, *object->name ? "." : "", key);
     return place_root(json_object_get(object->value, key), name);
 }
 
@@ -83,6 +85,27 @@ int place_text(const struct place *place, char *ret_text, size_t size, struct er
     return 0;
 }
 
+int place_optional_text(const struct place *place, size_t max, char **ret_text,
+                        struct error *error) {
+    AUTO_FREE char *text = NULL;
+    if (place->value) {
+        text = NEW_ARRAY(char, max + 1);
+        TRY(place_text(place, text, max + 1, error));
+    }
+    *ret_text = text_duplicate(text);
+    return 0;
+}
+
+int place_string(const struct place *place, const char **ret_text, struct error *error) {
+    const char *text = json_string_value(place->value);
+    if (!text)
+        return wrong_shape(place, "a string", error);
+    if (strlen(text) != json_string_length(place->value))
+        return place_invalid(error, place, "has a NUL");
+    *ret_text = text;
+    return 0;
+}
+
 int place_word(const struct place *place, const char *const *words, size_t count,
                struct error *error) {
     const char *text = json_string_value(place->value);
@@ -109,15 +132,23 @@ int place_boolean(const struct place *place, bool *ret_value, struct error *erro
     return 0;
 }
 
-int place_port(const struct place *place, uint16_t *ret_port, struct error *error) {
+int place_integer(const struct place *place, int64_t least, int64_t most, int64_t *ret_value,
+                  struct error *error) {
     if (!place->value)
         return 0;
     if (!json_is_integer(place->value))
         return wrong_shape(place, "an integer", error);
 
-    json_int_t port = json_integer_value(place->value);
-    if (port < 1 || port > UINT16_MAX)
-        return place_invalid(error, place, "must be 1 to %d", UINT16_MAX);
+    int64_t value = json_integer_value(place->value);
+    if (value < least || value > most)
+        return place_invalid(error, place, "must be %" PRId64 " to %" PRId64, least, most);
+    *ret_value = value;
+    return 0;
+}
+
+int place_port(const struct place *place, uint16_t *ret_port, struct error *error) {
+    int64_t port = *ret_port;
+    TRY(place_integer(place, 1, UINT16_MAX, &port, error));
     *ret_port = (uint16_t)port;
     return 0;
 }

@@ -13,6 +13,7 @@ struct place {
 /* Parses JSON that a person wrote, in which no key may come twice. Blank text gives NULL. */
 int place_load(const char *text, const char *source, json_t **ret_value, struct error *error);
 
+/* The members of a root whose name is "" go by their keys alone. */
 struct place place_root(json_t *value, const char *name);
 struct place place_member(const struct place *object, const char *key);
 struct place place_item(const struct place *array, size_t index);
@@ -30,10 +31,19 @@ int place_array(const struct place *place, size_t least, size_t most, struct err
 /* Copies a string that is not empty, fits, and has no control character. */
 int place_text(const struct place *place, char *ret_text, size_t size, struct error *error);
 
+/* The same, but allocated and of up to `max` bytes; NULL if the value is absent. */
+int place_optional_text(const struct place *place, size_t max, char **ret_text,
+                        struct error *error);
+
+/* Lends a string that may hold anything but NUL. */
+int place_string(const struct place *place, const char **ret_text, struct error *error);
+
 /* Returns the index of the string among `words`, in which NULL matches nothing. */
 int place_word(const struct place *place, const char *const *words, size_t count,
                struct error *error);
 
 /* These leave the output alone if the value is absent. */
 int place_boolean(const struct place *place, bool *ret_value, struct error *error);
+int place_integer(const struct place *place, int64_t least, int64_t most, int64_t *ret_value,
+                  struct error *error);
 int place_port(const struct place *place, uint16_t *ret_port, struct error *error);

@@ -17,6 +17,7 @@ struct sandbox_request {
     struct text_list environment; /* from environment_add(); never shown again */
     struct resources resources;   /* from resources_set() */
     struct idle_policy idle;
+    bool inherits_idle; /* the template's policy, if it has one, takes the place of `idle` */
 
     /* These two may be NULL, and always are in a sandbox's record. */
     char *network_policy;  /* from network_policy_normalize() */
@@ -47,6 +48,7 @@ struct sandbox_change {
     struct resources resources; /* members that are 0 stay; the disk cannot change */
     bool sets_idle;
     struct idle_policy idle;
+    bool inherits_idle; /* as in a request */
     bool sets_network;
     char *network_policy;              /* owned; NULL for the template's */
     struct snapshot_schedule schedule; /* for OPERATION_ENABLE_SNAPSHOTS alone */

@@ -13,6 +13,7 @@ struct node {
     int folder; /* the data directory; holds its lock */
     struct host host;
     struct blobs blobs;
+    struct blobs manifests; /* of templates' releases */
     struct authority *authority;
     struct images images;
     struct vmms vmms;
@@ -28,6 +29,9 @@ struct node {
 
     /* Held while a folder gets its name, and while the references in all of them are counted. */
     pthread_mutex_t naming;
+
+    /* Held while an upload is given more time, and while blobs are removed. */
+    pthread_mutex_t collecting;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t visit_ended;

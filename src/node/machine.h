@@ -17,6 +17,7 @@ struct machine {
     struct resources resources;
     struct guest_kernel kernel;
     struct digest root;
+    struct digest manifest;  /* of the release whose apps it runs; may be empty */
     struct digest authority; /* the one that its guest was told to trust */
 
     struct base_id base; /* whose memory it maps; empty if it was booted */

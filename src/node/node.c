@@ -30,6 +30,8 @@ static int open_folders(struct node *node, struct error *error) {
                              path)));
 
     AUTO_FREE char *blobs = text_format("%s/blobs", path);
+    AUTO_FREE char *manifests = text_format("%s/manifests", path);
+    TRY(blobs_open(manifests, &node->manifests, error));
     return blobs_open(blobs, &node->blobs, error);
 }
 
@@ -47,7 +49,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     AUTO(node_free) struct node *node = NEW(struct node);
     node->settings = *settings;
     node->folder = -1;
-    node->naming = node->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    node->naming = node->collecting = node->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     node->gateway_locks = NAME_LOCKS_EMPTY;
     node->residents = residents_new(node);
@@ -159,6 +161,7 @@ void node_free(struct node *node) {
     authority_free(node->authority);
     vmms_clear(&node->vmms);
     blobs_close(&node->blobs);
+    blobs_close(&node->manifests);
     host_clear(&node->host);
     close_fd(&node->folder);
     free(node);

@@ -3,7 +3,9 @@
  * A node keeps nothing that matters in memory and knows nothing of the store. Its state is the data
  * directory, so each step can be run again after a crash, by this server or the next:
  *
- *     blobs/DIGEST              read-only disks, kernels and initramfs images
+ *     blobs/DIGEST              read-only disks, kernels, initramfs images and what builds use
+ *     manifests/DIGEST          a release's disk and configuration
+ *     uploads/DIGEST            empty; keeps that blob for a while after it was last changed
  *     bases/ID/                 a template, booted at one size and saved
  *     sandboxes/ID/machine.json what its VM is made of
  *     sandboxes/ID/disk         its writable disk
