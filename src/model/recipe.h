@@ -78,6 +78,9 @@ enum step_kind {
     STEP_KIND_COUNT,
 };
 
+/* Its key in JSON. */
+const char *step_kind_name(enum step_kind kind);
+
 enum package_manager {
     MANAGER_APT,
     MANAGER_PIP,
@@ -110,7 +113,8 @@ struct recipe_step {
 };
 
 struct recipe_stage {
-    char *name; /* may be NULL */
+    char *name;  /* may be NULL */
+    char *place; /* of its origin, for messages */
     struct recipe_origin origin;
     struct recipe_step *steps;
     size_t step_count;

@@ -39,9 +39,6 @@ struct build_request {
     /* Each line is printable UTF-8 with no newline, and at most BUILD_LINE_MAX bytes. A step can
      * print any number of them. They include what the gateway refused. */
     void (*log)(void *context, const char *line);
-
-    /* May be NULL. It is told the result's digest just before that becomes a blob. */
-    void (*keep)(void *context, const struct digest *root);
     void *context;
 };
 
