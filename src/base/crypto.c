@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-DEFINE_AUTO_POINTER(EVP_MD_CTX, EVP_MD_CTX_free)
-
 /* These fail only if OpenSSL is out of memory or has no SHA-256. */
 static void require(bool succeeded) {
     if (!succeeded)
@@ -39,21 +37,39 @@ struct digest digest_keyed(const char *key, const void *bytes, size_t length) {
     return digest_from_bytes(hash);
 }
 
+void digest_stream_add(struct digest_stream *stream, const void *bytes, size_t length) {
+    if (!stream->context) {
+        stream->context = EVP_MD_CTX_new();
+        require(stream->context && EVP_DigestInit_ex(stream->context, EVP_sha256(), NULL));
+    }
+    require(EVP_DigestUpdate(stream->context, bytes, length));
+}
+
+struct digest digest_stream_finish(struct digest_stream *stream) {
+    uint8_t hash[SHA256_DIGEST_LENGTH];
+    digest_stream_add(stream, "", 0);
+    require(EVP_DigestFinal_ex(stream->context, hash, NULL));
+    digest_stream_clear(stream);
+    return digest_from_bytes(hash);
+}
+
+void digest_stream_clear(struct digest_stream *stream) {
+    EVP_MD_CTX_free(TAKE_POINTER(stream->context));
+}
+
 int digest_of_file(int directory, const char *path, struct digest *ret_digest,
                    struct error *error) {
     AUTO_CLOSE int fd = TRY(file_open(directory, path, O_RDONLY, error));
-    AUTO(EVP_MD_CTX_free) EVP_MD_CTX *context = EVP_MD_CTX_new();
-    require(context && EVP_DigestInit_ex(context, EVP_sha256(), NULL));
+    AUTO(digest_stream_clear) struct digest_stream stream = {0};
 
     uint8_t block[64 * KIB];
     for (ssize_t length; (length = TEMP_FAILURE_RETRY(read(fd, block, sizeof block))) != 0;) {
         if (length < 0)
             return error_system(error, "cannot read %s", path);
-        require(EVP_DigestUpdate(context, block, (size_t)length));
+        digest_stream_add(&stream, block, (size_t)length);
     }
 
-    require(EVP_DigestFinal_ex(context, block, NULL));
-    *ret_digest = digest_from_bytes(block);
+    *ret_digest = digest_stream_finish(&stream);
     return 0;
 }
 

@@ -5,9 +5,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Jails have other uids and must read them. The folder keeps everyone else out. */
-#define BLOB_MODE 0444
-
 int blobs_open(const char *path, struct blobs *ret_blobs, struct error *error) {
     ret_blobs->folder = TRY(directory_make(AT_FDCWD, path, 0700, error));
     ret_blobs->path = text_duplicate(path);

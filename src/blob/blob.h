@@ -3,6 +3,9 @@
 
 #include "base/crypto.h"
 
+/* Jails have other uids and must read them. The folder keeps everyone else out. */
+#define BLOB_MODE 0444
+
 struct blobs {
     char *path;
     int folder;

@@ -1,4 +1,10 @@
 blob = declare_dependency(
-  link_with: static_library('blob', 'blob.c', 'checksum.c', dependencies: [base, libxxhash]),
+  link_with: static_library(
+    'blob',
+    'blob.c',
+    'blob_writer.c',
+    'checksum.c',
+    dependencies: [base, libxxhash],
+  ),
   dependencies: base,
 )
