@@ -1,43 +1,33 @@
 #include "http/client.h"
 
-#include <curl/curl.h>
+#include <strings.h>
 
+#include "base/crypto.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "http/client_transfer.h"
 #include "http/client_url.h"
+#include "http/syntax.h"
 
-#define CONNECT_TIMEOUT (10 * SECOND)
-
-struct client {
-    CURLM *multi;
-};
-
-struct transfer {
-    struct client *client;
-    const struct client_request *request;
-    struct client_reply *reply;
-    CURL *easy;
-    struct curl_slist *headers;
-    struct deadline too_silent;
-    char curl_message[CURL_ERROR_SIZE];
-
-    /* How receive() failed, since libcurl is only told that it did. */
-    int result;
-    struct error *error;
-};
-
-static void transfer_clear(struct transfer *transfer) {
-    if (transfer->easy)
-        curl_multi_remove_handle(transfer->client->multi, transfer->easy);
-    curl_easy_cleanup(transfer->easy);
-    curl_slist_free_all(transfer->headers);
+static const char *keep(struct client *client, const char *text) {
+    if (!text)
+        return NULL;
+    text_list_add(&client->texts, text);
+    return client->texts.items[client->texts.count - 1];
 }
-DEFINE_AUTO_VALUE(struct transfer, transfer_clear)
 
-int client_new(struct client **ret_client, struct error *error) {
+int client_new_with(const struct client_options *options, struct client **ret_client,
+                    struct error *error) {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_set(error, ERROR_INTERNAL, "cannot start libcurl");
 
     AUTO(client_free) struct client *client = NEW(struct client);
+    client->options = *options;
+    client->options.authorities_file = keep(client, options->authorities_file);
+    client->options.proxy = keep(client, options->proxy);
+    client->options.proxy_authorization = keep(client, options->proxy_authorization);
+    client->options.connect_to = keep(client, options->connect_to);
+
     client->multi = curl_multi_init();
     if (!client->multi)
         return error_set(error, ERROR_INTERNAL, "cannot start libcurl");
@@ -46,150 +36,96 @@ int client_new(struct client **ret_client, struct error *error) {
     return 0;
 }
 
+int client_new(struct client **ret_client, struct error *error) {
+    return client_new_with(&(struct client_options){0}, ret_client, error);
+}
+
 void client_free(struct client *client) {
     if (!client)
         return;
     curl_multi_cleanup(client->multi);
     curl_global_cleanup();
+    text_list_clear(&client->texts);
     free(client);
 }
 
+int client_add_bearer(struct text_list *headers, const char *token, struct error *error) {
+    if (!http_header_is_safe("Authorization", token))
+        return error_set(error, ERROR_INVALID, "the token has a control character");
+    text_list_add_format(headers, "Authorization: Bearer %s", token);
+    return 0;
+}
+
+int client_add_basic(struct text_list *headers, const char *user, const char *password,
+                     struct error *error) {
+    if (strchr(user, ':'))
+        return error_set(error, ERROR_INVALID, "a user's name cannot have a colon");
+
+    AUTO_FREE char *pair = text_format("%s:%s", user, password);
+    AUTO(buffer_clear) struct buffer encoded = BUFFER_WITH_LIMIT(REPLY_HEAD_SIZE_MAX);
+    base64_encode(&encoded, pair, strlen(pair));
+    if (encoded.failed)
+        return error_set(error, ERROR_INVALID, "the user's name and password are too long");
+
+    text_list_add_format(headers, "Authorization: Basic %s", buffer_text(&encoded));
+    return 0;
+}
+
+const char *client_reply_header(const struct client_reply *reply, const char *name) {
+    for (size_t i = 0; i < reply->header_names.count; i++)
+        if (strcasecmp(reply->header_names.items[i], name) == 0)
+            return reply->header_values.items[i];
+    return NULL;
+}
+
 void client_reply_clear(struct client_reply *reply) {
+    free(TAKE_POINTER(reply->redirect_url));
+    text_list_clear(&reply->header_names);
+    text_list_clear(&reply->header_values);
     buffer_clear(&reply->body);
 }
 
-static void restart_silence(struct transfer *transfer) {
-    int64_t silence = transfer->request->silence;
-    transfer->too_silent = silence > 0 ? deadline_in(silence) : DEADLINE_NEVER;
+static int perform_once(struct client *client, const struct client_request *request,
+                        struct client_reply *ret_reply, struct error *error) {
+    AUTO(transfer_clear) struct transfer transfer = {
+        .client = client, .request = request, .reply = ret_reply};
+    return transfer_run(&transfer, error);
 }
 
-static int take_body(struct transfer *transfer, const void *bytes, size_t length,
-                     struct error *error) {
-    const struct client_request *request = transfer->request;
-    struct client_reply *reply = transfer->reply;
-
-    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &reply->status);
-    if (request->consume && reply->status == 200)
-        return request->consume(request->context, bytes, length, error);
-
-    buffer_append(&reply->body, bytes, length);
-    if (reply->body.failed)
-        return error_set(error, ERROR_TOO_LARGE, "the reply from %s is over %zu bytes",
-                         request->url, reply->body.limit);
-    return 0;
-}
-
-static size_t receive(char *bytes, size_t size, size_t count, void *context) {
-    struct transfer *transfer = context;
-    transfer->result = take_body(transfer, bytes, size * count, transfer->error);
-
-    /* Only now, since time that the consumer took is not the server's silence. */
-    restart_silence(transfer);
-    return transfer->result < 0 ? CURL_WRITEFUNC_ERROR : size * count;
-}
-
-static bool set_headers(struct transfer *transfer) {
-    const struct text_list *headers = &transfer->request->headers;
-    for (size_t i = 0; i < headers->count; i++) {
-        struct curl_slist *longer = curl_slist_append(transfer->headers, headers->items[i]);
-        if (!longer)
-            return false;
-        transfer->headers = longer;
-    }
-    return curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, transfer->headers) == CURLE_OK;
-}
-
-static bool set_options(struct transfer *transfer) {
-    const struct client_request *request = transfer->request;
-    const struct client_signature *signature = request->signature;
-
-#define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
-    return SET(URL, request->url) && SET(CUSTOMREQUEST, request->method) &&
-           (!request->body || SET(POSTFIELDS, request->body)) &&
-           (!signature || (SET(AWS_SIGV4, signature->scope) && SET(USERNAME, signature->key_id) &&
-                           SET(PASSWORD, signature->key))) &&
-           (!client_url_is_loopback(request->url) || SET(PROXY, "")) &&
-           SET(PROTOCOLS_STR, "http,https") && SET(FOLLOWLOCATION, 0L) && SET(NOSIGNAL, 1L) &&
-           SET(CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT) &&
-           SET(USERAGENT, "berth/" BERTH_VERSION) && SET(WRITEFUNCTION, receive) &&
-           SET(WRITEDATA, transfer) && SET(ERRORBUFFER, transfer->curl_message);
-#undef SET
-}
-
-static enum error_code code_for(CURLcode code) {
-    switch (code) {
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_RESOLVE_PROXY:
-        return ERROR_UNAVAILABLE;
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_SEND_ERROR:
-    case CURLE_RECV_ERROR:
-    case CURLE_HTTP2:
-    case CURLE_HTTP2_STREAM:
-        return ERROR_DISCONNECTED;
-    case CURLE_OPERATION_TIMEDOUT:
-        return ERROR_TIMED_OUT;
-    default:
-        return ERROR_PROTOCOL;
-    }
-}
-
-static int conclude(struct transfer *transfer, CURLcode code, struct error *error) {
-    TRY(transfer->result);
-    if (code != CURLE_OK)
-        return error_set(error, code_for(code), "%s: %s", transfer->request->url,
-                         *transfer->curl_message ? transfer->curl_message
-                                                 : curl_easy_strerror(code));
-
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
-    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->reply->status);
-    transfer->reply->retry_after = MIN(MAX(seconds, 0), DAY / SECOND) * SECOND;
-    return 0;
-}
-
-static int wait_for_activity(struct transfer *transfer, struct error *error) {
-    const struct client_request *request = transfer->request;
-    struct deadline deadline = deadline_earlier(request->deadline, transfer->too_silent);
-    if (deadline_passed(deadline))
-        return error_set(error, ERROR_TIMED_OUT, "%s did not answer in time", request->url);
-
-    /* libcurl has no way to say "for ever". */
-    int timeout = deadline_left(deadline_earlier(deadline, deadline_in(MINUTE)));
-    struct curl_waitfd cancel = {.fd = request->cancel_fd, .events = CURL_WAIT_POLLIN};
-    if (curl_multi_poll(transfer->client->multi, &cancel, cancel.fd >= 0, timeout, NULL) !=
-        CURLM_OK)
-        return error_set(error, ERROR_INTERNAL, "cannot wait for %s", request->url);
-
-    if (cancel.revents != 0)
-        return error_set(error, ERROR_INTERRUPTED, "the request to %s was cancelled", request->url);
-    return 0;
+static bool is_credential(const char *header) {
+    return strncasecmp(header, "Authorization:", strlen("Authorization:")) == 0 ||
+           strncasecmp(header, "Cookie:", strlen("Cookie:")) == 0;
 }
 
 int client_perform(struct client *client, const struct client_request *request,
                    struct client_reply *ret_reply, struct error *error) {
-    *ret_reply = (struct client_reply){.body = BUFFER_WITH_LIMIT(CLIENT_REPLY_SIZE_MAX)};
-    AUTO(transfer_clear) struct transfer transfer = {
-        .client = client,
-        .request = request,
-        .reply = ret_reply,
-        .easy = curl_easy_init(),
-        .error = error,
-    };
-    if (!transfer.easy || !set_options(&transfer) || !set_headers(&transfer) ||
-        curl_multi_add_handle(client->multi, transfer.easy) != CURLM_OK)
-        return error_set(error, ERROR_INTERNAL, "cannot prepare a request to %s", request->url);
+    TRY(perform_once(client, request, ret_reply, error));
+    if (request->redirects == 0 ||
+        !(text_equal(request->method, "GET") || text_equal(request->method, "HEAD")))
+        return 0;
 
-    for (restart_silence(&transfer);;) {
-        int count = 0;
-        if (curl_multi_perform(client->multi, &count) != CURLM_OK)
-            return error_set(error, ERROR_INTERNAL, "cannot make a request to %s", request->url);
+    AUTO(text_list_clear) struct text_list harmless = {0};
+    for (size_t i = 0; i < request->headers.count; i++)
+        if (!is_credential(request->headers.items[i]))
+            text_list_add(&harmless, request->headers.items[i]);
 
-        const CURLMsg *done = curl_multi_info_read(client->multi, &count);
-        if (done)
-            return conclude(&transfer, done->data.result, error);
-        TRY(wait_for_activity(&transfer, error));
+    AUTO(text_list_clear) struct text_list urls = {0};
+    for (struct client_request next = *request; ret_reply->redirect_url;) {
+        const char *url = ret_reply->redirect_url;
+        if (urls.count == request->redirects)
+            return error_set(error, ERROR_PROTOCOL, "%s redirects more than %u times", request->url,
+                             request->redirects);
+        if (client_url_is_secure(next.url) && !client_url_is_secure(url))
+            return error_set(error, ERROR_PROTOCOL, "%s redirects to plain HTTP", request->url);
+        if (!client_url_has_same_origin(next.url, url)) {
+            next.headers = harmless;
+            next.signature = NULL;
+        }
+
+        text_list_add(&urls, url);
+        next.url = urls.items[urls.count - 1];
+        client_reply_clear(ret_reply);
+        TRY(perform_once(client, &next, ret_reply, error));
     }
+    return 0;
 }

@@ -1,5 +1,5 @@
 /* Outgoing HTTP requests, one at a time, over libcurl. A request to loopback never goes through a
- * proxy. Connections are kept for the next request. */
+ * proxy that the environment names. Connections are kept for the next request. */
 #pragma once
 
 #include <sys/socket.h>
@@ -16,12 +16,14 @@ struct client;
 
 /* What holds for every connection of a client. Zeroed, it gives the defaults. */
 struct client_options {
-    const char *authorities_file; /* PEM certificates that are trusted in place of the system's */
-    bool ignores_proxy;           /* whatever https_proxy and the like say */
+    const char *authorities_file;    /* PEM certificates that are trusted besides the host's */
+    const char *proxy;               /* "http://HOST:PORT": all is tunnelled through it */
+    const char *proxy_authorization; /* the value of Proxy-Authorization */
+    const char *connect_to;          /* "HOST:PORT:OTHER-HOST:OTHER-PORT", as curl's --connect-to */
 
     /* If set, it is asked about each address just before that is dialled, after redirects too.
-     * Through a proxy, the address is the proxy's. If it refuses all that a name has, its failure
-     * is the request's. */
+     * If it refuses all that a name has, its failure is the request's. A proxy that the environment
+     * names would hide the address, and is then not used. */
     int (*may_dial)(void *context, const struct sockaddr *address, struct error *error);
     void *context;
 };
@@ -83,6 +85,7 @@ int client_add_basic(struct text_list *headers, const char *user, const char *pa
 struct client_reply {
     long status;
     int64_t retry_after; /* 0 if the reply does not say */
+    char *redirect_url;  /* a redirect's Location, made absolute; or NULL */
     struct text_list header_names;
     struct text_list header_values; /* as the server wrote them: not safe for a terminal */
     struct buffer body;

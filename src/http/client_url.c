@@ -56,3 +56,37 @@ int client_url_normalize(const char *url, char **ret_url, struct error *error) {
     *ret_url = TAKE_POINTER(whole);
     return 0;
 }
+
+bool client_url_is_secure(const char *url) {
+    return strncasecmp(url, "https://", strlen("https://")) == 0;
+}
+
+static char *origin_of(const char *url) {
+    AUTO(curl_url_cleanup) CURLU *parsed = parse(url);
+    AUTO(curl_free) char *port = NULL;
+    if (!parsed || curl_url_get(parsed, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT) != CURLUE_OK)
+        return NULL;
+
+    AUTO_FREE char *scheme = get_part(parsed, CURLUPART_SCHEME);
+    AUTO_FREE char *host = get_part(parsed, CURLUPART_HOST);
+    return scheme && host ? text_format("%s://%s:%s", scheme, host, port) : NULL;
+}
+
+bool client_url_has_same_origin(const char *one, const char *other) {
+    AUTO_FREE char *one_origin = origin_of(one);
+    AUTO_FREE char *other_origin = origin_of(other);
+    return one_origin && other_origin && strcasecmp(one_origin, other_origin) == 0;
+}
+
+char *client_url_request_lines(const char *url) {
+    AUTO(curl_url_cleanup) CURLU *parsed = parse(url);
+    AUTO_FREE char *host = parsed ? get_part(parsed, CURLUPART_HOST) : NULL;
+    if (!host)
+        return NULL;
+
+    AUTO_FREE char *port = get_part(parsed, CURLUPART_PORT);
+    AUTO_FREE char *path = get_part(parsed, CURLUPART_PATH);
+    AUTO_FREE char *query = get_part(parsed, CURLUPART_QUERY);
+    return text_format("GET %s%s%s HTTP/1.1\r\nHost: %s%s%s\r\n", path ?: "/", query ? "?" : "",
+                       query ?: "", host, port ? ":" : "", port ?: "");
+}

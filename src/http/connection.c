@@ -5,12 +5,14 @@
 
 #include "base/io.h"
 
-#define INPUT_SIZE (16 * KIB)
+#define READ_SIZE (16 * KIB)
 #define RESPONSE_HEADERS_SIZE_MAX (128 * KIB)
 #define OUTPUT_SIZE_MAX (64 * MIB)
 
 static void exchange_clear(struct http_exchange *exchange) {
     request_parser_clear(&exchange->parser);
+    buffer_clear(&exchange->body_piece);
+    buffer_clear(&exchange->held);
     buffer_clear(&exchange->headers);
     buffer_clear(&exchange->output);
 }
@@ -25,12 +27,16 @@ int http_exchange_socket(const struct http_exchange *exchange) {
     return exchange->connection->socket;
 }
 
+bool http_exchange_is_stopping(const struct http_exchange *exchange) {
+    return exchange->connection->closing;
+}
+
 /* Unlike io_receive(), gives up at the deadline even if bytes keep coming. */
 static int receive(struct http_connection *connection, struct buffer *input,
                    struct deadline deadline, struct error *error) {
     if (deadline_passed(deadline))
         return error_set(error, ERROR_TIMED_OUT, "timed out");
-    return io_receive(connection->socket, input, INPUT_SIZE, NULL, deadline, error);
+    return io_receive(connection->socket, input, READ_SIZE, NULL, deadline, error);
 }
 
 static int read_head(struct http_exchange *exchange, struct deadline deadline,
@@ -41,8 +47,17 @@ static int read_head(struct http_exchange *exchange, struct deadline deadline,
     return 0;
 }
 
-int http_read_body(struct http_exchange *exchange, struct buffer *body, struct error *error) {
+static int invite_body(struct http_exchange *exchange, struct error *error) {
     static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    const struct http_connection *connection = exchange->connection;
+
+    if (!TAKE(exchange->parser.expects_continue, false) || exchange->phase != RESPONSE_NOT_BEGUN)
+        return 0;
+    return io_send(connection->socket, go_on, sizeof go_on - 1, NULL,
+                   deadline_in(connection->service->limits.body_time), error);
+}
+
+int http_read_body(struct http_exchange *exchange, struct buffer *body, struct error *error) {
     struct http_connection *connection = exchange->connection;
     struct request_parser *parser = &exchange->parser;
     struct deadline deadline = deadline_in(connection->service->limits.body_time);
@@ -53,13 +68,36 @@ int http_read_body(struct http_exchange *exchange, struct buffer *body, struct e
         return error_set(error, ERROR_TOO_LARGE, "the request body is larger than %zu bytes",
                          body->limit);
 
-    if (TAKE(parser->expects_continue, false) && exchange->phase == RESPONSE_NOT_BEGUN)
-        TRY(io_send(connection->socket, go_on, sizeof go_on - 1, NULL, deadline, error));
-
+    TRY(invite_body(exchange, error));
     while (!TRY(request_parser_read_body(parser, exchange->input, body, error)))
         TRY(error_wrap(receive(connection, exchange->input, deadline, error), error,
                        "the request's body did not arrive"));
     return 0;
+}
+
+int64_t http_body_length(const struct http_exchange *exchange) {
+    if (http_request_header(&exchange->parser.request, "Transfer-Encoding"))
+        return HTTP_LENGTH_UNKNOWN;
+    return (int64_t)exchange->parser.content_length;
+}
+
+int http_read_body_piece(struct http_exchange *exchange, struct reader *ret_piece,
+                         struct deadline deadline, struct error *error) {
+    struct buffer *piece = &exchange->body_piece;
+    *ret_piece = (struct reader){0};
+    if (exchange->parser.body_complete)
+        return 0;
+
+    TRY(invite_body(exchange, error));
+    buffer_reset(piece);
+    while (!TRY(request_parser_read_body(&exchange->parser, exchange->input, piece, error)) &&
+           piece->length == 0)
+        TRY(error_wrap(io_receive(exchange->connection->socket, exchange->input,
+                                  HTTP_BODY_PIECE_MAX, NULL, deadline, error),
+                       error, "the request's body did not arrive"));
+
+    *ret_piece = (struct reader){.data = piece->data, .length = piece->length};
+    return piece->length > 0;
 }
 
 int http_read_error_status(const struct error *error) {
@@ -78,6 +116,13 @@ static void linger(struct http_connection *connection, struct buffer *input) {
     while (receive(connection, input, deadline, NULL) > 0);
 }
 
+/* Where the end of the connection would be taken for the end of the body, only a reset says that
+ * it is not. */
+static void reset_on_close(struct http_connection *connection) {
+    const struct linger at_once = {.l_onoff = 1};
+    setsockopt(connection->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 /* Returns whether the connection may carry another request. */
 static bool serve_request(struct http_connection *connection, struct buffer *input,
                           struct deadline head_deadline) {
@@ -85,6 +130,8 @@ static bool serve_request(struct http_connection *connection, struct buffer *inp
     AUTO(exchange_clear) struct http_exchange exchange = {
         .connection = connection,
         .input = input,
+        .body_piece = BUFFER_WITH_LIMIT(HTTP_BODY_PIECE_MAX),
+        .held = BUFFER_WITH_LIMIT(1),
         .headers = BUFFER_WITH_LIMIT(RESPONSE_HEADERS_SIZE_MAX),
         .output = BUFFER_WITH_LIMIT(OUTPUT_SIZE_MAX),
     };
@@ -110,14 +157,16 @@ static bool serve_request(struct http_connection *connection, struct buffer *inp
         return true;
 
     connection->displaceable_from = clock_monotonic() + CONNECTION_GRACE;
-    if (exchange.phase != RESPONSE_FAILED)
+    if (exchange.phase != RESPONSE_SENT && exchange.framing == FRAMING_UNTIL_CLOSE)
+        reset_on_close(connection);
+    else if (exchange.phase != RESPONSE_FAILED)
         linger(connection, input);
     return false;
 }
 
 void http_connection_serve(struct http_connection *connection) {
     const struct http_limits *limits = &connection->service->limits;
-    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(INPUT_SIZE);
+    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(HTTP_BODY_PIECE_MAX);
 
     /* A client that has sent nothing expects nothing, so it is closed without a 408. */
     struct deadline head_deadline = deadline_in(limits->head_time);

@@ -23,18 +23,32 @@ enum response_phase {
     RESPONSE_NOT_BEGUN,
     RESPONSE_STREAMING,
     RESPONSE_SENT,
+    RESPONSE_TAKEN_OVER,
     RESPONSE_FAILED,
+};
+
+enum response_framing {
+    FRAMING_NO_BODY,
+    FRAMING_SIZED,
+    FRAMING_CHUNKED,
+    FRAMING_UNTIL_CLOSE, /* HTTP/1.0 has no chunks */
 };
 
 struct http_exchange {
     struct http_connection *connection;
     struct buffer *input; /* received but not parsed; may reach into the next request */
     struct request_parser parser;
+    struct buffer body_piece;
 
     enum response_phase phase;
     bool keep_alive;
     struct buffer headers;
     struct buffer output;
+
+    /* Of a stream. */
+    enum response_framing framing;
+    uint64_t length_left; /* of a sized one: what has not been written yet */
+    struct buffer held;   /* of a sized one: its last byte, until it is ended */
 };
 
 /* Serves requests until the connection is of no more use. */

@@ -15,6 +15,23 @@ if not llhttp.found()
   )
 endif
 
+# Debian's has no pkg-config file.
+wslay = compiler.find_library('wslay', has_headers: 'wslay/wslay.h')
+
+# What both sides use.
+http_shared = declare_dependency(
+  link_with: static_library(
+    'http_shared',
+    'response_parser.c',
+    'syntax.c',
+    'websocket.c',
+    'websocket_framing.c',
+    'websocket_key.c',
+    dependencies: [base, llhttp, wslay],
+  ),
+  dependencies: [base, llhttp, wslay],
+)
+
 http = declare_dependency(
   link_with: static_library(
     'http',
@@ -26,18 +43,21 @@ http = declare_dependency(
     'server.c',
     'sse_writer.c',
     'url.c',
-    dependencies: [base, llhttp],
+    'websocket_server.c',
+    dependencies: http_shared,
   ),
-  dependencies: [base, llhttp],
+  dependencies: http_shared,
 )
 
 http_client = declare_dependency(
   link_with: static_library(
     'http_client',
     'client.c',
+    'client_transfer.c',
     'client_url.c',
     'sse_parser.c',
-    dependencies: [base, libcurl],
+    'websocket_client.c',
+    dependencies: [http_shared, libcurl],
   ),
-  dependencies: [base, libcurl],
+  dependencies: [http_shared, libcurl],
 )

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "base/text.h"
+
 const char *http_request_header(const struct http_request *request, const char *name) {
     for (size_t i = 0; i < request->header_count; i++)
         if (strcasecmp(request->headers[i].name, name) == 0)
@@ -14,4 +16,30 @@ size_t http_request_header_count(const struct http_request *request, const char 
     for (size_t i = 0; i < request->header_count; i++)
         count += strcasecmp(request->headers[i].name, name) == 0;
     return count;
+}
+
+void http_request_header_items(const struct http_request *request, const char *name,
+                               struct text_list *items) {
+    for (size_t i = 0; i < request->header_count; i++) {
+        if (strcasecmp(request->headers[i].name, name) != 0)
+            continue;
+
+        AUTO_FREE char *copy = text_duplicate(request->headers[i].value);
+        for (char *rest = copy; rest;) {
+            const char *item = text_trim(strsep(&rest, ","));
+            if (*item)
+                text_list_add(items, item);
+        }
+    }
+}
+
+bool http_request_header_has(const struct http_request *request, const char *name,
+                             const char *item) {
+    AUTO(text_list_clear) struct text_list items = {0};
+    http_request_header_items(request, name, &items);
+
+    for (size_t i = 0; i < items.count; i++)
+        if (strcasecmp(items.items[i], item) == 0)
+            return true;
+    return false;
 }

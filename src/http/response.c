@@ -1,9 +1,11 @@
 /* The sending side of a connection. */
+#include <inttypes.h>
 #include <time.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "http/connection.h"
+#include "http/syntax.h"
 
 static const struct {
     int status;
@@ -13,6 +15,13 @@ static const struct {
     {201, "Created"},
     {202, "Accepted"},
     {204, "No Content"},
+    {206, "Partial Content"},
+    {301, "Moved Permanently"},
+    {302, "Found"},
+    {303, "See Other"},
+    {304, "Not Modified"},
+    {307, "Temporary Redirect"},
+    {308, "Permanent Redirect"},
     {400, "Bad Request"},
     {401, "Unauthorized"},
     {403, "Forbidden"},
@@ -29,6 +38,7 @@ static const struct {
     {500, "Internal Server Error"},
     {502, "Bad Gateway"},
     {503, "Service Unavailable"},
+    {504, "Gateway Timeout"},
 };
 
 static const char *phrase_of(int status) {
@@ -38,21 +48,19 @@ static const char *phrase_of(int status) {
     return "";
 }
 
-static bool header_is_safe(const char *name, const char *value) {
-    static const char name_characters[] =
-        "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-
-    for (const uint8_t *byte = (const uint8_t *)value; *byte; byte++)
-        if ((*byte < ' ' && *byte != '\t') || *byte == 0x7f)
-            return false;
-    return *name && !name[strspn(name, name_characters)];
-}
-
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value) {
-    if (header_is_safe(name, value))
+    if (http_header_is_safe(name, value))
         buffer_append_format(&exchange->headers, "%s: %s\r\n", name, value);
     else
         exchange->headers.failed = true;
+}
+
+void http_drop_headers(struct http_exchange *exchange) {
+    buffer_reset(&exchange->headers);
+}
+
+bool http_response_has_begun(const struct http_exchange *exchange) {
+    return exchange->phase != RESPONSE_NOT_BEGUN;
 }
 
 static void append_date(struct buffer *output) {
@@ -128,40 +136,69 @@ void http_respond(struct http_exchange *exchange, int status, const char *conten
     flush(exchange, connection->service->limits.response_time, RESPONSE_SENT, NULL);
 }
 
-void http_stream_begin(struct http_exchange *exchange, int status, const char *content_type) {
-    http_add_header(exchange, "Content-Type", content_type);
+static void begin_framing(struct http_exchange *exchange, int status, int64_t length) {
+    bool may_have_body = status != 204 && status != 304;
+    enum response_framing framing = length != HTTP_LENGTH_UNKNOWN  ? FRAMING_SIZED
+                                    : exchange->parser.is_http_1_0 ? FRAMING_UNTIL_CLOSE
+                                                                   : FRAMING_CHUNKED;
+    if (framing == FRAMING_UNTIL_CLOSE)
+        exchange->parser.wants_keep_alive = false;
+
+    append_head(exchange, status);
+    if (may_have_body && framing == FRAMING_SIZED)
+        buffer_append_format(&exchange->output, "Content-Length: %" PRId64 "\r\n", length);
+    if (may_have_body && framing == FRAMING_CHUNKED)
+        buffer_append_text(&exchange->output, "Transfer-Encoding: chunked\r\n");
+    buffer_append_text(&exchange->output, "\r\n");
+
+    exchange->framing = may_have_body && wants_body(exchange) ? framing : FRAMING_NO_BODY;
+    exchange->length_left = (uint64_t)length;
+}
+
+void http_stream_begin_sized(struct http_exchange *exchange, int status, const char *content_type,
+                             int64_t length) {
+    if (content_type)
+        http_add_header(exchange, "Content-Type", content_type);
     if (exchange->headers.failed)
         http_respond(exchange, 500, NULL, NULL, 0);
     if (exchange->phase != RESPONSE_NOT_BEGUN)
         return;
 
-    /* HTTP/1.0 has no chunks: there the body ends with the connection. */
-    bool chunked = !exchange->parser.is_http_1_0;
-    if (!chunked)
-        exchange->parser.wants_keep_alive = false;
-
-    append_head(exchange, status);
-    buffer_append_text(&exchange->output, chunked ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
+    begin_framing(exchange, status, length);
     exchange->phase = RESPONSE_STREAMING;
+}
+
+void http_stream_begin(struct http_exchange *exchange, int status, const char *content_type) {
+    http_stream_begin_sized(exchange, status, content_type, HTTP_LENGTH_UNKNOWN);
+}
+
+static int append_sized(struct http_exchange *exchange, const uint8_t *bytes, size_t length,
+                        bool last, struct error *error) {
+    if (length > exchange->length_left || (last && length < exchange->length_left)) {
+        exchange->phase = RESPONSE_FAILED;
+        return error_set(error, ERROR_INTERNAL, "the response is not as long as was announced");
+    }
+
+    exchange->length_left -= length;
+    if (exchange->length_left == 0 && length > 0)
+        buffer_append(&exchange->held, &bytes[--length], 1);
+    buffer_append(&exchange->output, bytes, length);
+    if (last)
+        buffer_append(&exchange->output, exchange->held.data, exchange->held.length);
+    return 0;
 }
 
 static int send_piece(struct http_exchange *exchange, const void *bytes, size_t length,
                       enum response_phase next, struct error *error) {
-    struct buffer *output = &exchange->output;
     if (exchange->phase != RESPONSE_STREAMING)
         return error_set(error, ERROR_DISCONNECTED, "the response has ended");
 
-    if (wants_body(exchange) && exchange->parser.is_http_1_0) {
-        buffer_append(output, bytes, length);
-    } else if (wants_body(exchange)) {
-        if (length > 0) {
-            buffer_append_format(output, "%zx\r\n", length);
-            buffer_append(output, bytes, length);
-            buffer_append_text(output, "\r\n");
-        }
-        if (next == RESPONSE_SENT)
-            buffer_append_text(output, "0\r\n\r\n");
-    }
+    if (exchange->framing == FRAMING_SIZED)
+        TRY(append_sized(exchange, bytes, length, next == RESPONSE_SENT, error));
+    else if (exchange->framing == FRAMING_CHUNKED)
+        http_append_chunk(&exchange->output, bytes, length, next == RESPONSE_SENT);
+    else if (exchange->framing == FRAMING_UNTIL_CLOSE)
+        buffer_append(&exchange->output, bytes, length);
     return flush(exchange, exchange->connection->service->limits.stream_write_time, next, error);
 }
 
@@ -172,4 +209,23 @@ int http_stream_write(struct http_exchange *exchange, const void *bytes, size_t 
 
 void http_stream_end(struct http_exchange *exchange, const void *last_bytes, size_t length) {
     send_piece(exchange, last_bytes, length, RESPONSE_SENT, NULL);
+}
+
+int http_take_over(struct http_exchange *exchange, const char *protocol, struct buffer *early,
+                   struct error *error) {
+    const struct http_connection *connection = exchange->connection;
+
+    http_add_header(exchange, "Connection", "Upgrade");
+    http_add_header(exchange, "Upgrade", protocol);
+    if (exchange->phase != RESPONSE_NOT_BEGUN || exchange->headers.failed ||
+        !exchange->parser.body_complete)
+        return error_set(error, ERROR_INTERNAL, "the connection cannot be taken over");
+
+    buffer_append_format(&exchange->output, "HTTP/1.1 101 Switching Protocols\r\n%s\r\n",
+                         buffer_text(&exchange->headers));
+    TRY(flush(exchange, connection->service->limits.response_time, RESPONSE_TAKEN_OVER, error));
+
+    buffer_append(early, exchange->input->data, exchange->input->length);
+    buffer_reset(exchange->input);
+    return connection->socket;
 }
