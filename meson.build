@@ -55,6 +55,7 @@ subdir('src/control')
 subdir('src/api')
 subdir('src/cli')
 subdir('src/agent')
+subdir('src/tool')
 
 # The programs are made here so that they land side by side, which is how `berth` finds the others.
 executable('berth', cli_sources, dependencies: cli_dependencies)
@@ -66,12 +67,23 @@ jail_program = executable(
 keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
 gateway_program = executable('berth-gateway', gateway_sources, dependencies: gateway)
 
-# These two run inside other people's programs and kernels, where sanitizers cannot.
-executable(
+# These three run inside other people's programs and kernels, where sanitizers cannot.
+agent_program = executable(
   'berth-agent',
   base_sources + wire_sources + agent_sources,
   include_directories: includes,
   link_args: '-static',
+  pie: false,
+  override_options: ['b_sanitize=none', 'b_pie=false'],
+)
+executable(
+  'berth-guest-tool',
+  tool_sources,
+  objects: agent_program.extract_objects(base_sources + wire_sources),
+  include_directories: includes,
+  dependencies: tool_libraries,
+  # It takes up the memory of every guest, so it is stripped.
+  link_args: ['-static', '-s', '-Wl,--gc-sections'],
   pie: false,
   override_options: ['b_sanitize=none', 'b_pie=false'],
 )

@@ -13,9 +13,9 @@ want() {
     "$@" >/dev/null 2>&1 || missing_packages+=("$package")
 }
 
-# have_static_libc COMPILER
-have_static_libc() {
-    [[ $("$1" -print-file-name=libc.a) == /* ]]
+# have_static_library COMPILER NAME
+have_static_library() {
+    [[ $("$1" -print-file-name="lib$2.a") == /* ]]
 }
 
 have_llhttp() {
@@ -29,7 +29,7 @@ have_libcurl() {
 
 want_build_packages() {
     want gcc have gcc
-    want libc6-dev have_static_libc gcc
+    want libc6-dev have_static_library gcc c
     want meson have meson
     want ninja-build have ninja
     want pkg-config have pkg-config
@@ -46,6 +46,10 @@ want_build_packages() {
     want libc-ares-dev pkg-config --exists libcares
     want libwslay-dev test -f /usr/include/wslay/wslay.h
     want libarchive-dev pkg-config --exists libarchive
+    want zlib1g-dev have_static_library gcc z
+    want libzstd-dev have_static_library gcc zstd
+    want liblzma-dev have_static_library gcc lzma
+    want libbz2-dev have_static_library gcc bz2
 }
 
 want_run_packages() {
@@ -81,12 +85,12 @@ want_cross_packages() {
     case $(uname -m) in
     x86_64)
         want gcc-aarch64-linux-gnu have aarch64-linux-gnu-gcc
-        want libc6-dev-arm64-cross have_static_libc aarch64-linux-gnu-gcc
+        want libc6-dev-arm64-cross have_static_library aarch64-linux-gnu-gcc c
         want qemu-system-arm have qemu-system-aarch64
         ;;
     aarch64)
         want gcc-x86-64-linux-gnu have x86_64-linux-gnu-gcc
-        want libc6-dev-amd64-cross have_static_libc x86_64-linux-gnu-gcc
+        want libc6-dev-amd64-cross have_static_library x86_64-linux-gnu-gcc c
         want qemu-system-x86 have qemu-system-x86_64
         ;;
     esac

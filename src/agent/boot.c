@@ -7,6 +7,7 @@
 
 #include "agent/mounts.h"
 #include "agent/network.h"
+#include "agent/tool_launch.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -92,6 +93,7 @@ int boot_machine(struct options *ret_options, struct error *error) {
     TRY(fill_standard_descriptors(error));
     TRY(read_options(ret_options, error));
     TRY(load_modules(error));
+    tool_keep_program();
     TRY(free_initramfs(error));
     TRY(mounts_switch_root(ret_options, error));
     TRY(network_bring_up(ret_options->address, error));

@@ -99,6 +99,30 @@ int file_replace(int directory, const char *name, const void *bytes, size_t leng
     return durability == FILE_DURABLE ? file_sync(directory, ".", error) : 0;
 }
 
+int file_write_all(int fd, const void *bytes, size_t length, struct error *error) {
+    for (size_t done = 0; done < length;) {
+        ssize_t step = TEMP_FAILURE_RETRY(write(fd, (const uint8_t *)bytes + done, length - done));
+        if (step <= 0)
+            return error_system(error, "cannot write");
+        done += (size_t)step;
+    }
+    return 0;
+}
+
+int file_pour(int from, int to, uint64_t most, struct error *error) {
+    const size_t block_size = 256 * KIB;
+    AUTO_FREE uint8_t *block = memory_resize(NULL, block_size, 1);
+
+    while (most > 0) {
+        ssize_t length = TEMP_FAILURE_RETRY(read(from, block, MIN(block_size, most)));
+        if (length <= 0)
+            return length < 0 ? error_system(error, "cannot read") : 0;
+        TRY(file_write_all(to, block, (size_t)length, error));
+        most -= (uint64_t)length;
+    }
+    return 0;
+}
+
 int file_write_at(int fd, const void *bytes, size_t length, off_t offset, struct error *error) {
     for (size_t done = 0; done < length;) {
         ssize_t step = TEMP_FAILURE_RETRY(

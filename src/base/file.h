@@ -39,6 +39,10 @@ enum file_durability {
 int file_replace(int directory, const char *name, const void *bytes, size_t length, mode_t mode,
                  enum file_durability durability, struct error *error);
 
+/* Both are for descriptors that block. The second copies until the end, or `most` bytes. */
+int file_write_all(int fd, const void *bytes, size_t length, struct error *error);
+int file_pour(int from, int to, uint64_t most, struct error *error);
+
 int file_write_at(int fd, const void *bytes, size_t length, off_t offset, struct error *error);
 int file_read_at(int fd, void *ret_bytes, size_t length, off_t offset, struct error *error);
 

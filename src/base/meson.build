@@ -2,6 +2,7 @@
 base_sources = files(
   'buffer.c',
   'clock.c',
+  'draft.c',
   'error.c',
   'file.c',
   'io.c',
@@ -23,3 +24,6 @@ base = declare_dependency(
   include_directories: includes,
   dependencies: [jansson, libcrypto, threads],
 )
+
+# For the CLI and the guest tool, which alone read and write archives.
+tar_sources = files('tar_pack.c', 'tar_unpack.c')

@@ -35,13 +35,21 @@ static void append_cpio_entry(struct buffer *archive, const char *name, unsigned
     buffer_append(archive, content->data, content->length);
 }
 
-int initramfs_assemble(const char *modules_archive, const char *agent, struct buffer *initramfs,
-                       struct error *error) {
-    AUTO(buffer_clear) struct buffer program = BUFFER_WITH_LIMIT(initramfs->limit);
-    TRY(file_read(AT_FDCWD, agent, &program, error));
-    TRY(file_read(AT_FDCWD, modules_archive, initramfs, error));
+static int append_program(struct buffer *archive, const char *name, const char *path,
+                          struct error *error) {
+    AUTO(buffer_clear) struct buffer program = BUFFER_WITH_LIMIT(archive->limit);
+    TRY(file_read(AT_FDCWD, path, &program, error));
+    append_cpio_entry(archive, name, S_IFREG | 0755, &program);
+    return 0;
+}
 
-    append_cpio_entry(initramfs, "init", S_IFREG | 0755, &program);
+int initramfs_assemble(const char *modules_archive, const char *agent, const char *tool,
+                       struct buffer *initramfs, struct error *error) {
+    TRY(file_read(AT_FDCWD, modules_archive, initramfs, error));
+    TRY(append_program(initramfs, "init", agent, error));
+    if (tool)
+        TRY(append_program(initramfs, "tool", tool, error));
+
     append_cpio_entry(initramfs, "TRAILER!!!", 0, &(struct buffer){0});
     return initramfs->failed ? error_set(error, ERROR_TOO_LARGE, "the initramfs is too large") : 0;
 }
@@ -58,10 +66,12 @@ static int provide_kernel(const struct node_settings *settings, const struct blo
     text_copy(ret_kernel->release, strcspn(buffer_text(&release), "\n") + 1, buffer_text(&release));
 
     AUTO_FREE char *agent = NULL;
+    AUTO_FREE char *tool = NULL;
     AUTO_FREE char *modules = blob_path(blobs, &files[KERNEL_BOOT_MODULES]);
     AUTO(buffer_clear) struct buffer initramfs = BUFFER_WITH_LIMIT(INITRAMFS_MAX);
     TRY(child_find_helper("berth-agent", &agent, error));
-    TRY(initramfs_assemble(modules, agent, &initramfs, error));
+    TRY(child_find_helper("berth-guest-tool", &tool, error));
+    TRY(initramfs_assemble(modules, agent, tool, &initramfs, error));
     return blob_add(blobs, initramfs.data, initramfs.length, &ret_kernel->initramfs, error);
 }
 

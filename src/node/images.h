@@ -8,7 +8,7 @@
 struct guest_kernel {
     char release[KERNEL_RELEASE_SIZE];
     struct digest image;
-    struct digest initramfs; /* the modules that booting needs, and the agent */
+    struct digest initramfs; /* the modules that booting needs, the agent and its tool */
     struct digest modules;   /* a disk with all the others */
 };
 
@@ -23,6 +23,7 @@ int images_provide(const struct node_settings *settings, const struct blobs *blo
 /* Returns whether images_provide() would need no build. */
 int images_are_built(const struct node_settings *settings, struct error *error);
 
-/* Appends the files as they are: the first an archive, and the second as a new archive's /init. */
-int initramfs_assemble(const char *modules_archive, const char *agent, struct buffer *initramfs,
-                       struct error *error);
+/* Appends the files as they are: the first an archive, and the others as a new archive's /init and
+ * /tool. A guest boots without a tool, which may be NULL. */
+int initramfs_assemble(const char *modules_archive, const char *agent, const char *tool,
+                       struct buffer *initramfs, struct error *error);

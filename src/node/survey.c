@@ -77,11 +77,13 @@ static void survey_images(const struct survey *survey) {
     struct error error;
     AUTO_FREE char *formatter = NULL;
     AUTO_FREE char *agent = NULL;
+    AUTO_FREE char *tool = NULL;
     AUTO_FREE char *builder = child_find_program("mmdebstrap");
     int built = images_are_built(survey->settings, &error);
 
     if (built < 0 || disk_find_formatter(&formatter, &error) < 0 ||
-        child_find_helper("berth-agent", &agent, &error) < 0)
+        child_find_helper("berth-agent", &agent, &error) < 0 ||
+        child_find_helper("berth-guest-tool", &tool, &error) < 0)
         tell(survey, FINDING_BROKEN, "images", "%s", error.message);
     else if (built)
         tell(survey, FINDING_GOOD, "images", "the guest kernel and the seed template are built");

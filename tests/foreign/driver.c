@@ -127,7 +127,7 @@ static int write_initramfs(const char *kernel_folder, const char *agent, const c
                            struct error *error) {
     AUTO_FREE char *modules = text_format("%s/boot-modules.cpio", kernel_folder);
     AUTO(buffer_clear) struct buffer archive = BUFFER_WITH_LIMIT(64 * MIB);
-    TRY(initramfs_assemble(modules, agent, &archive, error));
+    TRY(initramfs_assemble(modules, agent, NULL, &archive, error));
 
     AUTO_CLOSE int target = TRY(directory_open(AT_FDCWD, folder, error));
     return file_replace(target, "initramfs", archive.data, archive.length, 0444, FILE_VOLATILE,

@@ -1,0 +1,1 @@
+        struct wire_run_tool run_tool;

@@ -1,0 +1,1 @@
+    [MESSAGE_RUN_TOOL]       = {&run_tool_schema,       RECEIVER_AGENT,  MESSAGE_DONE},

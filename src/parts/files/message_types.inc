@@ -1,0 +1,2 @@
+    /* Server to agent: berth-guest-tool. */
+    MESSAGE_RUN_TOOL = 90,

@@ -1,0 +1,50 @@
+/* Making folders, removing and renaming. */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tool/tool.h"
+
+int command_mkdir(char *const *arguments, struct error *error) {
+    AUTO_FREE char *path = NULL;
+    TRY(path_resolve(arguments[0], &path, error));
+    if (flag_is_set(arguments[1]))
+        return path_make_folder(path, error);
+    return mkdir(path, 0777) < 0 ? error_system(error, "cannot make the folder %.512s", path) : 0;
+}
+
+int command_remove(char *const *arguments, struct error *error) {
+    AUTO_FREE char *path = NULL;
+    TRY(path_resolve(arguments[0], &path, error));
+    if (text_equal(path, "/"))
+        return error_set(error, ERROR_INVALID, "the root folder cannot be removed");
+
+    if (remove(path) == 0)
+        return 0;
+    if (errno != ENOTEMPTY)
+        return error_system(error, "cannot remove %.512s", path);
+    if (!flag_is_set(arguments[1]))
+        return error_set(
+            error, ERROR_CONFLICT,
+            "the folder %.512s is not empty; set recursive to remove all that it holds", path);
+    return error_wrap(file_remove_tree(AT_FDCWD, path, error), error, "emptying %.256s", path);
+}
+
+int command_rename(char *const *arguments, struct error *error) {
+    AUTO_FREE char *from = NULL;
+    AUTO_FREE char *to = NULL;
+    TRY(path_resolve(arguments[0], &from, error));
+    TRY(path_resolve(arguments[1], &to, error));
+    if (rename(from, to) == 0)
+        return 0;
+
+    if (errno == EXDEV)
+        return error_set(error, ERROR_INVALID,
+                         "%.256s and %.256s are on different filesystems; move it with mv", from,
+                         to);
+    if (errno == EISDIR)
+        return error_set(error, ERROR_CONFLICT, "%.512s is a folder already; name the file in it",
+                         to);
+    return error_system(error, "cannot rename %.256s to %.256s", from, to);
+}

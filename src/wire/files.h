@@ -1,0 +1,49 @@
+/* What the server and berth-guest-tool say to each other about files, inside a tool's stream. */
+#pragma once
+
+#include <limits.h>
+
+#include "wire/message.h"
+
+#define WIRE_PATH_MAX (PATH_MAX - 1)
+#define WIRE_OWNER_NAME_MAX 256
+#define WIRE_FILE_TIME_MAX ((uint64_t)253402300799999) /* the end of the year 9999 */
+#define WIRE_ENTRIES_MAX 10000
+#define WIRE_ENTRIES_SIZE_MAX (8 * MIB)
+#define WIRE_WRITES_MAX 256
+#define WIRE_WRITE_BYTES_MAX (16 * MIB)
+#define WIRE_WRITES_SIZE_MAX (WIRE_WRITE_BYTES_MAX + 64 * KIB) /* encoded */
+
+/* A link is described itself, not what it leads to. Paths may be in any encoding. */
+struct wire_entry {
+    const char *path; /* "/", or plain as wire/path.h has it */
+    uint64_t type;    /* enum file_type */
+    uint64_t size;
+    uint64_t mode;        /* the twelve bits of chmod */
+    uint64_t modified_at; /* wall clock, milliseconds */
+    uint64_t uid;
+    uint64_t gid;
+    const char *owner; /* "" if the id has no name; likewise the group */
+    const char *group;
+    uint64_t link_count;
+    const char *target;   /* of a link, as it is written; otherwise "" */
+    uint64_t target_type; /* of what a link leads to; FILE_TYPE_NONE if that is nothing */
+};
+
+/* Entries follow each other, each after its length. */
+void wire_entry_append(struct buffer *buffer, const struct wire_entry *entry);
+
+/* The entry points into the reader's bytes. Anything amiss is ERROR_PROTOCOL. */
+int wire_entry_take(struct reader *reader, struct wire_entry *ret_entry, struct error *error);
+
+struct wire_file_write {
+    const char *path;
+    struct wire_bytes data;
+    uint64_t append;
+};
+
+struct wire_file_writes {
+    WIRE_LIST(struct wire_file_write) writes;
+};
+
+extern const struct schema file_writes_schema;
