@@ -40,6 +40,11 @@ static void fill(struct account *account, const char *name, uid_t uid, gid_t gid
     account->shell = text_duplicate(text_or(shell, "/bin/sh"));
 }
 
+/* glibc reads the NIS markers "+" and "-" as entries with the ids of root. */
+static bool names_an_entry(const char *name) {
+    return name[0] != '+' && name[0] != '-';
+}
+
 /* By number if `name` is NULL. */
 static bool find_entry(const char *name, uid_t uid, struct account *ret_account) {
     AUTO(fclose) FILE *file = open_database("/etc/passwd");
@@ -47,10 +52,8 @@ static bool find_entry(const char *name, uid_t uid, struct account *ret_account)
     struct passwd *entry = NULL;
     while (file && fgetpwent_r(file, &storage, line, sizeof line, &entry) == 0) {
         bool matches = name ? text_equal(entry->pw_name, name) : entry->pw_uid == uid;
-
-        /* glibc reads the NIS markers "+" and "-" as entries with the ids of root. */
-        bool is_marker = entry->pw_name[0] == '+' || entry->pw_name[0] == '-';
-        if (matches && !is_marker && entry->pw_uid <= ID_MAX && entry->pw_gid <= ID_MAX) {
+        if (matches && names_an_entry(entry->pw_name) && entry->pw_uid <= ID_MAX &&
+            entry->pw_gid <= ID_MAX) {
             fill(ret_account, entry->pw_name, entry->pw_uid, entry->pw_gid, entry->pw_dir,
                  entry->pw_shell);
             return true;
@@ -76,7 +79,7 @@ static void add_groups(struct account *account) {
             account->groups[account->group_count++] = entry->gr_gid;
 }
 
-int account_find(const char *user, struct account *ret_account, struct error *error) {
+static int find_user(const char *user, struct account *ret_account, struct error *error) {
     uint64_t number = 0;
     bool is_number = text_to_unsigned(user, ID_MAX, &number);
 
@@ -87,6 +90,39 @@ int account_find(const char *user, struct account *ret_account, struct error *er
     else
         return error_set_detail(error, ERROR_NOT_FOUND, "field", "user",
                                 "there is no user \"%s\" in /etc/passwd", user);
+    return 0;
+}
+
+static int find_group(const char *name, gid_t *ret_gid, struct error *error) {
+    uint64_t number = 0;
+    if (text_to_unsigned(name, ID_MAX, &number) || text_equal(name, "root")) {
+        *ret_gid = (gid_t)number;
+        return 0;
+    }
+
+    AUTO(fclose) FILE *file = open_database("/etc/group");
+    struct group storage;
+    struct group *entry = NULL;
+    while (file && fgetgrent_r(file, &storage, line, sizeof line, &entry) == 0) {
+        if (text_equal(entry->gr_name, name) && names_an_entry(name) && entry->gr_gid <= ID_MAX) {
+            *ret_gid = entry->gr_gid;
+            return 0;
+        }
+    }
+    return error_set_detail(error, ERROR_NOT_FOUND, "field", "user",
+                            "there is no group \"%s\" in /etc/group", name);
+}
+
+int account_find(const char *user, struct account *ret_account, struct error *error) {
+    const char *colon = strchrnul(user, ':');
+    AUTO_FREE char *name = text_from_bytes(user, (size_t)(colon - user));
+    TRY(find_user(name, ret_account, error));
+    if (!colon[0] || !colon[1])
+        return 0;
+
+    TRY(find_group(colon + 1, &ret_account->gid, error));
+    ret_account->groups[0] = ret_account->gid;
+    ret_account->group_count = 1;
     return 0;
 }
 

@@ -18,7 +18,9 @@ struct account {
 };
 
 /* `user` is a name or a number. A number, or "root", needs no entry: its group then has the same
- * number, and its home is "/". Any other unknown name is ERROR_NOT_FOUND. */
+ * number, and its home is "/". Any other unknown name is ERROR_NOT_FOUND. With ":" and a group's
+ * name or number after it, that is the account's only group. It needs account_clear() either way.
+ */
 int account_find(const char *user, struct account *ret_account, struct error *error);
 
 void account_clear(struct account *account);

@@ -29,6 +29,7 @@ int budget_measure(struct error *error) {
     shares.kept_output = CLAMP(total / 64, 2 * MIB, 64 * MIB);
     shares.records = CLAMP(total / 64, 2 * MIB, 16 * MIB);
     shares.walk = CLAMP(total / 64, MIB, 32 * MIB);
+    shares.parcels = CLAMP(total / 128, MIB, 32 * MIB);
 
     uint64_t reserve = FIXED_RESERVE + shares.active_output + shares.kept_output + shares.records;
     if (available < 2 * reserve)

@@ -10,6 +10,7 @@ struct budget {
     size_t kept_output;   /* bytes for the output of the others */
     size_t records;       /* bytes for the commands' ids, arguments and statuses */
     size_t walk;          /* bytes for the names that one diff holds; borrowed, not kept back */
+    size_t parcels;       /* bytes on their way through streams and into commands; borrowed too */
 
     uint64_t workload_memory; /* what is left for all commands together */
     uint64_t workload_tasks;  /* processes and threads */

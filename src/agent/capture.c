@@ -1,6 +1,7 @@
 #include "agent/capture.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "base/log.h"
@@ -9,6 +10,9 @@
 
 #define TAIL_PATIENCE (3 * SECOND)
 #define DEFAULT_PIPE_SIZE 65536
+
+/* More than a terminal can hold. It tells only how much it has ready for the next read. */
+#define TERMINAL_BACKLOG_MAX MIB
 
 /* Returns false once the pipe has no writers left. */
 static bool discard_some(int fd) {
@@ -36,8 +40,17 @@ static void discard_until_closed(int fd) {
 }
 
 static size_t bytes_in_pipe(const struct capture *capture) {
+    /* What is written to a terminal reaches its other side a moment later, or when that asks. */
+    if (capture->is_terminal)
+        poll(&(struct pollfd){capture->pipe.fd, POLLIN, 0}, 1, 0);
+
     int count = 0;
     return ioctl(capture->pipe.fd, FIONREAD, &count) < 0 ? 0 : (size_t)count;
+}
+
+static size_t backlog_at_most(const struct capture *capture) {
+    size_t present = bytes_in_pipe(capture);
+    return capture->is_terminal && present > 0 ? TERMINAL_BACKLOG_MAX : present;
 }
 
 static void release_tail(struct capture *capture) {
@@ -61,7 +74,10 @@ static void on_tail_overdue(void *owner) {
 static void end_stream(struct capture *capture) {
     release_tail(capture);
     watch_stop(&capture->pipe);
-    discard_until_closed(TAKE_FD(capture->pipe.fd));
+    if (capture->is_terminal)
+        watch_close(&capture->pipe);
+    else
+        discard_until_closed(TAKE_FD(capture->pipe.fd));
 }
 
 /* Reads up to `wanted` bytes into a new chunk, behind the tail. Returns what read() did. */
@@ -105,7 +121,9 @@ static void on_readable(void *owner) {
     }
 
     /* Asking first gives each chunk its exact size. One byte is enough to see the pipe's end. */
-    size_t present = capture->finishing ? capture->left : bytes_in_pipe(capture);
+    size_t present = bytes_in_pipe(capture);
+    if (capture->finishing)
+        present = MIN(present, capture->left);
     size_t wanted = MAX(1, MIN(present, capture->allowance));
     widen_if_full(capture, present);
 
@@ -116,7 +134,7 @@ static void on_readable(void *owner) {
 
     /* The command's user can read the pipe too, so what was counted may have gone. */
     if (capture->finishing)
-        capture->left = MIN(capture->left - taken, bytes_in_pipe(capture));
+        capture->left = MIN(capture->left - taken, backlog_at_most(capture));
     if (count == 0 || (capture->finishing && capture->left == 0))
         end_stream(capture);
     capture->on_change(capture->owner);
@@ -126,6 +144,7 @@ void capture_init(struct capture *capture, int fd, enum output_stream stream, st
                   void (*on_change)(void *owner), void *owner) {
     *capture = (struct capture){
         .pipe = {.fd = fd, .on_ready = on_readable, .owner = capture},
+        .is_terminal = fd >= 0 && isatty(fd),
         .stream = stream,
         .ring = ring,
         .on_change = on_change,
@@ -148,7 +167,7 @@ void capture_finish(struct capture *capture) {
         return;
 
     capture->finishing = true;
-    capture->left = bytes_in_pipe(capture);
+    capture->left = backlog_at_most(capture);
     if (capture->left == 0) {
         end_stream(capture);
         capture->on_change(capture->owner);

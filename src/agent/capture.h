@@ -1,4 +1,4 @@
-/* From one of a command's pipes into its ring.
+/* From one of a command's pipes, or its terminal, into its ring.
  *
  * Chunks end on UTF-8 character boundaries, because clients decode each by itself. The start of a
  * character waits until more arrives, the stream ends, or three seconds pass. */
@@ -9,6 +9,7 @@
 
 struct capture {
     struct watch pipe; /* closed once the stream has ended */
+    bool is_terminal;
     enum output_stream stream;
     struct ring *ring;
     void (*on_change)(void *owner); /* there is a new chunk, or the stream has ended */
@@ -24,7 +25,7 @@ struct capture {
     struct timer tail_timer;
 };
 
-/* Takes over `fd`, which must not block. Nothing is read before capture_allow(). */
+/* Takes over `fd`, which must not block, or is -1. Nothing is read before capture_allow(). */
 void capture_init(struct capture *capture, int fd, enum output_stream stream, struct ring *ring,
                   void (*on_change)(void *owner), void *owner);
 
@@ -33,7 +34,8 @@ void capture_init(struct capture *capture, int fd, enum output_stream stream, st
 void capture_allow(struct capture *capture, size_t allowance);
 
 /* Ends the stream after what is in the pipe now. What comes later is read and thrown away for as
- * long as anything writes, so that a child in the background neither blocks nor gets SIGPIPE. */
+ * long as anything writes, so that a child in the background neither blocks nor gets SIGPIPE. A
+ * terminal is hung up instead. */
 void capture_finish(struct capture *capture);
 
 bool capture_has_ended(const struct capture *capture);

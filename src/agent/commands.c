@@ -46,8 +46,13 @@ static void on_killed(struct process *process) {
         channel_reply_done(channel);
 }
 
+static struct channel *find_spawner(const struct process *process) {
+    return channel_find_waiting(MESSAGE_SPAWN, process->id)
+               ?: channel_find_waiting(MESSAGE_SPAWN_WITH_INPUT, process->id);
+}
+
 static void on_started(struct process *process, const struct error *failure) {
-    for (struct channel *channel; (channel = channel_find_waiting(MESSAGE_SPAWN, process->id));) {
+    for (struct channel *channel; (channel = find_spawner(process));) {
         if (failure)
             channel_reply_failure(channel, failure);
         else
@@ -60,7 +65,7 @@ static void on_started(struct process *process, const struct error *failure) {
     }
 }
 
-static int start(const struct wire_spawn *spawn, struct process **ret_process,
+static int start(const struct wire_spawn *spawn, bool takes_input, struct process **ret_process,
                  struct error *error) {
     static const struct process_callbacks callbacks = {
         .on_started = on_started, .on_ended = records_note_end, .on_killed = on_killed};
@@ -68,7 +73,7 @@ static int start(const struct wire_spawn *spawn, struct process **ret_process,
     if (description_size(spawn->arguments, PATH_MAX) > DESCRIPTIONS_SIZE_MAX)
         return error_set(error, ERROR_TOO_LARGE, "the command's arguments are too long");
     TRY(records_make_room(spawn->arguments, error));
-    TRY(process_start(spawn, &callbacks, ret_process, error));
+    TRY(process_start(spawn, takes_input, &callbacks, ret_process, error));
     records_add(*ret_process);
     return 0;
 }
@@ -76,7 +81,7 @@ static int start(const struct wire_spawn *spawn, struct process **ret_process,
 int commands_spawn(struct channel *channel, const struct message *request, struct error *error) {
     struct process *process = records_find(request->spawn.process_id);
     if (!process)
-        TRY(start(&request->spawn, &process, error));
+        TRY(start(&request->spawn, request->type == MESSAGE_SPAWN_WITH_INPUT, &process, error));
 
     output_attach(process->output, channel);
     set_subject(channel, process->id);
@@ -89,6 +94,20 @@ int commands_read(struct channel *channel, const struct message *request, struct
     struct process *process = NULL;
     TRY(find(request->read.process_id, &process, error));
     output_read(process->output, channel, request->read.offset);
+    return 0;
+}
+
+int commands_input(struct channel *channel, const struct message *request, struct error *error) {
+    struct process *process = NULL;
+    TRY(find(request->write.id, &process, error));
+    return process_feed(process, channel, &request->write, error);
+}
+
+int commands_resize(struct channel *channel, const struct message *request, struct error *error) {
+    struct process *process = NULL;
+    TRY(find(request->resize.process_id, &process, error));
+    TRY(process_resize(process, request->resize.size, error));
+    channel_reply_done(channel);
     return 0;
 }
 

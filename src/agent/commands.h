@@ -9,6 +9,8 @@
 int commands_spawn(struct channel *channel, const struct message *request, struct error *error);
 
 int commands_read(struct channel *channel, const struct message *request, struct error *error);
+int commands_input(struct channel *channel, const struct message *request, struct error *error);
+int commands_resize(struct channel *channel, const struct message *request, struct error *error);
 int commands_get(struct channel *channel, const struct message *request, struct error *error);
 int commands_list(struct channel *channel, const struct message *request, struct error *error);
 int commands_signal(struct channel *channel, const struct message *request, struct error *error);

@@ -5,13 +5,16 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "agent/terminal.h"
 #include "agent/trust.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define DEFAULT_TERMINAL "xterm-256color"
 
 enum step {
     STEP_SET_UP,
@@ -26,22 +29,30 @@ struct report {
     int system_errno;
 };
 
-struct pipe_ends {
-    int reading;
-    int writing;
+/* What joins the agent to the child. The first three are by the child's descriptor. */
+#define REPORTS 3
+struct plumbing {
+    int ours[4];
+    int theirs[4];
 };
 
-static void pipe_ends_close(struct pipe_ends *ends) {
-    close_fd(&ends->reading);
-    close_fd(&ends->writing);
+static void plumbing_close(struct plumbing *plumbing) {
+    for (size_t i = 0; i < ARRAY_SIZE(plumbing->ours); i++) {
+        close_fd(&plumbing->ours[i]);
+        close_fd(&plumbing->theirs[i]);
+    }
 }
-DEFINE_AUTO_VALUE(struct pipe_ends, pipe_ends_close)
+DEFINE_AUTO_VALUE(struct plumbing, plumbing_close)
 
 static int null_device = -1;
 
 int launch_open(struct error *error) {
     null_device = TRY(file_open(AT_FDCWD, "/dev/null", O_RDONLY, error));
     return 0;
+}
+
+static bool has_terminal(const struct launch_plan *plan) {
+    return plan->terminal.columns > 0 || plan->terminal.rows > 0;
 }
 
 static void set_variable(struct text_list *environment, const char *name, const char *value) {
@@ -54,6 +65,8 @@ static void build_environment(const struct launch_plan *plan, struct text_list *
     set_variable(ret_environment, "USER", plan->account->name);
     set_variable(ret_environment, "LOGNAME", plan->account->name);
     set_variable(ret_environment, "SHELL", plan->account->shell);
+    if (has_terminal(plan))
+        set_variable(ret_environment, "TERM", DEFAULT_TERMINAL);
     trust_add_variables(ret_environment);
 
     for (size_t i = 0; i < plan->environment.count; i++)
@@ -102,24 +115,31 @@ static enum step execute(char *const *arguments, char **environment) {
     return STEP_PROGRAM;
 }
 
+/* Opening /dev/stdout opens the pipe or terminal anew, which only its owner may do. */
+static bool adopt_descriptors(const struct plumbing *plumbing, uid_t owner) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        int given = plumbing->theirs[fd];
+        if (dup2(given < 0 ? null_device : given, fd) < 0 ||
+            (given >= 0 && fchown(fd, owner, (gid_t)-1) < 0))
+            return false;
+    }
+    return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+}
+
 /* Runs in the child. Returns only on failure, with errno set. */
-static enum step become_command(const struct launch_plan *plan, char **environment, int stdout_pipe,
-                                int stderr_pipe) {
+static enum step become_command(const struct launch_plan *plan, char **environment,
+                                const struct plumbing *plumbing) {
     /* The agent blocks a signal, but ignores and handles none. */
+    const struct account *account = plan->account;
     sigset_t none;
     sigemptyset(&none);
     if (sigprocmask(SIG_SETMASK, &none, NULL) < 0 || setsid() < 0 ||
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) < 0 ||
-        dup2(null_device, STDIN_FILENO) < 0 || dup2(stdout_pipe, STDOUT_FILENO) < 0 ||
-        dup2(stderr_pipe, STDERR_FILENO) < 0 ||
-        close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+        !adopt_descriptors(plumbing, account->uid) ||
+        (has_terminal(plan) && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0))
         return STEP_SET_UP;
 
-    /* Opening /dev/stdout opens the pipe anew, which only its owner may do. */
-    const struct account *account = plan->account;
-    if (fchown(STDOUT_FILENO, account->uid, account->gid) < 0 ||
-        fchown(STDERR_FILENO, account->uid, account->gid) < 0 ||
-        setgroups(account->group_count, account->groups) < 0 ||
+    if (setgroups(account->group_count, account->groups) < 0 ||
         setresgid(account->gid, account->gid, account->gid) < 0 ||
         setresuid(account->uid, account->uid, account->uid) < 0)
         return STEP_USER;
@@ -129,25 +149,50 @@ static enum step become_command(const struct launch_plan *plan, char **environme
     return execute(plan->arguments->items, environment);
 }
 
-static int open_pipe(struct pipe_ends *ret_ends, struct error *error) {
-    int fds[2];
-    if (pipe2(fds, O_CLOEXEC) < 0)
+static int add_pipe(struct plumbing *plumbing, int place, struct error *error) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
         return error_system(error, "cannot make a pipe");
 
-    *ret_ends = (struct pipe_ends){.reading = fds[0], .writing = fds[1]};
-    if (fcntl(ret_ends->reading, F_SETFL, O_NONBLOCK) < 0)
+    bool we_write = place == STDIN_FILENO;
+    plumbing->ours[place] = ends[we_write];
+    plumbing->theirs[place] = ends[!we_write];
+    if (fcntl(plumbing->ours[place], F_SETFL, O_NONBLOCK) < 0)
         return error_system(error, "cannot set up a pipe");
     return 0;
 }
 
+static int duplicate(int fd, struct error *error) {
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 ? error_system(error, "cannot duplicate a descriptor") : copy;
+}
+
+static int add_terminal(struct plumbing *plumbing, struct wire_terminal_size size,
+                        struct error *error) {
+    int *ours = plumbing->ours;
+    int *theirs = plumbing->theirs;
+    TRY(terminal_open(size, &ours[STDIN_FILENO], &theirs[STDIN_FILENO], error));
+    ours[STDOUT_FILENO] = TRY(duplicate(ours[STDIN_FILENO], error));
+    theirs[STDOUT_FILENO] = TRY(duplicate(theirs[STDIN_FILENO], error));
+    theirs[STDERR_FILENO] = TRY(duplicate(theirs[STDIN_FILENO], error));
+    return 0;
+}
+
+static int plumb(const struct launch_plan *plan, struct plumbing *plumbing, struct error *error) {
+    TRY(add_pipe(plumbing, REPORTS, error));
+    if (has_terminal(plan))
+        return add_terminal(plumbing, plan->terminal, error);
+
+    if (plan->takes_input)
+        TRY(add_pipe(plumbing, STDIN_FILENO, error));
+    TRY(add_pipe(plumbing, STDOUT_FILENO, error));
+    return add_pipe(plumbing, STDERR_FILENO, error);
+}
+
 int launch_start(const struct launch_plan *plan, struct launched *ret_launched,
                  struct error *error) {
-    AUTO(pipe_ends_close) struct pipe_ends out = {-1, -1};
-    AUTO(pipe_ends_close) struct pipe_ends err = {-1, -1};
-    AUTO(pipe_ends_close) struct pipe_ends reports = {-1, -1};
-    TRY(open_pipe(&out, error));
-    TRY(open_pipe(&err, error));
-    TRY(open_pipe(&reports, error));
+    AUTO(plumbing_close) struct plumbing plumbing = {{-1, -1, -1, -1}, {-1, -1, -1, -1}};
+    TRY(plumb(plan, &plumbing, error));
 
     AUTO(text_list_clear) struct text_list environment = {0};
     build_environment(plan, &environment);
@@ -164,15 +209,19 @@ int launch_start(const struct launch_plan *plan, struct launched *ret_launched,
 
     if (pid == 0) {
         struct report report = {0};
-        report.step = become_command(plan, environment.items, out.writing, err.writing);
+        report.step = become_command(plan, environment.items, &plumbing);
         report.system_errno = errno;
-        _exit(write(reports.writing, &report, sizeof report) < 0 ? 126 : 127);
+        _exit(write(plumbing.theirs[REPORTS], &report, sizeof report) < 0 ? 126 : 127);
     }
 
-    *ret_launched = (struct launched){.pid = pid,
-                                      .stdout_pipe = TAKE_FD(out.reading),
-                                      .stderr_pipe = TAKE_FD(err.reading),
-                                      .report_pipe = TAKE_FD(reports.reading)};
+    *ret_launched = (struct launched){
+        .pid = pid,
+        .stdin_pipe = TAKE_FD(plumbing.ours[STDIN_FILENO]),
+        .stdout_pipe = TAKE_FD(plumbing.ours[STDOUT_FILENO]),
+        .stderr_pipe = TAKE_FD(plumbing.ours[STDERR_FILENO]),
+        .terminal = has_terminal(plan) ? TAKE_FD(plumbing.theirs[STDIN_FILENO]) : -1,
+        .report_pipe = TAKE_FD(plumbing.ours[REPORTS]),
+    };
     return 0;
 }
 

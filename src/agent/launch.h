@@ -1,10 +1,11 @@
 /* Forking and executing a command, without waiting for either.
  *
  * The child is born in its cgroup, so nothing that it does escapes a limit, a freeze or a kill. It
- * gets a session of its own, default signal handling, /dev/null and two pipes, and no other
- * descriptor. It enters its folder and looks for its program only after it has become the user.
+ * gets a session of its own, default signal handling, and three descriptors: /dev/null or a pipe
+ * and two more pipes, or else its controlling terminal. It enters its folder and looks for its
+ * program only after it has become the user.
  *
- * A third pipe tells the agent how that went: it closes at a successful exec, or carries a report.
+ * Another pipe tells the agent how that went: it closes at a successful exec, or carries a report.
  */
 #pragma once
 
@@ -18,13 +19,18 @@ struct launch_plan {
     const struct account *account;
     const char *directory;
     int cgroup; /* its folder */
+    bool takes_input;
+    struct wire_terminal_size terminal; /* zero for none */
 };
 
-/* The reading ends are the caller's to close, and do not block. */
+/* Our ends are the caller's to close, and do not block. With a terminal, the first two are its
+ * master. Those that there are not are -1. */
 struct launched {
     pid_t pid;
+    int stdin_pipe;
     int stdout_pipe;
     int stderr_pipe;
+    int terminal; /* the slave: while it is open, the master does not take the command for gone */
     int report_pipe;
 };
 

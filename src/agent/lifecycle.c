@@ -14,6 +14,7 @@
 #include "agent/output.h"
 #include "agent/process.h"
 #include "agent/reaper.h"
+#include "agent/stream.h"
 #include "agent/workload.h"
 #include "base/file.h"
 
@@ -79,8 +80,10 @@ int lifecycle_thaw(struct channel *channel, const struct message *request, struc
     TRY(reseed(thaw->entropy.data, error));
 
     /* A new identity means a copy, and the readers of the original are not coming back to it. */
-    if (TRY(identity_set(thaw->hostname, thaw->machine_id, error)))
+    if (TRY(identity_set(thaw->hostname, thaw->machine_id, error))) {
         output_forget_absent_readers();
+        streams_forget();
+    }
     connections_note_thaw(thaw->vm);
     TRY(workload_thaw(error));
     channel_reply_done(channel);

@@ -19,7 +19,8 @@
 
 struct output;
 
-/* Takes over the reading ends of both pipes, which must not block. */
+/* Takes over the reading ends of both pipes, which must not block; or a terminal's master, and -1.
+ */
 struct output *output_new(int stdout_pipe, int stderr_pipe);
 
 /* The command has ended: readers get `status` after what is in the pipes now. */

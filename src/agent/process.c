@@ -6,6 +6,7 @@
 
 #include "agent/cgroup.h"
 #include "agent/launch.h"
+#include "agent/terminal.h"
 #include "agent/workload.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -23,10 +24,43 @@ static bool is_unreaped(const struct process *process) {
     return process->pid > 0 && process->phase <= PHASE_RUNNING;
 }
 
+static void answer_input(void *owner) {
+    static const struct error closed = {ERROR_CONFLICT,
+                                        .message = "the process no longer reads its input"};
+    struct process *process = owner;
+    intake_answer(&process->input, MESSAGE_INPUT, process->id, &closed);
+}
+
+static void close_input(struct process *process) {
+    intake_close(&process->input);
+    close_fd(&process->terminal);
+    answer_input(process);
+}
+
+int process_feed(struct process *process, struct channel *channel, const struct wire_write *write,
+                 struct error *error) {
+    if (process->input_kind == INPUT_NONE)
+        return error_set(error, ERROR_INVALID, "the process was started without input");
+    if (process->input_kind == INPUT_TERMINAL && write->end)
+        return error_set(error, ERROR_INVALID, "a terminal's input has no end; send it Ctrl-D");
+
+    TRY(intake_accept(&process->input, channel, write, error));
+    answer_input(process);
+    return 0;
+}
+
+int process_resize(struct process *process, struct wire_terminal_size size, struct error *error) {
+    if (process->input_kind != INPUT_TERMINAL)
+        return error_set(error, ERROR_INVALID, "the process has no terminal");
+    int master = process->input.sink.fd;
+    return master < 0 ? 0 : terminal_resize(master, size, error);
+}
+
 static void end(struct process *process) {
     process->phase = PHASE_ENDED;
     process->status = process->fate;
     output_finish(process->output, &process->status);
+    close_input(process);
     process->callbacks->on_ended(process);
 }
 
@@ -169,6 +203,8 @@ static struct process *process_new(const struct wire_spawn *spawn, const char *h
         .id = text_duplicate(spawn->process_id),
         .directory = resolve_directory(spawn->directory, home),
         .user = text_duplicate(spawn->user),
+        .input.sink.fd = -1,
+        .terminal = -1,
         .report = {.fd = -1, .on_ready = on_report, .owner = process},
         .timeout = {.on_due = on_timeout, .owner = process},
         .kill_timer = {.on_due = finish_kill, .owner = process},
@@ -192,6 +228,7 @@ void process_free(struct process *process) {
     timer_stop(&process->kill_timer);
     timer_stop(&process->tidy_timer);
     watch_close(&process->report);
+    close_input(process);
     output_free(process->output);
 
     text_list_clear(&process->arguments);
@@ -202,8 +239,9 @@ void process_free(struct process *process) {
 }
 DEFINE_AUTO_POINTER(struct process, process_free)
 
-int process_start(const struct wire_spawn *spawn, const struct process_callbacks *callbacks,
-                  struct process **ret_process, struct error *error) {
+int process_start(const struct wire_spawn *spawn, bool takes_input,
+                  const struct process_callbacks *callbacks, struct process **ret_process,
+                  struct error *error) {
     AUTO(account_clear) struct account account = {0};
     TRY(account_find(spawn->user, &account, error));
 
@@ -219,13 +257,19 @@ int process_start(const struct wire_spawn *spawn, const struct process_callbacks
                                .environment = spawn->environment,
                                .account = &account,
                                .directory = process->directory,
-                               .cgroup = cgroup};
+                               .cgroup = cgroup,
+                               .takes_input = takes_input,
+                               .terminal = spawn->terminal};
     struct launched launched;
     TRY(launch_start(&plan, &launched, error));
 
     process->pid = launched.pid;
     LIST_INSERT_HEAD(&unreaped, process, unreaped_entry);
     process->output = output_new(launched.stdout_pipe, launched.stderr_pipe);
+    intake_init(&process->input, launched.stdin_pipe, answer_input, process);
+    process->terminal = launched.terminal;
+    if (takes_input)
+        process->input_kind = launched.terminal < 0 ? INPUT_PIPE : INPUT_TERMINAL;
     process->report.fd = launched.report_pipe;
     TRY(watch_start(&process->report, EPOLLIN, error));
     if (spawn->timeout > 0)

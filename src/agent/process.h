@@ -11,6 +11,7 @@
 
 #include <sys/types.h>
 
+#include "agent/intake.h"
 #include "agent/loop.h"
 #include "agent/output.h"
 #include "base/text_list.h"
@@ -20,6 +21,12 @@ enum process_phase {
     PHASE_RUNNING,
     PHASE_DYING,
     PHASE_ENDED
+};
+
+enum process_input {
+    INPUT_NONE,
+    INPUT_PIPE,
+    INPUT_TERMINAL
 };
 
 struct process;
@@ -42,6 +49,10 @@ struct process {
     struct wire_status status; /* PROCESS_RUNNING until ENDED */
     struct output *output;
 
+    enum process_input input_kind;
+    struct intake input; /* closed once it has ENDED */
+    int terminal;        /* likewise; the slave, if it has one */
+
     enum process_phase phase;
     const struct process_callbacks *callbacks;
     struct cgroup *cgroup; /* NULL once it is gone */
@@ -60,14 +71,21 @@ struct process {
 };
 
 /* No callback comes before this returns. */
-int process_start(const struct wire_spawn *spawn, const struct process_callbacks *callbacks,
-                  struct process **ret_process, struct error *error);
+int process_start(const struct wire_spawn *spawn, bool takes_input,
+                  const struct process_callbacks *callbacks, struct process **ret_process,
+                  struct error *error);
 
 /* For a process that has ENDED or failed to start. */
 void process_free(struct process *process);
 
 /* Points into the process. */
 struct wire_process process_describe(const struct process *process);
+
+/* Serves an INPUT, whose reply may wait. */
+int process_feed(struct process *process, struct channel *channel, const struct wire_write *write,
+                 struct error *error);
+
+int process_resize(struct process *process, struct wire_terminal_size size, struct error *error);
 
 /* Signals its process group; does nothing once the main process is gone. */
 int process_signal(struct process *process, int signal, struct error *error);

@@ -17,6 +17,7 @@ struct subscription {
     struct control *control;
     struct sandbox_id sandbox;
     struct session_id session; /* if it is an attachment's */
+    bool holds;                /* it counts as a reader without one; set before it begins */
     int event;
 };
 

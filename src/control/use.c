@@ -6,7 +6,8 @@ bool use_has_reader(struct control *control, const struct sandbox_id *id) {
     LOCK_SCOPE(&control->lock);
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &control->subscriptions, links) {
-        if (*subscription->session.text && text_equal(subscription->sandbox.text, id->text))
+        bool reads = *subscription->session.text || subscription->holds;
+        if (reads && text_equal(subscription->sandbox.text, id->text))
             return true;
     }
     return false;

@@ -31,6 +31,7 @@ static int create(struct task *task, struct error *error) {
 static int roll_back(struct task *task, struct error *error) {
     TRY(restore_snapshot(task, error));
     task->sandbox.generation++;
+    streams_forget_earlier(task->control, &task->sandbox.id);
     return 0;
 }
 

@@ -123,17 +123,6 @@ void link_forget_client(struct keeper *keeper, struct client *client) {
                    &(struct message){.type = MESSAGE_CLOSE});
 }
 
-/* Other codes would have the server try again, or tell a client that its token is bad. */
-static bool agent_may_report(uint64_t code) {
-    static const bool allowed[ERROR_CODE_COUNT] = {
-        [ERROR_INTERNAL] = true,     [ERROR_INVALID] = true,     [ERROR_TOO_LARGE] = true,
-        [ERROR_FORBIDDEN] = true,    [ERROR_NOT_FOUND] = true,   [ERROR_CONFLICT] = true,
-        [ERROR_PRECONDITION] = true, [ERROR_BUSY] = true,        [ERROR_CAPACITY] = true,
-        [ERROR_UNAVAILABLE] = true,  [ERROR_UNSUPPORTED] = true,
-    };
-    return code < ERROR_CODE_COUNT && allowed[code];
-}
-
 static int accept_reply(struct link *link, const struct frame *frame, struct error *error) {
     struct channel *channel =
         frame->channel <= WIRE_CHANNELS_MAX ? &link->channels[frame->channel] : NULL;
@@ -144,7 +133,8 @@ static int accept_reply(struct link *link, const struct frame *frame, struct err
     AUTO(message_clear) struct message reply = {0};
     TRY(message_decode(frame, &reply, error));
 
-    if (channel->client && reply.type == MESSAGE_FAILURE && !agent_may_report(reply.failure.code))
+    if (channel->client && reply.type == MESSAGE_FAILURE &&
+        !message_agent_may_report(reply.failure.code))
         return error_set(error, ERROR_PROTOCOL, "a failure that is not its to report");
 
     channel->outstanding = 0;

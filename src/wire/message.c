@@ -189,6 +189,16 @@ bool message_outlasts_pause(uint16_t type) {
            type == MESSAGE_READ_WATCHER;
 }
 
+bool message_agent_may_report(uint64_t code) {
+    static const bool allowed[ERROR_CODE_COUNT] = {
+        [ERROR_INTERNAL] = true,     [ERROR_INVALID] = true,     [ERROR_TOO_LARGE] = true,
+        [ERROR_FORBIDDEN] = true,    [ERROR_NOT_FOUND] = true,   [ERROR_CONFLICT] = true,
+        [ERROR_PRECONDITION] = true, [ERROR_BUSY] = true,        [ERROR_CAPACITY] = true,
+        [ERROR_UNAVAILABLE] = true,  [ERROR_UNSUPPORTED] = true,
+    };
+    return code < ERROR_CODE_COUNT && allowed[code];
+}
+
 bool message_answers(uint16_t reply, uint16_t request) {
     const struct message_rule *rule = rule_for(request);
     return rule->receiver != RECEIVER_NONE && (reply == MESSAGE_FAILURE || reply == rule->reply);

@@ -333,6 +333,10 @@ enum message_receiver message_receiver(uint16_t type);
 /* Whether a request that meets a paused VM waits for it, and does not fail. */
 bool message_outlasts_pause(uint16_t type);
 
+/* Whether an agent's FAILURE may have this code. Others would have the server try again, or tell a
+ * client that its token is bad. */
+bool message_agent_may_report(uint64_t code);
+
 /* Whether `reply` may answer `request`. */
 bool message_answers(uint16_t reply, uint16_t request);
 

@@ -1,0 +1,2 @@
+#include "agent/dial.h"
+#include "agent/stream.h"
