@@ -128,6 +128,7 @@ static int serve(struct server *server, struct error *error) {
         .max_sandboxes = settings->max_sandboxes,
         .max_snapshots = settings->max_snapshots,
         .displace_after = settings->displace_after,
+        .registries = {server->egress.settings, settings->local_registries, settings->registry_ca},
         .egress_profiles = server->egress.profiles,
         .seed_network_policy = server->egress.seed_policy,
         .credential_refresh = settings->credential_refresh,

@@ -4,6 +4,7 @@
 #include "cli/places.h"
 #include "cli/settings.h"
 #include "model/duration.h"
+#include "oci/access.h"
 
 static bool is_listen_address(const char *text) {
     const char *colon = strrchr(text, ':');

@@ -12,6 +12,7 @@
 #include "model/sandbox.h"
 #include "model/snapshot.h"
 #include "model/token.h"
+#include "oci/access.h"
 #include "wire/call.h"
 
 struct control;
@@ -28,7 +29,8 @@ struct control_settings {
     unsigned credential_refresh; /* seconds */
     const struct key *key;       /* the installation's; needed only by control_new() */
 
-    /* Both are borrowed. */
+    /* These are borrowed. */
+    struct registry_access registries;
     struct egress_profiles egress_profiles;
     const char *seed_network_policy; /* from network_policy_normalize(); may be NULL */
 };

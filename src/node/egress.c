@@ -33,7 +33,7 @@ int gateway_connect(struct node *node, const struct sandbox_id *id, struct gatew
     return 0;
 }
 
-static int list_own_addresses(struct destination_list *list, struct error *error) {
+int node_list_own_addresses(struct destination_list *list, struct error *error) {
     struct ifaddrs *interfaces = NULL;
     if (getifaddrs(&interfaces) < 0)
         return error_system(error, "cannot list the host's addresses");
@@ -53,7 +53,7 @@ static int configure(struct node *node, const struct sandbox_id *id, const struc
     TRY(node->egress.describe(node->egress.context, model, &order, error));
 
     AUTO(destination_list_clear) struct destination_list own = {0};
-    TRY(list_own_addresses(&own, error));
+    TRY(node_list_own_addresses(&own, error));
     struct egress_settings settings = node->settings.egress;
     settings.own = own;
     AUTO(secret_clear) struct secret rules = {

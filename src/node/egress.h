@@ -42,6 +42,9 @@ void node_set_egress_hooks(struct node *node, const struct egress_hooks *hooks);
 /* ERROR_PRECONDITION, with the remedy, if this host cannot give sandboxes a network. */
 int node_check_network(const struct node *node, struct error *error);
 
+/* Appends the addresses that this host has now. */
+int node_list_own_addresses(struct destination_list *list, struct error *error);
+
 /* ---- These do nothing for a sandbox that has no VM, or whose VM has no card ---- */
 
 /* Returns once its gateway enforces what the hook says now, on open connections too. A gateway that

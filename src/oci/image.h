@@ -58,6 +58,8 @@ struct image_source {
 int image_resolve(const struct image_source *source, const struct buffer *document,
                   struct image *ret_image, struct error *error);
 
-/* The last step of that, for an image whose layers are already listed. */
+/* For an image that has no manifest: makes its layers, which the caller fills in, and then reads
+ * its configuration. */
+int image_make_layers(struct image *image, size_t count, struct error *error);
 int image_configure(struct image *image, const struct buffer *configuration,
                     const char *architecture, struct error *error);

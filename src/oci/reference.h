@@ -4,6 +4,7 @@
 #include "base/crypto.h"
 
 #define DOCKER_HUB "docker.io"
+#define DOCKER_HUB_HOST "registry-1.docker.io" /* where it answers */
 #define DIGEST_PREFIX "sha256:"
 
 /* Every part is printable ASCII, and safe in a URL. */

@@ -1,0 +1,14 @@
+#include "control/pulls.h"
+
+#include "control/internal.h"
+#include "node/egress.h"
+
+int control_pull_image(struct control *control, const struct pull *pull, struct image *ret_image,
+                       struct error *error) {
+    AUTO(destination_list_clear) struct destination_list own = {0};
+    TRY(node_list_own_addresses(&own, error));
+
+    struct registry_access access = control->settings.registries;
+    access.egress.own = own;
+    return pull_image(&access, pull, ret_image, error);
+}
