@@ -1,0 +1,1 @@
+    [MESSAGE_RUN_TOOL] = {tools_run, false},

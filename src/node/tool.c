@@ -1,0 +1,44 @@
+#include "node/tool.h"
+
+struct message tool_request(const struct stream_id *id, const char *user,
+                            const struct text_list *arguments) {
+    return (struct message){
+        MESSAGE_RUN_TOOL,
+        .run_tool = {id->text, user,
+                     .arguments = {(const char *const *)arguments->items, arguments->count}},
+    };
+}
+
+static int await_outcome(struct guest_stream *stream, struct buffer *output, int client_socket,
+                         struct deadline deadline, struct error *error) {
+    struct wire_bytes piece;
+    while (TRY(guest_stream_read(stream, client_socket, deadline, &piece, error))) {
+        if (deadline_passed(deadline))
+            return error_set(error, ERROR_TIMED_OUT, "the guest tool did not end in time");
+        if (!output)
+            continue;
+
+        buffer_append(output, piece.data, piece.length);
+        if (output->failed)
+            return error_set(error, ERROR_PROTOCOL, "the guest tool printed over %zu bytes",
+                             output->limit);
+    }
+    return 0;
+}
+
+/* A tool that no longer reads has an outcome, which says more than the failed write does. */
+int tool_feed(struct guest_stream *stream, const void *bytes, size_t length, int client_socket,
+              struct deadline deadline, struct error *error) {
+    int result = guest_stream_write(stream, bytes, length, client_socket, deadline, error);
+    return result == -ERROR_CONFLICT && !error_find_detail(error, "reason")
+               ? await_outcome(stream, NULL, client_socket, deadline, error)
+               : result;
+}
+
+int tool_finish(struct guest_stream *stream, struct buffer *output, int client_socket,
+                struct deadline deadline, struct error *error) {
+    int result = guest_stream_end(stream, client_socket, deadline, error);
+    if (result < 0 && (result != -ERROR_CONFLICT || error_find_detail(error, "reason")))
+        return result;
+    return await_outcome(stream, output, client_socket, deadline, error);
+}
