@@ -27,6 +27,7 @@ void api_call_clear(struct api_call *call) {
     route_match_clear(&call->match);
     url_query_clear(&call->query);
     buffer_clear(&call->body);
+    free(call->token_protocol);
 }
 
 bool api_call_answer_preflight(struct api_call *call) {
@@ -56,10 +57,11 @@ int api_call_route(struct api_call *call, const struct route *routes, const char
         call->refusal_status = 405;
     }
     TRY(found);
-    TRY(url_query_parse(call->request->query, &call->query, error));
+    if (!call->match.rest)
+        TRY(url_query_parse(call->request->query, &call->query, error));
 
     const struct route *route = call->match.route;
-    if (!route->needs_idempotency_key)
+    if (!(route->flags & ROUTE_NEEDS_KEY))
         return 0;
 
     snprintf(call->idempotency_scope, sizeof call->idempotency_scope, "%s %s", route->method,

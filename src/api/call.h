@@ -24,7 +24,10 @@ struct api_call {
     struct idempotency idempotency; /* if the route needs a key */
     char idempotency_scope[128];
 
-    struct session session; /* on the data plane: what the attach token is good for */
+    /* On the data plane. */
+    struct session session;      /* what the attach token is good for */
+    char *token_protocol;        /* the Sec-WebSocket-Protocol entry that held the token, or NULL */
+    struct websocket *websocket; /* if it had to be accepted to get the token; borrowed */
 
     /* From api_call_read_body(). */
     struct buffer body;

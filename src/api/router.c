@@ -34,24 +34,45 @@ static bool segment_fits(const char *pattern, size_t length, const char *segment
     return true;
 }
 
-/* `parameters` may be NULL. */
-static enum fit path_fit(const struct route *route, const struct text_list *segments,
-                         struct text_list *parameters) {
-    const char *pattern = route->path;
-
+/* `parameters` may be NULL. Returns what is left of the pattern, or NULL if it does not fit. */
+static const char *segments_fit(const char *pattern, const struct text_list *segments,
+                                struct text_list *parameters) {
     for (size_t i = 0; i < segments->count; i++) {
         if (*pattern++ != '/')
-            return FIT_NONE;
+            return NULL;
 
         size_t length = strcspn(pattern, "/");
         if (!segment_fits(pattern, length, segments->items[i], parameters))
-            return FIT_NONE;
+            return NULL;
         pattern += length;
     }
+    return pattern;
+}
 
-    if (*pattern)
+static enum fit path_fit(const struct route *route, const struct text_list *segments,
+                         struct text_list *parameters) {
+    const char *left = segments_fit(route->path, segments, parameters);
+    if (!left || *left)
         return FIT_NONE;
     return strchr(route->path, ':') ? FIT_ACTION : FIT_PLAIN;
+}
+
+/* For a route that ends with ROUTE_REST. */
+static bool match_start(const struct route *route, const char *path, struct route_match *match) {
+    const char *rest = path;
+    for (const char *c = strchr(route->path + 1, '/'); c && *rest; c = strchr(c + 1, '/'))
+        rest += 1 + strcspn(rest + 1, "/");
+
+    AUTO_FREE char *start = text_from_bytes(path, (size_t)(rest - path));
+    AUTO(text_list_clear) struct text_list segments = {0};
+    if (url_split_path(start, &segments, NULL) < 0 ||
+        !text_equal(segments_fit(route->path, &segments, NULL) ?: "", ROUTE_REST))
+        return false;
+
+    segments_fit(route->path, &segments, &match->parameters);
+    match->route = route;
+    match->rest = rest;
+    return true;
 }
 
 static int refuse_method(const struct route *routes, const struct text_list *segments, enum fit fit,
@@ -70,6 +91,10 @@ static int refuse_method(const struct route *routes, const struct text_list *seg
 
 int route_find(const struct route *routes, const char *method, const char *path,
                struct route_match *match, struct error *error) {
+    for (const struct route *route = routes; route->method; route++)
+        if (text_equal(route->method, ROUTE_ANY_METHOD) && match_start(route, path, match))
+            return 0;
+
     AUTO(text_list_clear) struct text_list segments = {0};
     TRY(url_split_path(path, &segments, error));
 

@@ -9,12 +9,22 @@ struct api_call;
 /* Answers the call, or fails without having answered. */
 typedef int route_handler(struct api_call *call, struct error *error);
 
+/* A route that passes requests on has the first as its method, and the second at the end of its
+ * path. That fits whatever follows, or nothing; neither it nor the query is decoded or checked. */
+#define ROUTE_ANY_METHOD "*"
+#define ROUTE_REST "/{path}"
+
+enum route_flag {
+    ROUTE_NEEDS_KEY = 1,    /* an Idempotency-Key */
+    ROUTE_STREAMS_BODY = 2, /* the handler reads the request's body itself */
+};
+
 /* A table of them ends with a zeroed one. */
 struct route {
     const char *method; /* GET also serves HEAD */
     const char *path;   /* a segment is a word, "{name}", or, if it is the last, "{name}:action" */
     route_handler *handle;
-    bool needs_idempotency_key;
+    unsigned flags;
     int argument; /* for a handler that serves several routes */
 };
 
@@ -22,6 +32,7 @@ struct route {
 struct route_match {
     const struct route *route;
     struct text_list parameters; /* decoded, in the path's order */
+    const char *rest;            /* for ROUTE_REST: the end of the path given, "" or from a slash */
     char allowed_methods[64];    /* set if the path exists but lacks the method: an Allow header */
 };
 

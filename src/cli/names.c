@@ -83,7 +83,9 @@ int names_find_credential(struct remote *remote, const char *text, struct creden
 int names_find_process(struct remote *remote, const struct sandbox_id *sandbox, const char *text,
                        struct session_id *ret_id, struct error *error) {
     AUTO_FREE char *collection = text_format("/v1/sandboxes/%s/processes", sandbox->text);
-    return find(remote, &process_naming, collection, text, ret_id->text, error);
+    struct naming naming = process_naming;
+    naming.id_prefix = session_id_prefix(text);
+    return find(remote, &naming, collection, text, ret_id->text, error);
 }
 
 int names_complete_snapshot(struct remote *remote, const char *text, char **ret_name,

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "cli/endpoints.h"
 #include "http/client.h"
-#include "model/id.h"
+#include "model/session.h"
 
 struct remote {
     struct client *client;

@@ -1,5 +1,7 @@
 /* Who may call: management tokens and attach tokens. */
 #include "control/internal.h"
+#include "control/sessions.h"
+#include "store/sessions.h"
 
 int control_authenticate(struct control *control, const char *token, struct error *error) {
     struct digest hash = digest_of_text(token);
@@ -36,6 +38,9 @@ int control_authenticate_session(struct control *control, const struct session_i
     struct digest hash = digest_of_text(token);
     if (!digest_equal(&hash, &session.token_hash))
         return error_set(error, ERROR_UNAUTHORIZED, "the token is not this session's");
+    if (session.state == SESSION_REVOKED)
+        return error_set_detail(error, ERROR_UNAUTHORIZED, "reason", "revoked",
+                                "session %s was revoked", id->text);
     if (clock_wall() >= MIN(session.token_expires_at, session.expires_at))
         return error_set(error, ERROR_UNAUTHORIZED,
                          "the attach token has expired; get another with POST "

@@ -2,20 +2,18 @@
  *
  * The agent keeps the output, and this only ever asks for it "from offset N". So whatever cuts the
  * conversation (a pause, a suspension, a reset of the link), the remedy is to ask again. */
+#include "control/attachment.h"
+
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/egress.h"
+#include "store/sessions.h"
 #include "wire/guest_trust.h"
 
-#define STREAMS_PER_SANDBOX_MAX 512
-
-/* A client that comes straight back may be here before its old connection's end has been noticed.
- */
-#define HANDOVER_PATIENCE SECOND
-
 struct attachment {
+    struct session_hold *hold;
     struct subscription subscription;
     struct session_id process;
     int64_t generation; /* of the sandbox, to which the offset belongs */
@@ -34,23 +32,19 @@ static void rewind_output(struct attachment *attachment) {
         attachment->offset = UINT64_MAX;
 }
 
-static int take_place(struct subscription *own, const struct session_id *session,
-                      struct error *error) {
-    LOCK_SCOPE(&own->control->lock);
-    size_t streams = 0;
-    struct subscription *other = NULL;
-    LIST_FOREACH(other, &own->control->subscriptions, links) {
-        if (text_equal(other->session.text, session->text))
-            return error_set_detail(error, ERROR_CONFLICT, "reason", "already_attached",
-                                    "another client is attached to session %s", session->text);
-        streams += *other->session.text && text_equal(other->sandbox.text, own->sandbox.text);
-    }
+/* From now on the sandbox has a reader, which keeps it from idling. */
+static void become_reader(struct subscription *subscription, const struct session_id *session) {
+    LOCK_SCOPE(&subscription->control->lock);
+    subscription->session = *session;
+}
 
-    if (streams >= STREAMS_PER_SANDBOX_MAX)
-        return error_set(error, ERROR_BUSY, "sandbox %s has %d streams open", own->sandbox.text,
-                         STREAMS_PER_SANDBOX_MAX);
-    own->session = *session;
-    return 0;
+/* A failure to record it costs only the accuracy of a listing. */
+static void note_state(struct attachment *attachment, enum session_state state) {
+    struct store *store = attachment->subscription.control->store;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    if (transaction_begin(store, STORE_LAZY, &transaction, NULL) >= 0 &&
+        store_set_session_state(store, &attachment->subscription.session, state, NULL) >= 0)
+        transaction_commit(&transaction, NULL);
 }
 
 /* Later ones win: Berth's own, the sandbox's, and the command's. */
@@ -69,38 +63,48 @@ static int gather_environment(struct control *control, const struct sandbox *san
 static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
                  const struct command *command, struct error *error) {
     struct subscription *subscription = &attachment->subscription;
-    struct store *store = subscription->control->store;
     AUTO(text_list_clear) struct text_list environment = {0};
     TRY(gather_environment(subscription->control, sandbox, command, &environment, error));
 
     struct message request = {
-        MESSAGE_SPAWN,
-        .spawn = {subscription->session.text, wire_texts_of(&command->arguments),
-                  wire_texts_of(&environment), command->directory,
-                  command->user ?: sandbox->release.user, (uint64_t)command->timeout},
+        command->takes_input ? MESSAGE_SPAWN_WITH_INPUT : MESSAGE_SPAWN,
+        .spawn = {subscription->session.text,
+                  wire_texts_of(&command->arguments),
+                  wire_texts_of(&environment),
+                  command->directory,
+                  command->user ?: sandbox->release.user,
+                  (uint64_t)command->timeout,
+                  {command->terminal.columns, command->terminal.rows}},
     };
-    TRY(agent_ask(subscription, &request, &attachment->call, error));
+    int result = agent_ask(subscription, &request, &attachment->call, error);
+    if (result == -ERROR_NOT_FOUND || result == -ERROR_FORBIDDEN)
+        note_state(attachment, SESSION_FAILED);
+    if (result == -ERROR_UNSUPPORTED)
+        return error_set(error, ERROR_PRECONDITION,
+                         "sandbox %s runs an agent from before processes took input; stop and "
+                         "start it, or make a new one",
+                         sandbox->id.text);
+    return result;
+}
 
-    /* A power cut could undo this, but would take the process too, and abandon the session. */
-    AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(store, STORE_LAZY, &transaction, error));
-    TRY(store_mark_session_started(store, &subscription->session, error));
-    return transaction_commit(&transaction, error);
+static int find_process(struct attachment *attachment, struct error *error) {
+    struct message request = {MESSAGE_GET_PROCESS, .process_name = {attachment->process.text}};
+    int result = agent_ask(&attachment->subscription, &request, &attachment->call, error);
+    if (result == -ERROR_NOT_FOUND)
+        note_state(attachment, SESSION_CLOSED);
+    return result;
 }
 
 int control_attach(struct control *control, const struct session *session, uint64_t offset,
-                   struct attachment **ret_attachment, struct error *error) {
+                   bool client_has_input, struct attachment **ret_attachment, struct error *error) {
     AUTO(attachment_free) struct attachment *attachment = NEW(struct attachment);
     struct subscription *subscription = &attachment->subscription;
     attachment->call = CALL_ON(-1);
     attachment->offset = offset;
     attachment->process = session->process;
+    TRY(control_hold_session(control, session, &attachment->hold, error));
     TRY(subscription_begin(control, &session->sandbox, subscription, error));
-
-    struct deadline deadline = deadline_in(HANDOVER_PATIENCE);
-    for (int result; (result = take_place(subscription, &session->id, error)) < 0;)
-        if (result != -ERROR_CONFLICT || subscription_wait(subscription, -1, deadline, NULL) < 0)
-            return result;
+    become_reader(subscription, &session->id);
 
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(sandbox_use(control, &session->sandbox, IDLE_SINCE_COMMAND, error));
@@ -113,12 +117,18 @@ int control_attach(struct control *control, const struct session *session, uint6
         rewind_output(attachment);
 
     AUTO(command_clear) struct command command = {0};
-    struct message find = {MESSAGE_GET_PROCESS, .process_name = {session->process.text}};
-    TRY(TRY(store_get_command(control->store, &session->id, &command, error))
-            ? spawn(attachment, &sandbox, &command, error)
-            : agent_ask(subscription, &find, &attachment->call, error));
+    int is_first = TRY(store_get_command(control->store, &session->id, &command, error));
+    command.takes_input &= client_has_input;
+    TRY(session_hold_check(attachment->hold, error));
+    TRY(is_first ? spawn(attachment, &sandbox, &command, error) : find_process(attachment, error));
 
-    attachment->pid = (uint32_t)attachment->call.reply.process.pid;
+    /* A power cut could undo this, but would take the process too, and abandon the session. */
+    const struct wire_process *process = &attachment->call.reply.process;
+    bool running = process->status.state == PROCESS_RUNNING;
+    TRY(session_note_connection(control, &session->id, running ? SESSION_OPEN : SESSION_CLOSED,
+                                error));
+
+    attachment->pid = (uint32_t)process->pid;
     *ret_attachment = TAKE_POINTER(attachment);
     return 0;
 }
@@ -127,11 +137,17 @@ uint32_t attachment_pid(const struct attachment *attachment) {
     return attachment->pid;
 }
 
+const struct session_hold *attachment_hold(const struct attachment *attachment) {
+    return attachment->hold;
+}
+
 static int reconnect(struct attachment *attachment, int client_socket, struct deadline deadline,
                      struct error *error) {
     struct subscription *subscription = &attachment->subscription;
     struct control *control = subscription->control;
     for (;; attachment->cut = false) {
+        TRY(session_hold_check(attachment->hold, error));
+
         AUTO(sandbox_clear) struct sandbox sandbox = {0};
         TRY(store_get_sandbox(control->store, &subscription->sandbox, &sandbox, error));
         if (!sandbox_state_keeps_processes(sandbox.state))
@@ -160,8 +176,11 @@ static int await_output(struct attachment *attachment, int client_socket, struct
     struct call *call = &attachment->call;
     int result = call->outstanding ? 0 : request_output(attachment, error);
     if (result >= 0) {
-        struct pollfd fds[] = {{call->socket, POLLIN, 0}, {client_socket, POLLRDHUP, 0}};
+        struct pollfd fds[] = {{call->socket, POLLIN, 0},
+                               {client_socket, POLLRDHUP, 0},
+                               {session_hold_fd(attachment->hold), POLLIN, 0}};
         TRY(io_poll(fds, ARRAY_SIZE(fds), deadline, error));
+        TRY(session_hold_check(attachment->hold, error));
         if (fds[1].revents)
             return error_set(error, ERROR_DISCONNECTED, "the client has gone");
         result = call_receive(call, deadline, error);
@@ -202,6 +221,8 @@ int attachment_read(struct attachment *attachment, int client_socket, struct dea
      */
     if (output->status.state == PROCESS_RUNNING)
         request_output(attachment, NULL);
+    else
+        note_state(attachment, SESSION_CLOSED);
     *ret_output = output;
     return 0;
 }
@@ -214,9 +235,8 @@ void attachment_free(struct attachment *attachment) {
     struct control *control = subscription->control;
     subscription_end(subscription);
     call_close(&attachment->call);
-    if (*subscription->session.text) {
+    if (*subscription->session.text)
         use_end(control, &subscription->sandbox, NULL);
-        control_announce(control, &subscription->sandbox);
-    }
+    session_hold_free(attachment->hold);
     free(attachment);
 }

@@ -42,6 +42,10 @@ int audit_operation(struct audit *audit, const struct operation *operation,
 int audit_command(struct audit *audit, const struct session *session, const struct command *command,
                   struct error *error);
 
+/* For a revocation, and for the making of a session that has no command. */
+int audit_session(struct audit *audit, const struct session *session, const char *action,
+                  struct error *error);
+
 /* ---- Outside any transaction ---- */
 
 /* Adds what a gateway reports, in one lazy transaction. Equal records become one, with a "count".

@@ -80,6 +80,21 @@ int audit_command(struct audit *audit, const struct session *session, const stru
     set_text(event, "user", command->user);
     set_text(event, "cwd", command->directory);
     set_environment(event, &command->environment);
+    if (command->takes_input)
+        set_text(event, "input", session->has_terminal ? "terminal" : "pipe");
+    set_text(event, "session_id", session->id.text);
+    return audit_append(audit, &session->sandbox, AUDIT_COMMAND, event, error);
+}
+
+int audit_session(struct audit *audit, const struct session *session, const char *action,
+                  struct error *error) {
+    const struct session_target *target = &session->target;
+    AUTO_FREE char *port = NULL;
+    if (session_kind_has_port(session->kind))
+        port = text_format("%s:%u", session_protocol_name(target->protocol), target->port);
+
+    json_t *event = new_event(action, "done");
+    set_text(event, "target", port ?: target->path);
     set_text(event, "session_id", session->id.text);
     return audit_append(audit, &session->sandbox, AUDIT_COMMAND, event, error);
 }

@@ -193,4 +193,8 @@ int await_running(struct subscription *subscription, struct sandbox *sandbox,
 int agent_ask(struct subscription *subscription, const struct message *request, struct call *call,
               struct error *error);
 
+/* The same for a request on its own, which counts as access. */
+int agent_ask_once(struct control *control, const struct sandbox_id *id,
+                   const struct message *request, struct call *call, struct error *error);
+
 #include "parts/control_declarations.inc"

@@ -3,6 +3,7 @@
 #include "control/egress.h"
 #include "control/task.h"
 #include "store/policies.h"
+#include "store/sessions.h"
 
 /* After a stage of an idle policy has failed, for want of disk space, say. */
 #define IDLE_RETRY_DELAY MINUTE

@@ -60,8 +60,8 @@ int agent_ask(struct subscription *subscription, const struct message *request, 
     return not_ready(&sandbox.id, error);
 }
 
-static int ask_once(struct control *control, const struct sandbox_id *id,
-                    const struct message *request, struct call *call, struct error *error) {
+int agent_ask_once(struct control *control, const struct sandbox_id *id,
+                   const struct message *request, struct call *call, struct error *error) {
     AUTO(subscription_end) struct subscription subscription = {0};
     TRY(subscription_begin(control, id, &subscription, error));
     TRY(sandbox_use(control, id, IDLE_SINCE_ACCESS, error));
@@ -72,13 +72,13 @@ int control_get_process(struct control *control, const struct sandbox_id *id,
                         const char *process_id, struct call *call, struct error *error) {
     TRY(process_id_check(process_id, error));
     struct message request = {MESSAGE_GET_PROCESS, .process_name = {process_id}};
-    return ask_once(control, id, &request, call, error);
+    return agent_ask_once(control, id, &request, call, error);
 }
 
 int control_list_processes(struct control *control, const struct sandbox_id *id, const char *after,
                            size_t limit, struct call *call, struct error *error) {
     struct message request = {MESSAGE_LIST_PROCESSES, .list_processes = {after, limit}};
-    return ask_once(control, id, &request, call, error);
+    return agent_ask_once(control, id, &request, call, error);
 }
 
 int control_signal_process(struct control *control, const struct sandbox_id *id,
@@ -91,7 +91,7 @@ int control_signal_process(struct control *control, const struct sandbox_id *id,
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(control_get_process(control, id, process_id, &call, error));
     struct message request = {MESSAGE_SIGNAL, .signal = {process_id, (uint64_t)signal}};
-    return ask_once(control, id, &request, &call, error);
+    return agent_ask_once(control, id, &request, &call, error);
 }
 
 int control_kill_process(struct control *control, const struct sandbox_id *id,
@@ -99,5 +99,5 @@ int control_kill_process(struct control *control, const struct sandbox_id *id,
     TRY(process_id_check(process_id, error));
     AUTO(call_close) struct call call = CALL_ON(-1);
     struct message request = {MESSAGE_KILL, .process_name = {process_id}};
-    return ask_once(control, id, &request, &call, error);
+    return agent_ask_once(control, id, &request, &call, error);
 }

@@ -1,11 +1,15 @@
-/* A command, and the session through which a client attaches to it. */
+/* A command: what a process is to be started with. */
 #pragma once
 
-#include "base/crypto.h"
 #include "base/text_list.h"
-#include "model/id.h"
+#include "model/session.h"
 
 #define COMMAND_ARGUMENTS_MAX 4096
+
+struct terminal_size {
+    uint16_t columns;
+    uint16_t rows;
+};
 
 /* Owns all its members. */
 struct command {
@@ -14,6 +18,8 @@ struct command {
     char *directory;              /* NULL: the user's home */
     char *user;                   /* NULL: the template's */
     int64_t timeout;              /* milliseconds; 0 for none */
+    bool takes_input;
+    struct terminal_size terminal; /* zero for none; a command with one takes input */
 };
 
 /* Checks the arguments, the directory and the user; errors name the API's fields. */
@@ -24,15 +30,3 @@ DEFINE_AUTO_VALUE(struct command, command_clear)
 
 /* A process's id is opaque text of 1 to 128 bytes. For a command, it is the session's id. */
 int process_id_check(const char *process_id, struct error *error);
-
-struct session {
-    struct session_id id;
-    struct sandbox_id sandbox;
-    struct session_id process; /* its own id, unless the process came from another sandbox */
-    bool started;
-    bool rewound; /* the sandbox was rolled back since its output was last read */
-    struct digest token_hash;
-    int64_t token_expires_at;
-    int64_t created_at;
-    int64_t expires_at;
-};

@@ -28,7 +28,6 @@ int id_parse(const char *prefix, const char *field, const char *text, char ret_t
 
 DEFINE_ID(sandbox_id, "sbx_")
 DEFINE_ID(operation_id, "op_")
-DEFINE_ID(session_id, "proc_")
 DEFINE_ID(request_id, "req_")
 DEFINE_ID(base_id, "base_")
 DEFINE_ID(snapshot_id, "snap_")

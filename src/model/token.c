@@ -5,7 +5,8 @@
 
 #define SECRET_SIZE ((size_t)32)
 
-static const char *const prefixes[] = {[TOKEN_MANAGEMENT] = "", [TOKEN_ATTACH] = "dpt_"};
+static const char *const prefixes[] = {
+    [TOKEN_MANAGEMENT] = "", [TOKEN_ATTACH] = TOKEN_ATTACH_PREFIX};
 
 struct token token_generate(enum token_kind kind) {
     uint8_t secret[SECRET_SIZE];

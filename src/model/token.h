@@ -4,6 +4,9 @@
 
 #include "base/macros.h"
 
+#define TOKEN_ATTACH_PREFIX "dpt_"
+#define TOKEN_ATTACH_LENGTH 68
+
 enum token_kind {
     TOKEN_MANAGEMENT, /* 64 hex digits */
     TOKEN_ATTACH,     /* "dpt_" and 64 hex digits */

@@ -1,4 +1,4 @@
-/* The records that must survive: sandboxes, snapshots, operations, sessions, templates and keys.
+/* The records that must survive: sandboxes, snapshots, operations, templates and keys.
  *
  * Any thread may call. A function outside a transaction is a durable transaction of its own. A
  * getter fails with ERROR_NOT_FOUND, in words fit for a client. */
@@ -172,41 +172,6 @@ int store_list_sandbox_events(struct store *store, const struct sandbox_id *id, 
                               size_t limit, struct event_page *ret_page, struct error *error);
 int store_has_events(struct store *store, const struct sandbox_id *id, struct error *error);
 
-/* ---- Sessions ---- */
-
-int store_add_session(struct store *store, const struct session *session,
-                      const struct command *command, struct error *error);
-int store_get_session(struct store *store, const struct session_id *id, struct session *ret_session,
-                      struct error *error);
-/* Returns whether the sandbox has a session with that id, or for that process. */
-int store_find_session(struct store *store, const struct sandbox_id *sandbox,
-                       const struct session_id *name, struct session *ret_session,
-                       struct error *error);
-
-/* Writes its own expiry too. */
-int store_update_session_token(struct store *store, const struct session *session,
-                               struct error *error);
-
-/* Returns 0 if the session has started: its command is not kept after that. */
-int store_get_command(struct store *store, const struct session_id *id, struct command *ret_command,
-                      struct error *error);
-int store_mark_session_started(struct store *store, const struct session_id *id,
-                               struct error *error);
-
-/* The first sets `rewound` on a sandbox's started sessions. The second clears it on one, unless the
- * sandbox has left that generation. */
-int store_rewind_sessions(struct store *store, const struct sandbox_id *id, struct error *error);
-int store_mark_session_in_step(struct store *store, const struct session_id *id, int64_t generation,
-                               struct error *error);
-
-/* For a sandbox that has lost its processes: none of its commands may start any more. */
-int store_abandon_sessions(struct store *store, const struct sandbox_id *id, struct error *error);
-
-/* How many of a sandbox's have not started. Drops first those whose token expired before `since`.
- */
-int store_count_pending_sessions(struct store *store, const struct sandbox_id *id, int64_t since,
-                                 struct error *error);
-
 /* ---- Templates ---- */
 
 int store_publish_template(struct store *store, const char *name, const char *tag,
@@ -242,6 +207,6 @@ int store_get_receipt(struct store *store, const struct digest *key, struct rece
 int store_add_receipt(struct store *store, const struct digest *key, const struct receipt *receipt,
                       int64_t expires_at, struct error *error);
 
-/* Drops expired receipts, expired sessions that never started, the oldest sessions of a sandbox
- * that has very many, and the operations that ended before `ended_before`. */
+/* Drops expired receipts, what store_expire_sessions() does, and the operations that ended before
+ * `ended_before`. */
 int store_expire(struct store *store, int64_t ended_before, struct error *error);

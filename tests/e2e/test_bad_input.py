@@ -103,7 +103,7 @@ BAD_COMMANDS = [
     *((400, "env", {"env": {bad: "x"}}) for bad in ("", "1A", "A=B", "A-B")),
     (422, "user", {"user": 0}),
     (422, "stdin", {"stdin": "yes"}),
-    (400, "pty", {"pty": {"cols": 80, "rows": 24}}),
+    *((400, "pty", {"pty": {"cols": bad, "rows": 24}}) for bad in (0, 65536, "80", None)),
     *(
         (422, "timeout", {"timeout": bad})
         for bad in (30, "30", "0s", "-1s", "1 s", "1ms", "1e3s", "1h30m", "1234567890s")

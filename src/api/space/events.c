@@ -1,64 +1,48 @@
-/* The handler for a session's event stream. */
-#include "api/call.h"
-#include "api/space/errors.h"
-#include "api/space/frames.h"
+/* The handler for a process's stream, as server-sent events or on a WebSocket. */
 #include "api/space/routes.h"
-#include "base/text.h"
+#include "api/space/session_stream.h"
+#include "control/attachment.h"
 
-/* Leaves the last frames in the batch, to go out with the end of the response. */
-static int relay_output(struct api_call *call, struct attachment *attachment, struct frames *frames,
+/* Leaves the last frames to go out with the end of the stream. */
+static int relay_output(struct attachment *attachment, struct session_stream *stream,
                         struct error *error) {
     for (;;) {
-        /* Only the client can fail a write, and it is past being told why. */
-        if (sse_writer_flush(frames->writer, error) < 0)
-            return frames->writer->batch.failed ? -ERROR_INTERNAL : 0;
+        TRY(session_stream_flush(stream, error));
 
         const struct wire_output *output = NULL;
-        int result = attachment_read(attachment, http_exchange_socket(call->exchange),
-                                     frames->writer->keep_alive_due, &output, error);
+        int result = attachment_read(attachment, session_stream_socket(stream),
+                                     session_stream_keep_alive_due(stream), &output, error);
         if (result == -ERROR_TIMED_OUT)
             continue;
-        if (result == -ERROR_DISCONNECTED)
-            return 0;
         TRY(result);
 
-        frames_add_output(frames, output);
-        if (output->status.state != PROCESS_RUNNING)
+        /* The input or the signal that ended the process is answered before `closed`. */
+        bool last = output->status.state != PROCESS_RUNNING;
+        if (last)
+            session_stream_stop_listening(stream);
+        frames_add_output(session_stream_frames(stream), output);
+        if (last)
             return 0;
     }
 }
 
-static void stream_process(struct api_call *call, struct attachment *attachment,
-                           struct sse_writer *writer) {
-    struct frames frames = {.writer = writer, .process_id = call->session.process.text};
-    frames_add_start(&frames, &call->session.id, attachment_pid(attachment));
-
-    struct error failure = {0};
-    if (relay_output(call, attachment, &frames, &failure) >= 0)
-        return;
-
-    if (space_error_form(PLANE_DATA, &failure).status >= 500)
-        api_call_log(call, &failure);
-    frames_add_failure(&frames, &failure);
-}
-
-int space_stream_events(struct api_call *call, struct error *error) {
+int space_stream_process(struct api_call *call, struct error *error) {
     uint64_t last_event_id = 0;
     TRY(header_last_event_id(call->request, &last_event_id, error));
 
-    /* Attaching starts the process, which HEAD must not do. */
     AUTO(attachment_free) struct attachment *attachment = NULL;
-    if (!text_equal(call->request->method, "HEAD"))
-        TRY(control_attach(call->control, &call->session, frames_offset_after(last_event_id),
-                           &attachment, error));
+    TRY(control_attach(call->control, &call->session, frames_offset_after(last_event_id),
+                       session_stream_is_websocket(call), &attachment, error));
+    AUTO(session_stream_free) struct session_stream *stream = NULL;
+    TRY(session_stream_open(call, attachment_hold(attachment), &stream, error));
 
-    AUTO(sse_writer_clear) struct sse_writer writer = sse_writer_begin(call->exchange);
-    if (attachment) {
-        stream_process(call, attachment, &writer);
+    struct error failure = {0};
+    frames_add_process_started(session_stream_frames(stream), attachment_pid(attachment));
+    int result = relay_output(attachment, stream, &failure);
 
-        /* A client that attaches again as soon as it sees the end must find the session free. */
-        attachment_free(TAKE_POINTER(attachment));
-    }
-    sse_writer_end(&writer);
+    /* A client that attaches again as soon as it sees the end must find the session free. */
+    session_stream_stop_listening(stream);
+    attachment_free(TAKE_POINTER(attachment));
+    session_stream_end(stream, result < 0 ? &failure : NULL);
     return 0;
 }

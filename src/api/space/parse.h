@@ -30,5 +30,12 @@ int space_parse_schedule(const json_t *body, struct snapshot_schedule *ret_sched
 
 int space_parse_command(const json_t *body, struct command *ret_command, struct error *error);
 
+/* `body` may be NULL. The default is /bin/sh, on a terminal of 80 by 24. */
+int space_parse_terminal(const json_t *body, struct command *ret_command, struct error *error);
+
+/* From the members "cols" and "rows". Errors name `field`. */
+int space_parse_terminal_size(const json_t *object, const char *field,
+                              struct terminal_size *ret_size, struct error *error);
+
 /* Takes the raw body, since on this route whatever is wrong with it is ERROR_INVALID. */
 int space_parse_signal(const struct buffer *body, int64_t *ret_signal, struct error *error);

@@ -6,6 +6,7 @@
 #include "api/space/routes.h"
 #include "api/space/space.h"
 #include "base/text.h"
+#include "control/sessions.h"
 
 struct process_path {
     struct sandbox_id sandbox;
@@ -34,23 +35,9 @@ int space_create_command(struct api_call *call, struct error *error) {
 
     struct session session;
     struct token token;
-    TRY(control_create_command(call->control, &id, &command, &call->idempotency, &session, &token,
-                               error));
+    TRY(control_create_command(call->control, &id, SESSION_PROCESS, &command, &call->idempotency,
+                               &session, &token, error));
     return api_reply(call, 201, space_render_command(&session, &token, space->attach_url_prefix),
-                     error);
-}
-
-int space_renew_session(struct api_call *call, struct error *error) {
-    const struct space *space = call->context;
-    struct sandbox_id id;
-    struct session_id process;
-    TRY(sandbox_id_parse(api_call_parameter(call, 0), &id, error));
-    TRY(session_id_parse(api_call_parameter(call, 1), &process, error));
-
-    struct session session;
-    struct token token;
-    TRY(control_renew_session(call->control, &id, &process, &session, &token, error));
-    return api_reply(call, 200, space_render_command(&session, &token, space->attach_url_prefix),
                      error);
 }
 

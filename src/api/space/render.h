@@ -27,10 +27,16 @@ char *space_operation_kind_name(enum operation_kind kind);
 /* "operation.created" and so on. */
 char *space_event_type(const struct operation_event *event);
 
-/* ---- render_process.c ---- */
+/* ---- render_session.c ---- */
 
+/* `token` is NULL unless one has just been issued. */
+json_t *space_render_session(const struct session *session, const struct token *token,
+                             const char *url_prefix);
 json_t *space_render_command(const struct session *session, const struct token *token,
                              const char *url_prefix);
+
+/* ---- render_process.c ---- */
+
 json_t *space_render_process(const struct wire_process *process);
 
 /* How a process ended, in SPACE's words. */

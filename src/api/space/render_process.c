@@ -7,30 +7,6 @@
 #define EXIT_CODE_TIMED_OUT 124
 #define EXIT_CODE_SIGNAL_BASE 128
 
-json_t *space_render_command(const struct session *session, const struct token *token,
-                             const char *url_prefix) {
-    const char *id = session->id.text;
-
-    /* clang-format off */
-    json_t *attach = json_pack("{s:o, s:o, s:s, s:[s], s:o}",
-        "url",             json_sprintf("%s/v1/sessions/%s/attach", url_prefix, id),
-        "events_url",      json_sprintf("%s/v1/sessions/%s/events", url_prefix, id),
-        "token",           token->text,
-        "token_transport", "authorization_header",
-        "expires_at",      render_time(session->token_expires_at));
-
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o, s:o}",
-        "session_id", id,
-        "process_id", session->process.text,
-        "sandbox_id", session->sandbox.text,
-        "state",      session->started ? "open" : "pending",
-        "attach",     attach,
-        "created_at", render_time(session->created_at),
-        "updated_at", render_time(session->created_at),
-        "expires_at", render_time(session->expires_at));
-    /* clang-format on */
-}
-
 struct process_ending space_process_ending(const struct wire_status *status) {
     int signal = (int)status->signal;
 

@@ -49,14 +49,13 @@ route_handler space_stream_metrics;
 
 /* processes.c */
 route_handler space_create_command;
-route_handler space_renew_session;
 route_handler space_list_processes;
 route_handler space_get_process;
 route_handler space_signal_process;
 route_handler space_kill_process;
 
-/* events.c */
-route_handler space_stream_events;
+/* events.c; data_plane.c calls it */
+route_handler space_stream_process;
 
 /* credentials.c */
 route_handler space_create_credential;

@@ -1,6 +1,8 @@
 #include "api/space/space.h"
 
+#include "api/admin/routes.h"
 #include "api/call.h"
+#include "api/space/data_plane.h"
 #include "api/space/errors.h"
 #include "api/space/routes.h"
 #include "base/memory.h"
@@ -60,64 +62,52 @@ static int serve_open(struct api_call *call, const struct route *routes, struct 
     return call->match.route->handle(call, error);
 }
 
-static int serve_management(struct api_call *call, struct error *error) {
-    const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
-    if (!path)
-        return serve_open(call, space_management_open_routes, error);
-
+static int serve_authenticated(struct api_call *call, const struct route *routes, const char *path,
+                               struct error *error) {
     TRY(api_call_authenticate(call, error));
+    TRY(api_call_route(call, routes, path, error));
 
     /* A body that the handler ignores is read too, so that the connection stays usable. */
-    TRY(api_call_route(call, space_management_routes, path, error));
-    TRY(api_call_read_body(call, error));
+    if (!(call->match.route->flags & ROUTE_STREAMS_BODY))
+        TRY(api_call_read_body(call, error));
     return call->match.route->handle(call, error);
 }
 
-/* URLs end up in logs and histories. */
-static int refuse_token_in_query(const struct api_call *call, struct error *error) {
-    static const char *const names[] = {"token", "access_token", "data_plane_token"};
+static int serve_management(struct api_call *call, struct error *error) {
+    if (api_call_answer_preflight(call))
+        return 0;
 
-    AUTO(url_query_clear) struct url_query query = {0};
-    TRY(url_query_parse(call->request->query, &query, error));
+    const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
+    if (path)
+        return serve_authenticated(call, space_management_routes, path, error);
 
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        if (url_query_find(&query, names[i]))
-            return error_set_detail(error, ERROR_INVALID, "field", names[i],
-                                    "%s must not be in the URL; send the attach token as "
-                                    "\"Authorization: Bearer TOKEN\"",
-                                    names[i]);
-    return 0;
+    path = path_under(call, "/admin/api/v1");
+    if (path)
+        return serve_authenticated(call, admin_routes, path, error);
+    return serve_open(call, space_management_open_routes, error);
 }
 
 static int serve_data_plane(struct api_call *call, struct error *error) {
+    if (api_call_answer_preflight(call))
+        return 0;
+
     const char *path = path_under(call, "/v1");
-    if (!path)
-        return serve_open(call, space_data_plane_open_routes, error);
-
-    const char *token = NULL;
-    TRY(refuse_token_in_query(call, error));
-    TRY(header_bearer_token(call->request, &token, error));
-    if (!token_has_shape(token, TOKEN_ATTACH))
-        return error_set_detail(error, ERROR_INVALID, "field", "Authorization",
-                                "Authorization must hold a command's attach token here, which "
-                                "starts with \"dpt_\"; an API token is for the management API");
-
-    /* An attach token is good for one session, so it cannot be checked until the route names it. */
-    struct session_id id;
-    TRY(api_call_route(call, space_data_plane_routes, path, error));
-    TRY(session_id_parse(api_call_parameter(call, 0), &id, error));
-    TRY(control_authenticate_session(call->control, &id, token, &call->session, error));
-    return call->match.route->handle(call, error);
+    if (path)
+        return space_serve_session(call, path, error);
+    return serve_open(call, space_data_plane_open_routes, error);
 }
 
 static void handle(struct http_exchange *exchange, struct space *space, enum plane plane) {
     AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, space->control, space);
-    if (api_call_answer_preflight(&call))
+    struct error error = {0};
+    if ((plane == PLANE_DATA ? serve_data_plane : serve_management)(&call, &error) >= 0)
         return;
 
-    struct error error = {0};
-    if ((plane == PLANE_DATA ? serve_data_plane : serve_management)(&call, &error) < 0)
+    /* A response that is left unfinished is cut, which the client can tell. */
+    if (!http_response_has_begun(exchange))
         space_reply_error(&call, plane, &error);
+    else if (error.code == ERROR_INTERNAL)
+        api_call_log(&call, &error);
 }
 
 static void refuse(struct http_exchange *exchange, struct space *space, enum plane plane,

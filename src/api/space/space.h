@@ -12,12 +12,13 @@
 
 struct control;
 
-/* Handlers find it as their call's context. Only `feed_count` changes once it is made. */
+/* Handlers find it as their call's context. Only the counts change once it is made. */
 struct space {
     struct control *control;
     char *attach_url_prefix; /* without a final slash; "" for relative URLs */
     struct openapi_documents documents;
     atomic_uint feed_count;
+    atomic_uint stranger_count; /* of WebSockets that have yet to show a token */
 };
 
 /* `data_plane_public_url` may be NULL. */

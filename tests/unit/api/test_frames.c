@@ -15,7 +15,8 @@ static void expect_in_batch(const struct frames *frames, const char *text) {
 
 TEST(a_session_may_read_a_process_with_another_id) {
     FRAMES(frames);
-    frames_add_start(&frames, &(struct session_id){"s"}, 7);
+    frames_add_attached(&frames, &(struct session_id){"s"});
+    frames_add_process_started(&frames, 7);
 
     expect_in_batch(&frames, "\"session_id\":\"s\"");
     expect_in_batch(&frames, "\"process_id\":\"p\",\"pid\":7");

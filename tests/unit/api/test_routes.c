@@ -29,18 +29,24 @@ static int free_documents(void **state __attribute__((unused))) {
     return 0;
 }
 
+/* A route that takes any method counts once, however many of them are described. */
 static size_t count_operations(const json_t *document) {
     size_t count = 0;
     const char *path = NULL;
     json_t *item = NULL;
     json_object_foreach(json_object_get(document, "paths"), path, item) {
-        count += json_object_size(item) - (json_object_get(item, "parameters") != NULL);
+        size_t methods = json_object_size(item) - (json_object_get(item, "parameters") != NULL);
+        count += text_equal(strrchr(path, '/'), ROUTE_REST) ? 1 : methods;
     }
     return count;
 }
 
+static bool passes_on(const struct route *route) {
+    return text_equal(route->method, ROUTE_ANY_METHOD);
+}
+
 static json_t *operation_of(const struct route *route) {
-    AUTO_FREE char *method = text_duplicate(route->method);
+    AUTO_FREE char *method = text_duplicate(passes_on(route) ? "GET" : route->method);
     for (char *c = method; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     return json_object_get(json_object_get(json_object_get(whole, "paths"), route->path), method);
@@ -71,7 +77,7 @@ TEST(the_document_has_every_route_and_no_other) {
 
             json_t *key = json_pack("{s:s}", "$ref", "#/components/parameters/IdempotencyKey");
             assert_int_equal(array_has(json_object_get(operation, "parameters"), key),
-                             route->needs_idempotency_key);
+                             (route->flags & ROUTE_NEEDS_KEY) != 0);
         }
     }
     assert_int_equal(count_operations(whole), count);
