@@ -88,6 +88,13 @@ int names_find_process(struct remote *remote, const struct sandbox_id *sandbox, 
     return find(remote, &naming, collection, text, ret_id->text, error);
 }
 
+int names_find_session(struct remote *remote, const struct sandbox_id *sandbox, const char *text,
+                       struct session_id *ret_id, struct error *error) {
+    AUTO_FREE char *collection = text_format("/v1/sandboxes/%s/sessions", sandbox->text);
+    const struct naming naming = {"session", session_id_prefix(text), "id", "id", "sessions"};
+    return find(remote, &naming, collection, text, ret_id->text, error);
+}
+
 int names_complete_snapshot(struct remote *remote, const char *text, char **ret_name,
                             struct error *error) {
     struct snapshot_id id;

@@ -33,6 +33,9 @@ int names_find_credential(struct remote *remote, const char *text, struct creden
 int names_find_process(struct remote *remote, const struct sandbox_id *sandbox, const char *text,
                        struct session_id *ret_id, struct error *error);
 
+int names_find_session(struct remote *remote, const struct sandbox_id *sandbox, const char *text,
+                       struct session_id *ret_id, struct error *error);
+
 /* For a route that looks up labels itself, among one sandbox's snapshots: completes the start of
  * an id, and copies anything else. */
 int names_complete_snapshot(struct remote *remote, const char *text, char **ret_name,

@@ -7,10 +7,9 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "control/egress.h"
+#include "control/internal.h"
+#include "control/process_context.h"
 #include "store/sessions.h"
-#include "wire/guest_trust.h"
 
 struct attachment {
     struct session_hold *hold;
@@ -47,32 +46,20 @@ static void note_state(struct attachment *attachment, enum session_state state) 
         transaction_commit(&transaction, NULL);
 }
 
-/* Later ones win: Berth's own, the sandbox's, and the command's. */
-static int gather_environment(struct control *control, const struct sandbox *sandbox,
-                              const struct command *command, struct text_list *environment,
-                              struct error *error) {
-    if (TRY(egress_is_inspected(control, &sandbox->id, error)))
-        text_list_add(environment, GUEST_JAVA_VARIABLE "=" GUEST_JAVA_OPTIONS);
-    for (size_t i = 0; i < sandbox->request.environment.count; i++)
-        text_list_set_variable(environment, sandbox->request.environment.items[i]);
-    for (size_t i = 0; i < command->environment.count; i++)
-        text_list_set_variable(environment, command->environment.items[i]);
-    return 0;
-}
-
 static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
                  const struct command *command, struct error *error) {
     struct subscription *subscription = &attachment->subscription;
-    AUTO(text_list_clear) struct text_list environment = {0};
-    TRY(gather_environment(subscription->control, sandbox, command, &environment, error));
+    AUTO(process_context_clear) struct process_context context = {0};
+    TRY(control_process_context(subscription->control, sandbox, command->user, command->directory,
+                                &command->environment, &context, error));
 
     struct message request = {
         command->takes_input ? MESSAGE_SPAWN_WITH_INPUT : MESSAGE_SPAWN,
         .spawn = {subscription->session.text,
                   wire_texts_of(&command->arguments),
-                  wire_texts_of(&environment),
-                  command->directory,
-                  command->user ?: sandbox->release.user,
+                  wire_texts_of(&context.environment),
+                  context.directory,
+                  context.user,
                   (uint64_t)command->timeout,
                   {command->terminal.columns, command->terminal.rows}},
     };

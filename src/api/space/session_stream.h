@@ -38,7 +38,7 @@ struct deadline session_stream_keep_alive_due(const struct session_stream *strea
  * is stopping. It is what control/ takes as `client_socket`. */
 int session_stream_socket(const struct session_stream *stream);
 
-/* Answers the frames that the client has sent, and will answer no more. */
+/* Waits for the answers to client frames that are under way. No later frame is answered. */
 void session_stream_stop_listening(struct session_stream *stream);
 
 /* Sends the last frames and ends the stream. `failure` is NULL if the handler has added `closed`.

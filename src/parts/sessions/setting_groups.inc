@@ -1,0 +1,1 @@
+    SETTINGS_SESSIONS = 1 << 19,

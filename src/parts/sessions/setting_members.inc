@@ -1,0 +1,4 @@
+    /* Sessions */
+    const char *session_kind;
+    bool ended;
+

@@ -1,0 +1,2 @@
+    {session_verbs, "Sessions"},
+
