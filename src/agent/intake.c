@@ -73,7 +73,7 @@ static int take(struct intake *intake, const uint8_t *bytes, size_t length, stru
 int intake_accept(struct intake *intake, struct channel *channel, const struct wire_write *write,
                   struct error *error) {
     uint64_t received = count_received(intake);
-    if (write->offset > received)
+    if (write->offset > received && intake->sink.fd >= 0)
         return error_set(error, ERROR_PRECONDITION,
                          "input from offset %" PRIu64 " came when %" PRIu64 " was due",
                          write->offset, received);

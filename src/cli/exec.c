@@ -1,48 +1,16 @@
-#include <signal.h>
-
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/bodies.h"
 #include "cli/command_status.h"
+#include "cli/commands.h"
 #include "cli/names.h"
 #include "cli/remote_list.h"
-#include "cli/signals.h"
-
-/* A command that has ended meanwhile, or never started, needs no killing. */
-static int kill_command(struct remote *remote, const struct remote_command *command,
-                        struct error *error) {
-    struct remote steadfast = *remote;
-    steadfast.cancel_fd = -1;
-
-    AUTO_FREE char *path = text_format("/v1/sandboxes/%s/processes/%s:kill", command->sandbox.text,
-                                       command->process.text);
-    int result = remote_send(&steadfast, "POST", path, NULL, NULL, error);
-    return result == -ERROR_NOT_FOUND ? 0 : error_wrap(result, error, "cannot kill the command");
-}
-
-static int follow(struct invocation *invocation, struct remote_command *command,
-                  struct error *error) {
-    struct error failure = {0};
-    if (remote_command_follow(&invocation->remote, command, &failure) >= 0)
-        return command_status_report(invocation, command, &failure);
-
-    /* As a shell would, and only to a command of our own. */
-    invocation->signal = signals_take(invocation->remote.cancel_fd);
-    bool unwanted = invocation->signal == SIGINT || command->end == COMMAND_UNREAD;
-    if (unwanted && command->request && *command->process.text)
-        TRY(kill_command(&invocation->remote, command, error));
-    else if (invocation->signal != 0 && command->started)
-        log_info("the command carries on; \"berth attach %s %s\" comes back to it",
-                 command->sandbox.text, command->process.text);
-    return command_status_report(invocation, command, &failure);
-}
 
 static int request_exec(struct invocation *invocation, struct error *error) {
     json_auto_t *body = body_for_command(invocation->settings, invocation->operands + 1);
     struct remote_command command = {.request = body, .detach = invocation->settings->detach};
+    command.input = command.detach ? INPUT_UNUSED : remote_input_kind(INPUT_UNUSED);
     TRY(names_find_sandbox(&invocation->remote, invocation->operands[0], &command.sandbox, error));
 
-    int status = TRY(follow(invocation, &command, error));
+    int status = TRY(commands_follow(invocation, &command, error));
     if (command.end == COMMAND_DETACHED)
         puts(command.process.text);
     return status;
@@ -66,7 +34,7 @@ static int request_attach(struct invocation *invocation, struct error *error) {
     TRY(names_find_sandbox(remote, invocation->operands[0], &command.sandbox, error));
     TRY(process ? names_find_process(remote, &command.sandbox, process, &command.process, error)
                 : find_only_process(remote, &command.sandbox, &command.process, error));
-    return follow(invocation, &command, error);
+    return commands_follow(invocation, &command, error);
 }
 
 const struct verb exec_verbs[] = {
@@ -74,8 +42,8 @@ const struct verb exec_verbs[] = {
         .name = "exec",
         .operands = "SANDBOX CMD...",
         .summary = "Run a command in a sandbox",
-        .notes = "CMD gets no standard input. Ctrl-C kills it. After a hang-up or SIGTERM it\n"
-                 "carries on, and \"berth attach\" comes back to it.\n\n" COMMAND_STATUS_NOTES,
+        .notes = COMMAND_INPUT_NOTES "After a hang-up or SIGTERM it carries on, and \"berth "
+                                     "attach\" comes back to it.\n\n" COMMAND_STATUS_NOTES,
         .example = "berth exec build --cwd /tmp -- ls -l",
         .groups = SETTINGS_COMMAND | SETTINGS_EXEC,
         .request = request_exec,

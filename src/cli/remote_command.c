@@ -1,23 +1,34 @@
 #include "cli/remote_command.h"
 
 #include <limits.h>
+#include <signal.h>
 
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "cli/remote_stream.h"
+#include "cli/local_terminal.h"
+#include "cli/remote_socket.h"
+#include "cli/signals.h"
 
 struct relay {
     struct remote *remote;
     struct remote_command *command;
     struct request_id key; /* of the create, which gives a new token each time it is replayed */
     struct remote_stream stream;
+    struct remote_input input;
+    size_t written;   /* of an event that a signal cut short, and that will come again */
+    bool interrupted; /* the command was sent SIGINT */
 };
+
+static void relay_clear(struct relay *relay) {
+    remote_input_clear(&relay->input);
+}
+DEFINE_AUTO_VALUE(struct relay, relay_clear)
 
 /* Never blocks in write(), where a signal would go unnoticed. */
 static int write_output(struct relay *relay, int fd, const struct buffer *output,
                         struct error *error) {
-    for (size_t done = 0; done < output->length;) {
+    for (size_t done; (done = relay->written) < output->length;) {
         struct pollfd fds[] = {{relay->remote->cancel_fd, POLLIN, 0}, {fd, POLLOUT, 0}};
         TRY(io_poll(fds, ARRAY_SIZE(fds), DEADLINE_NEVER, error));
         if (fds[0].revents != 0)
@@ -28,8 +39,9 @@ static int write_output(struct relay *relay, int fd, const struct buffer *output
             relay->command->end = COMMAND_UNREAD;
         if (step < 0 && errno != EAGAIN && errno != EINTR)
             return error_system(error, "cannot write the command's output");
-        done += (size_t)MAX(step, 0);
+        relay->written += (size_t)MAX(step, 0);
     }
+    relay->written = 0;
     return 0;
 }
 
@@ -41,7 +53,8 @@ static int copy_output(struct relay *relay, int fd, const json_t *frame, struct 
     return write_output(relay, fd, &output, error);
 }
 
-static int note_exit(struct remote_command *command, const json_t *frame, struct error *error) {
+static int note_exit(struct relay *relay, const json_t *frame, struct error *error) {
+    struct remote_command *command = relay->command;
     const json_t *code = json_object_get(frame, "exit_code");
     json_int_t value = json_integer_value(code);
     const char *status = remote_text(frame, "status");
@@ -56,6 +69,11 @@ static int note_exit(struct remote_command *command, const json_t *frame, struct
         command->end = COMMAND_OUT_OF_MEMORY;
     else
         command->end = COMMAND_EXITED;
+
+    /* A shell stops its script only if what it ran has died of the Ctrl-C. */
+    if (relay->interrupted && text_equal(status, "signaled") &&
+        value == STATUS_SIGNAL_BASE + SIGINT)
+        command->signal = SIGINT;
     return 0;
 }
 
@@ -77,10 +95,12 @@ static int take_frame(void *context, const char *type, const json_t *frame, stru
     if (text_equal(type, "stderr"))
         return copy_output(relay, STDERR_FILENO, frame, error);
     if (text_equal(type, "process_exited"))
-        return note_exit(relay->command, frame, error);
+        return note_exit(relay, frame, error);
 
-    if (text_equal(type, "resync_required"))
+    if (text_equal(type, "resync_required")) {
         relay->command->output_lost = true;
+        relay->written = 0;
+    }
     return 0;
 }
 
@@ -113,10 +133,13 @@ static int follow_stream(struct relay *relay, struct error *error) {
     if (relay->command->request)
         relay->command->process = id;
 
-    /* Not the reply's events_url: the server does not get to choose where we connect. */
-    AUTO_FREE char *url =
-        text_format("%s/v1/sessions/%s/events", relay->remote->endpoints.data_plane, id.text);
-    int result = remote_stream_read(relay->remote, &relay->stream, url, token, error);
+    /* Not the reply's URL: the server does not get to choose where we connect. */
+    bool has_input = relay->input.kind != INPUT_UNUSED;
+    AUTO_FREE char *url = text_format("%s/v1/sessions/%s/%s", relay->remote->endpoints.data_plane,
+                                      id.text, has_input ? "attach" : "events");
+    int result = has_input ? remote_socket_serve(relay->remote, &relay->stream, &relay->input, url,
+                                                 token, error)
+                           : remote_stream_read(relay->remote, &relay->stream, url, token, error);
     if (result >= 0)
         return error_set(error, ERROR_DISCONNECTED, "the stream ended before the command did");
     note_refusal(relay->command, error);
@@ -128,15 +151,58 @@ static bool has_ended(const struct remote_command *command) {
            command->end == COMMAND_OUT_OF_MEMORY || command->end == COMMAND_DETACHED;
 }
 
+int remote_command_signal(const struct remote *remote, const struct remote_command *command,
+                          int number, struct error *error) {
+    struct remote steadfast = *remote;
+    steadfast.cancel_fd = -1;
+
+    json_auto_t *body = number == SIGKILL ? NULL : json_pack("{s:i}", "signal", number);
+    AUTO_FREE char *path = text_format("/v1/sandboxes/%s/processes/%s:%s", command->sandbox.text,
+                                       command->process.text, body ? "signal" : "kill");
+    return remote_send(&steadfast, "POST", path, body, NULL, error);
+}
+
+/* Returns whether the signal that has cut the stream has been dealt with. */
+static bool pass_on_interrupt(struct relay *relay) {
+    struct remote_command *command = relay->command;
+    command->signal = signals_take(relay->remote->cancel_fd);
+    if (command->signal != SIGINT || !command->request || !command->started ||
+        command->input == INPUT_KEYBOARD || TAKE(relay->interrupted, true))
+        return false;
+
+    struct error ignored;
+    if (remote_command_signal(relay->remote, command, SIGINT, &ignored) < 0)
+        return false;
+    command->signal = 0;
+    return true;
+}
+
+static void ask_for_input(struct remote_command *command) {
+    if (command->input == INPUT_STREAM)
+        json_object_set_new(command->request, "stdin", json_true());
+    if (command->input == INPUT_KEYBOARD)
+        json_object_set_new(command->request, "pty", local_terminal_size());
+}
+
 int remote_command_follow(struct remote *remote, struct remote_command *command,
                           struct error *error) {
-    struct relay relay = {.remote = remote, .command = command, .key = request_id_generate()};
+    AUTO(relay_clear) struct relay relay = {.remote = remote,
+                                            .command = command,
+                                            .key = request_id_generate(),
+                                            .input.kind = command->input};
     relay.stream = (struct remote_stream){.deliver = take_frame, .context = &relay};
+    ask_for_input(command);
 
     for (struct retry retry = {0};;) {
         follow_stream(&relay, error);
         if (has_ended(command))
             return 0;
+        if (error->code == ERROR_INTERRUPTED && pass_on_interrupt(&relay))
+            continue;
+
+        /* The same Ctrl-C has ended the rest of the pipeline. */
+        if (relay.interrupted && command->end == COMMAND_UNREAD)
+            command->signal = SIGINT;
 
         bool asleep = (command->started || command->patient) &&
                       strstr(error_find_detail(error, "wake") ?: "", ":wake");

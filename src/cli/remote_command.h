@@ -1,10 +1,11 @@
-/* Running one command in a sandbox, with its output copied to our own.
+/* Running one command in a sandbox, with our input and output for its own.
  *
  * A stream that is cut is opened again from the last event that was written out, so no byte is
  * repeated. Each time, the server is asked for a fresh attach token. */
 #pragma once
 
 #include "cli/remote.h"
+#include "cli/remote_input.h"
 
 enum command_end {
     COMMAND_UNFINISHED,
@@ -21,8 +22,9 @@ enum command_end {
 
 struct remote_command {
     struct sandbox_id sandbox;
-    const json_t *request;     /* the body for the API; NULL to attach to `process` */
+    json_t *request;           /* the body for the API; NULL to attach to `process` */
     struct session_id process; /* with a `request`, it is filled in */
+    enum input_kind input;     /* for a `request`, to which it is added */
     bool detach;               /* return as soon as it has started */
     bool patient; /* wait for a sandbox that is asleep, even before the command has started */
 
@@ -31,8 +33,14 @@ struct remote_command {
     enum command_end end;
     int exit_code;
     bool output_lost;
+    int signal; /* one that was taken, of which the program must still die */
 };
 
-/* Once the command has started, this waits for as long as its sandbox is paused or suspended. */
+/* Once the command has started, this waits for as long as its sandbox is paused or suspended.
+ * The first SIGINT is passed on to a command of our own, unless that has the keyboard. */
 int remote_command_follow(struct remote *remote, struct remote_command *command,
                           struct error *error);
+
+/* SIGKILL reaches all its descendants. It cannot be canceled. */
+int remote_command_signal(const struct remote *remote, const struct remote_command *command,
+                          int number, struct error *error);

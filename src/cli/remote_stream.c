@@ -5,16 +5,23 @@
 #include "base/text.h"
 #include "http/sse_parser.h"
 
-/* The server may take 45 s to attach, and then sends something every 15 s. */
-#define SILENCE_MAX MINUTE
-
-/* A stream that was cut after this long had been working, even if it had nothing to say. */
-#define WORKING_AGE SECOND
-
 struct reading {
     struct sse_parser *parser;
     struct deadline working_from;
 };
+
+int remote_stream_take(struct remote_stream *stream, const char *type, const json_t *object,
+                       uint64_t id, struct error *error) {
+    if (text_equal(type, "error")) {
+        bool retryable = json_is_true(json_object_get(object, "retryable"));
+        return error_set(error, retryable ? ERROR_BUSY : ERROR_CONFLICT, "%s",
+                         remote_text(object, "message"));
+    }
+
+    TRY(stream->deliver(stream->context, type, object, error));
+    stream->last_id = id;
+    return 0;
+}
 
 static int take_event(void *context, const struct sse_event *event, struct error *error) {
     struct remote_stream *stream = context;
@@ -22,21 +29,13 @@ static int take_event(void *context, const struct sse_event *event, struct error
     json_auto_t *object = json_loads(event->data, 0, NULL);
     if (!json_is_object(object) || (event->id && !text_to_unsigned(event->id, INT64_MAX, &id)))
         return error_set(error, ERROR_PROTOCOL, "the server sent a malformed event");
-
-    if (text_equal(event->name, "error")) {
-        bool retryable = json_is_true(json_object_get(object, "retryable"));
-        return error_set(error, retryable ? ERROR_BUSY : ERROR_CONFLICT, "%s",
-                         remote_text(object, "message"));
-    }
-
-    TRY(stream->deliver(stream->context, event->name, object, error));
-    stream->last_id = id;
-    return 0;
+    return remote_stream_take(stream, event->name, object, id, error);
 }
 
 static int take_bytes(void *context, const void *bytes, size_t length, struct error *error) {
     struct reading *reading = context;
-    reading->working_from = deadline_earlier(reading->working_from, deadline_in(WORKING_AGE));
+    reading->working_from =
+        deadline_earlier(reading->working_from, deadline_in(STREAM_WORKING_AGE));
     return sse_parser_feed(reading->parser, bytes, length, error);
 }
 
@@ -56,7 +55,7 @@ int remote_stream_read(struct remote *remote, struct remote_stream *stream, cons
         .url = url,
         .headers = headers,
         .deadline = DEADLINE_NEVER,
-        .silence = SILENCE_MAX * deadline_scale(),
+        .silence = STREAM_SILENCE_MAX * deadline_scale(),
         .cancel_fd = remote->cancel_fd,
         .consume = take_bytes,
         .context = &reading,

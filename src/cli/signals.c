@@ -32,6 +32,11 @@ int signals_take(int signals) {
     return read(signals, &taken, sizeof taken) == sizeof taken ? (int)taken.ssi_signo : 0;
 }
 
+bool signals_is_pending(int number) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
+}
+
 int signals_sleep(int signals, int64_t duration, struct error *error) {
     if (io_wait(signals, POLLIN, deadline_in(duration), NULL) >= 0)
         return error_set(error, ERROR_INTERRUPTED, "a signal arrived");

@@ -13,6 +13,8 @@ int signals_open(struct error *error);
 /* Takes a pending signal and returns its number; 0 if there is none. */
 int signals_take(int signals);
 
+bool signals_is_pending(int number);
+
 /* Sleeps; ERROR_INTERRUPTED as soon as a signal is pending. With `signals` -1, none is heeded. */
 int signals_sleep(int signals, int64_t duration, struct error *error);
 

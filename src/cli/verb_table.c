@@ -7,6 +7,7 @@ static const struct {
     const char *heading;
 } files[] = {
     {run_verbs, "Commands"},
+    {shell_verbs, NULL},
     {exec_verbs, NULL},
     {process_verbs, NULL},
 

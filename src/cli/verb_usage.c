@@ -15,7 +15,7 @@ static struct grammar grammar_of(const struct verb *verb) {
     AUTO_FREE char *copy = text_duplicate(verb->operands);
     for (char *rest = copy; rest;) {
         const char *word = strsep(&rest, " ");
-        if (text_equal(word, COMMAND_OPERAND))
+        if (strstr(word, COMMAND_OPERAND))
             grammar.command_start = grammar.most;
         if (word[0] != '[')
             text_list_add(&grammar.required, word);
@@ -69,6 +69,8 @@ int verb_read_arguments(const struct verb *verb, char *const *arguments,
 void verb_print_help(const struct verb *verb) {
     const char *operands = verb->operands ?: "";
     const char *command = strstr(operands, COMMAND_OPERAND);
+    if (command && command > operands && command[-1] == '[')
+        command--;
     printf("usage: berth %s [FLAG...]%s", verb->name, *operands ? " " : "");
     if (command)
         printf("%.*s[--] ", (int)(command - operands), operands);
