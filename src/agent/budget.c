@@ -30,6 +30,8 @@ int budget_measure(struct error *error) {
     shares.records = CLAMP(total / 64, 2 * MIB, 16 * MIB);
     shares.walk = CLAMP(total / 64, MIB, 32 * MIB);
     shares.parcels = CLAMP(total / 128, MIB, 32 * MIB);
+    shares.watched_folders = MIN(total / (32 * KIB), 65536);
+    shares.watcher_log = CLAMP(total / 1024, 64 * KIB, MIB);
 
     uint64_t reserve = FIXED_RESERVE + shares.active_output + shares.kept_output + shares.records;
     if (available < 2 * reserve)

@@ -12,6 +12,10 @@ struct budget {
     size_t walk;          /* bytes for the names that one diff holds; borrowed, not kept back */
     size_t parcels;       /* bytes on their way through streams and into commands; borrowed too */
 
+    /* Borrowed too. A watched folder costs the kernel about 2 KiB. */
+    size_t watched_folders; /* for all watchers and the tracker together */
+    size_t watcher_log;     /* bytes for one watcher's events */
+
     uint64_t workload_memory; /* what is left for all commands together */
     uint64_t workload_tasks;  /* processes and threads */
 

@@ -1,0 +1,2 @@
+#include "agent/tracker.h"
+#include "agent/watchers.h"
