@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* Both are of the encoding. A frame must also have room for the roots. */
-#define SET_SIZE_MAX (500 * KIB)
+#define SET_SIZE_MAX (560 * KIB)
 #define CHANGE_OVERHEAD 29
 
 struct change {

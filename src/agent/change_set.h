@@ -1,6 +1,7 @@
 /* The latest change to each file, oldest first, and never more than one reply can carry. No I/O.
  *
- * Changes are numbered from 1. So are losses, and a list that reaches back to one has overflowed. */
+ * Changes are numbered from 1. So are losses, and a list that reaches back to one has overflowed.
+ */
 #pragma once
 
 #include <sys/queue.h>

@@ -118,6 +118,9 @@ static int read_settings(const struct wire_track_changes *request, struct settin
     for (size_t i = 0; i < request->roots.count; i++) {
         AUTO_FREE char *root = NULL;
         TRY(watched_root_find(request->user, request->roots.items[i], &root, error));
+        if (strlen(root) > WIRE_TRACKED_ROOT_LENGTH_MAX)
+            return error_set(error, ERROR_INVALID, "a root's whole path may be %d bytes at most",
+                             WIRE_TRACKED_ROOT_LENGTH_MAX);
         if (text_index(root, (const char *const *)roots->items, roots->count) == roots->count)
             text_list_add(roots, root);
     }
@@ -188,8 +191,8 @@ static void compose_changes(struct channel *channel) {
     bool is_done = catch_up();
     struct message reply = describe();
     reply.changes.busy = !is_done;
-    reply.changes.roots = (wire_paths){(const char *const *)settings.roots.items,
-                                       settings.roots.count};
+    reply.changes.roots =
+        (wire_paths){(const char *const *)settings.roots.items, settings.roots.count};
 
     AUTO_FREE struct wire_change *list = change_set_list(&changes, from, &reply.changes);
     reply.changes.overflowed |= is_foreign;

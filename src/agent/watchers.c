@@ -6,7 +6,6 @@
 #include "agent/observer.h"
 #include "agent/watched_root.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "base/text.h"
 
 #define WATCHERS_MAX 32
@@ -15,7 +14,7 @@
 
 struct watcher {
     char id[WIRE_WATCHER_ID_MAX + 1];
-    uint64_t instance;
+    bool was_read;
     char *root;
     struct observer *observer;
     struct event_log log;
@@ -129,8 +128,6 @@ static int watcher_new(const struct wire_open_watcher *request, struct watcher *
     TRY(observer_new(root, request->recursive ? OBSERVE_TREE : OBSERVE_FOLDER, &hooks, watcher,
                      &watcher->observer, error));
     text_copy(watcher->id, sizeof watcher->id, request->watcher_id);
-    random_fill(&watcher->instance, sizeof watcher->instance);
-    watcher->instance |= 1;
     watcher->root = TAKE_POINTER(root);
     watcher->log.allowance = budget()->watcher_log;
     watcher->expiry = (struct timer){.on_due = watcher_free, .owner = watcher};
@@ -166,8 +163,8 @@ int watchers_open(struct channel *channel, const struct message *request, struct
         return -ERROR_PRECONDITION;
     }
 
-    struct message reply = {MESSAGE_WATCHER,
-                            .watcher = {busy, watcher->instance, watcher->root, watcher->log.last}};
+    struct message reply = {
+        MESSAGE_WATCHER, .watcher = {busy, !watcher->was_read, watcher->root, watcher->log.last}};
     channel_reply(channel, &reply);
     return 0;
 }
@@ -179,6 +176,7 @@ int watchers_read(struct channel *channel, const struct message *request, struct
         return no_such_watcher(error);
     set_reader(watcher, channel);
 
+    watcher->was_read = true;
     channel->limit = wanted->after;
     if (!wanted->wait)
         observer_catch_up(watcher->observer, deadline_in(SLICE));

@@ -8,7 +8,7 @@
 
 /* clang-format off */
 DEFINE_SCHEMA(root_schema, struct text_item,
-    FIELD(struct text_item, text, PATH, 1, WIRE_WATCHED_PATH_MAX));
+    FIELD(struct text_item, text, PATH, 1, WIRE_TRACKED_ROOT_LENGTH_MAX));
 
 DEFINE_SCHEMA(glob_schema, struct text_item,
     FIELD(struct text_item, text, TEXT, 1, WIRE_GLOB_LENGTH_MAX));
@@ -21,7 +21,7 @@ DEFINE_SHARED_SCHEMA(open_watcher_schema, struct wire_open_watcher,
 
 DEFINE_SHARED_SCHEMA(watcher_schema, struct wire_watcher,
     FLAG(struct wire_watcher, busy),
-    FIELD(struct wire_watcher, instance, INTEGER, 1, UINT64_MAX),
+    FLAG(struct wire_watcher, is_new),
     FIELD(struct wire_watcher, root, PATH, 1, WIRE_WATCHED_PATH_MAX),
     FIELD(struct wire_watcher, last, INTEGER, 0, NUMBER_MAX));
 

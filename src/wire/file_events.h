@@ -13,6 +13,7 @@
 #define WIRE_WATCHED_PATH_MAX 4095
 #define WIRE_FILE_EVENTS_MAX 1024
 #define WIRE_TRACKED_ROOTS_MAX 16
+#define WIRE_TRACKED_ROOT_LENGTH_MAX 512 /* each change is shown with its root */
 #define WIRE_GLOBS_MAX 128
 #define WIRE_GLOB_LENGTH_MAX 256
 #define WIRE_CHANGES_MAX 10000
@@ -40,9 +41,9 @@ struct wire_open_watcher {
 
 struct wire_watcher {
     uint64_t busy;
-    uint64_t instance; /* differs if the watcher was lost and has been started again */
-    const char *root;  /* absolute, and without links */
-    uint64_t last;     /* the number of the latest event, or 0 */
+    uint64_t is_new;  /* it has never been read */
+    const char *root; /* absolute, and without links */
+    uint64_t last;    /* the number of the latest event, or 0 */
 };
 
 /* Asks for the events after the one with this number. With `wait`, the reply waits until there is

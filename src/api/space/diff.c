@@ -3,13 +3,10 @@
 
 #include "api/call.h"
 #include "api/page.h"
+#include "api/space/render_path.h"
 #include "api/space/routes.h"
-#include "base/crypto.h"
 #include "base/text.h"
 #include "model/field.h"
-
-#define UTF8_CHARACTER_MAX 4
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static const char *const change_names[] = {
     [CHANGE_ADDED] = "added",
@@ -24,39 +21,11 @@ static const char *const type_names[] = {
     [FILE_TYPE_OTHER] = "other",
 };
 
-/* 0 if the text does not start with a character. */
-static size_t character_length(const char *text) {
-    for (size_t length = 1; length <= strnlen(text, UTF8_CHARACTER_MAX); length++)
-        if (utf8_is_valid(text, length))
-            return length;
-    return 0;
-}
-
-static void append_as_utf8(struct buffer *target, const char *path) {
-    while (*path) {
-        size_t length = character_length(path);
-        if (length > 0)
-            buffer_append(target, path, length);
-        else
-            buffer_append_text(target, REPLACEMENT_CHARACTER);
-        path += MAX(length, 1);
-    }
-}
-
 static json_t *render_difference(const struct difference *difference) {
-    const char *path = difference->path;
-    bool is_text = utf8_is_valid(path, strlen(path));
-    AUTO(buffer_clear) struct buffer shown = BUFFER_WITH_LIMIT(4 * (size_t)WIRE_DIFF_PATH_MAX);
-    AUTO(buffer_clear) struct buffer exact = BUFFER_WITH_LIMIT(2 * (size_t)WIRE_DIFF_PATH_MAX);
-    if (!is_text) {
-        append_as_utf8(&shown, path);
-        base64_encode(&exact, path, strlen(path));
-    }
-
     /* clang-format off */
-    return json_pack("{s:s, s:s*, s:s, s:s, s:I, s:o*}",
-        "path", is_text ? path : buffer_text(&shown),
-        "path_base64", is_text ? NULL : buffer_text(&exact),
+    return json_pack("{s:o, s:o*, s:s, s:s, s:I, s:o*}",
+        "path", render_path(difference->path),
+        "path_base64", render_path_base64(difference->path),
         "change", change_names[difference->change],
         "file_type", type_names[difference->file.type],
         "size_bytes", (json_int_t)difference->file.size,

@@ -1,0 +1,65 @@
+#include "control/tracking.h"
+
+#include "control/watching.h"
+
+static wire_paths paths_of(const struct text_list *list) {
+    return (wire_paths){(const char *const *)list->items, list->count};
+}
+
+static int begin(struct control *control, const struct sandbox_id *id,
+                 struct subscription *subscription, struct sandbox *sandbox, struct error *error) {
+    TRY(subscription_begin(control, id, subscription, error));
+    TRY(sandbox_use(control, id, IDLE_SINCE_ACCESS, error));
+    return await_running(subscription, sandbox, deadline_in_scaled(READY_PATIENCE), error);
+}
+
+static int check_reply(const struct wire_changes *reply, struct error *error) {
+    for (size_t i = 0; i < reply->changes.count; i++) {
+        const struct wire_change *change = &reply->changes.items[i];
+        const char *root =
+            change->root < reply->roots.count ? reply->roots.items[change->root] : "";
+        TRY(watching_check_path(root, change->name, error));
+    }
+    return 0;
+}
+
+int control_track_changes(struct control *control, const struct sandbox_id *id,
+                          const struct tracking *tracking, struct call *call, struct error *error) {
+    AUTO(subscription_end) struct subscription subscription = {0};
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(begin(control, id, &subscription, &sandbox, error));
+
+    static const char *const home[] = {"~"};
+    struct message request = {MESSAGE_TRACK_CHANGES, .track_changes.user = sandbox.release.user};
+    if (tracking)
+        request.track_changes = (struct wire_track_changes){
+            .enabled = true,
+            .user = sandbox.release.user,
+            .roots = tracking->roots.count > 0 ? paths_of(&tracking->roots) : (wire_paths){home, 1},
+            .includes = paths_of(&tracking->includes),
+            .excludes = paths_of(&tracking->excludes),
+        };
+    TRY(watching_ask(&subscription, &request, call, error));
+    return check_reply(&call->reply.changes, error);
+}
+
+int control_list_changes(struct control *control, const struct sandbox_id *id, int64_t since,
+                         struct change_cursor *cursor, struct call *call, struct error *error) {
+    AUTO(subscription_end) struct subscription subscription = {0};
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(begin(control, id, &subscription, &sandbox, error));
+
+    /* After a rollback the same number means another change. The agent knows none past its last. */
+    bool is_rewound = cursor->epoch && cursor->generation != (uint64_t)sandbox.generation;
+    struct message request = {
+        MESSAGE_LIST_CHANGES,
+        .list_changes = {(uint64_t)MAX(since, 0), cursor->epoch,
+                         is_rewound ? UINT64_MAX : cursor->number},
+    };
+    TRY(watching_ask(&subscription, &request, call, error));
+
+    const struct wire_changes *reply = &call->reply.changes;
+    TRY(check_reply(reply, error));
+    *cursor = (struct change_cursor){reply->epoch, reply->last, (uint64_t)sandbox.generation};
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* What watchers.c and tracking.c share. */
+#pragma once
+
+#include "control/internal.h"
+
+/* As agent_ask(), but again while the reply is `busy`, for 30 s at most. A missing folder gets the
+ * `resource` detail "path". */
+int watching_ask(struct subscription *subscription, const struct message *request,
+                 struct call *call, struct error *error);
+
+/* ERROR_PROTOCOL unless the guest gave a plain absolute path, and a plain one under it or "". */
+int watching_check_path(const char *root, const char *name, struct error *error);
