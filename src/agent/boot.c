@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "agent/modprobe.h"
 #include "agent/mounts.h"
 #include "agent/network.h"
 #include "agent/tool_launch.h"
@@ -21,6 +22,10 @@ static const struct {
     {"/proc/sys/fs/file-max", "1048576"},
     /* A line for every process, at every kill, would stall a guest with a serial console. */
     {"/proc/sys/vm/oom_dump_tasks", "0"},
+    /* Root's commands share these with the agent, and a development server watches much. */
+    {"/proc/sys/fs/inotify/max_user_instances", "1024"},
+    {"/proc/sys/fs/inotify/max_user_watches", "524288"},
+    {"/proc/sys/kernel/modprobe", MODPROBE_PROGRAM},
 };
 
 /* Without a console the kernel leaves these closed, and the next pipe would be taken for one. */

@@ -66,7 +66,8 @@ bool event_log_read(struct event_log *log, uint64_t after,
     }
 
     log->last_read = MAX(log->last_read, first - 1 + count);
-    *ret_reply = (struct wire_file_events){.lost = first - 1 != after, .first = first, .events = {ret_events, count}};
+    *ret_reply = (struct wire_file_events){
+        .lost = first - 1 != after, .first = first, .events = {ret_events, count}};
     return !event;
 }
 

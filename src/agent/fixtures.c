@@ -9,7 +9,8 @@
 
 struct fixture {
     char *path;
-    mode_t mode;                     /* with its type, as it is made */
+    mode_t mode; /* with its type, as it is made */
+    struct owner owner;
     const struct fixture_file *file; /* NULL for a folder */
     SLIST_ENTRY(fixture) entry;
 };
@@ -23,25 +24,32 @@ static const struct fixture *find(const char *path) {
     return each;
 }
 
-static void add(const char *path, mode_t mode, const struct fixture_file *file) {
+static void add(const char *path, mode_t mode, struct owner owner,
+                const struct fixture_file *file) {
     if (find(path))
         return;
     struct fixture *fixture = NEW(struct fixture);
-    *fixture = (struct fixture){.path = text_duplicate(path), .mode = mode, .file = file};
+    *fixture =
+        (struct fixture){.path = text_duplicate(path), .mode = mode, .owner = owner, .file = file};
     SLIST_INSERT_HEAD(&fixtures, fixture, entry);
 }
 
 void fixtures_add_folder(const char *path, mode_t mode) {
     AUTO_FREE char *real = realpath(path, NULL);
     for (; real && *real; mode = 0755) {
-        add(real, S_IFDIR | mode, NULL);
+        add(real, S_IFDIR | mode, (struct owner){0}, NULL);
         *strrchr(real, '/') = '\0';
     }
 }
 
+void fixtures_add_folder_of(const char *path, struct owner owner) {
+    AUTO_FREE char *real = realpath(path, NULL);
+    add(real ?: path, S_IFDIR | 0755, owner, NULL);
+}
+
 void fixtures_add_file(const struct fixture_file *file) {
     AUTO_FREE char *real = realpath(file->path, NULL);
-    add(real ?: file->path, S_IFREG | (file->mode ?: 0644), file);
+    add(real ?: file->path, S_IFREG | (file->mode ?: 0644), file->owner, file);
 }
 
 /* In place, which keeps links, needs no new block or inode, and is far quicker than a rename. The
@@ -111,11 +119,13 @@ bool fixtures_explain(const struct specimen *before, const struct specimen *now,
     if (!fixture || type != (fixture->mode & S_IFMT))
         return false;
 
-    /* What the image has of the right type keeps its mode and owner. The rest is made by root. */
+    /* What the image has of the right type keeps its mode and owner. */
     bool is_made = (before->status.st_mode & S_IFMT) != type;
     if (!is_made && !fixture->file)
         return false;
-    struct stat expected = is_made ? (struct stat){.st_mode = fixture->mode} : before->status;
+    struct stat made = {
+        .st_mode = fixture->mode, .st_uid = fixture->owner.uid, .st_gid = fixture->owner.gid};
+    struct stat expected = is_made ? made : before->status;
     if (is_made)
         difference->before = (struct wire_file){difference->now.type, 0};
 

@@ -10,6 +10,14 @@
 /* A folder that is made if the image lacks it, as are its parents, with mode 0755. */
 void fixtures_add_folder(const char *path, mode_t mode);
 
+struct owner {
+    uid_t uid;
+    gid_t gid;
+};
+
+/* One that is made for a user, with mode 0755. Its parents are not added. */
+void fixtures_add_folder_of(const char *path, struct owner owner);
+
 /* Appends what the agent would make of `old` now. */
 typedef void fixture_composer(const struct buffer *old, struct buffer *target);
 
@@ -20,7 +28,8 @@ struct fixture_file {
     /* The text in it that differs among the copies of one snapshot. */
     const char *varying;
 
-    mode_t mode; /* if it is made with another than 0644 */
+    mode_t mode;        /* if it is made with another than 0644 */
+    struct owner owner; /* if it is made by another than root */
 };
 
 /* Writes it in place. Unless it is `edited`, it is composed from nothing and not read. */

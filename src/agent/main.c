@@ -1,12 +1,13 @@
 /* berth-agent: the guest's init. It boots the machine, and then serves the host from one loop.
  *
- *     boot       options, mounts, network
+ *     boot       options, mounts, network; modprobe serves the kernel from then on
  *     the host   transport -> link -> dispatch -> commands, lifecycle; channel tracks the replies
  *     a command  process: account, launch and cgroup start it; capture -> ring -> output keep what
  *                it prints; reaper sees it end; records remember it
  *     its input  intake, into a pipe or a terminal
  *     a stream   stream: intake one way, a parcel the other; dial makes one of a TCP connection
  *     a diff     diff -> walk -> listing, compare; fixtures are left out
+ *     a watch    watchers -> event_log, tracker -> change_set; both listen to an observer
  *     limits     budget, workload, pressure
  *
  * It runs as root and obeys the host without question. It is no defence against the guest's own
@@ -19,6 +20,7 @@
 #include "agent/launch.h"
 #include "agent/lifecycle.h"
 #include "agent/link.h"
+#include "agent/modprobe.h"
 #include "agent/pressure.h"
 #include "agent/process.h"
 #include "agent/reaper.h"
@@ -58,12 +60,15 @@ static void leave_last_words(const struct error *error) {
         log_error("%s", error->message);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
     /* The kernel calls it "init", but the host looks for this name on the console. */
     static char name[] = "berth-agent";
     program_invocation_short_name = name;
 
     struct error error;
+    if (getpid() != 1 && modprobe_is_wanted(count, arguments))
+        return modprobe_run(arguments, &error) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+
     run(&error);
     leave_last_words(&error);
     return EXIT_FAILURE;

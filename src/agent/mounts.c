@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "agent/fixtures.h"
@@ -50,10 +51,23 @@ static const struct {
     {"/dev/stderr", "/proc/self/fd/2"},
 };
 
+/* Opening one of these is what loads its module, so the kernel cannot be left to make them. */
+#define MISCELLANEOUS_MAJOR 10
+static const struct {
+    const char *path;
+    unsigned minor;
+    mode_t mode;
+} dormant_devices[] = {
+    {"/dev/fuse", 229, 0666},
+    {"/dev/loop-control", 237, 0660},
+    {"/dev/net/tun", 200, 0666},
+};
+
 static const struct {
     const char *on_disk;
     const char *target;
 } storage_folders[] = {
+    {"storage/containerd", "/var/lib/containerd"},
     {"storage/containers", "/var/lib/containers"},
     {"storage/docker", "/var/lib/docker"},
 };
@@ -134,6 +148,18 @@ static int make_device_links(struct error *error) {
     return 0;
 }
 
+static int make_dormant_devices(struct error *error) {
+    TRY(image_folder_make(AT_FDCWD, "/dev/net", error));
+    for (size_t i = 0; i < ARRAY_SIZE(dormant_devices); i++) {
+        const char *path = dormant_devices[i].path;
+        dev_t number = makedev(MISCELLANEOUS_MAJOR, dormant_devices[i].minor);
+        if ((mknod(path, S_IFCHR, number) < 0 && errno != EEXIST) ||
+            chmod(path, dormant_devices[i].mode) < 0)
+            return error_system(error, "cannot make %s", path);
+    }
+    return 0;
+}
+
 static int make_usual_folders(struct error *error) {
     if (mkdir("/tmp", 0) == 0 && chmod("/tmp", 01777) < 0)
         return error_system(error, "cannot open /tmp to all users");
@@ -182,6 +208,7 @@ int mounts_switch_root(const struct options *options, struct error *error) {
     TRY(mount_in_root(early_filesystems, ARRAY_SIZE(early_filesystems), error));
     TRY(mount_in_root(late_filesystems, ARRAY_SIZE(late_filesystems), error));
     TRY(make_device_links(error));
+    TRY(make_dormant_devices(error));
     add_conveniences(options);
     return 0;
 }

@@ -24,8 +24,8 @@ int stats_get(struct channel *channel, const struct message *request __attribute
         .memory_current = total - MIN(available * KIB, total),
         .pids_max = budget()->workload_tasks,
     };
-    TRY(counter_read(workload_folder(), "pids.current", NULL, &stats.pids_current, error));
-    TRY(counter_read(workload_folder(), "cpu.stat", "usage_usec", &stats.cpu_usage_usec, error));
+    TRY(workload_count("pids.current", NULL, &stats.pids_current, error));
+    TRY(workload_count("cpu.stat", "usage_usec", &stats.cpu_usage_usec, error));
     network_count_bytes(&stats.network_tx_bytes, &stats.network_rx_bytes);
 
     channel_reply(channel, &(struct message){MESSAGE_STATS, .stats = stats});

@@ -1,8 +1,8 @@
 #include "agent/tracker.h"
 
 #include "agent/change_set.h"
-#include "agent/glob.h"
 #include "agent/observer.h"
+#include "agent/path_glob.h"
 #include "agent/watched_root.h"
 #include "agent/watchers.h"
 #include "base/file.h"

@@ -34,7 +34,7 @@ static const char *const certifi_patterns[] = {
     "/opt/*/lib/python3*/site-packages/certifi/cacert.pem",
 };
 
-/* Chrome has a store of its own, to which a policy can add. */
+/* Chrome has a store of its own, to which a policy can add, whatever its user's home is. */
 static const char *const chrome_policies[] = {
     "/etc/chromium/policies/managed/berth.json",
     "/etc/opt/chrome/policies/managed/berth.json",

@@ -43,6 +43,20 @@ int workload_folder(void) {
     return folder;
 }
 
+int workload_count(const char *file, const char *key, uint64_t *ret_sum, struct error *error) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    TRY(directory_list(root, ".", &names, error));
+
+    *ret_sum = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = text_format("%s/%s", names.items[i], file);
+        uint64_t value = 0;
+        if (counter_read(root, path, key, &value, NULL) >= 0)
+            *ret_sum += value;
+    }
+    return 0;
+}
+
 /* A container engine moves what it starts to cgroups of its own, beside the workload's. One that is
  * frozen already is left for its owner to thaw. */
 static void freeze_strays(void) {

@@ -1,10 +1,22 @@
 #include "node/trust.h"
 
 #include "base/text.h"
+#include "secret/nss_store.h"
 #include "secret/roots.h"
 #include "vmm/vm.h"
 
 #define TRUST_PATIENCE (30 * SECOND)
+
+static int tell(struct call *call, const struct message *request, struct error *error) {
+    struct error cause;
+    int result = call_ask(call, request, deadline_in_scaled(TRUST_PATIENCE), &cause);
+
+    /* Callers act on the code, so the guest does not get to choose it. */
+    if (result < 0)
+        return error_set(error, ERROR_UNAVAILABLE, "giving the guest the authority to trust: %s",
+                         cause.message);
+    return 0;
+}
 
 int guest_trust(const char *vm, const struct authority *authority, struct error *error) {
     const struct authority_identity *identity = authority_identity(authority);
@@ -23,11 +35,11 @@ int guest_trust(const char *vm, const struct authority *authority, struct error 
     };
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(vm_connect(vm, &call, error));
+    TRY(tell(&call, &request, error));
 
-    /* Callers act on the code, so the guest does not get to choose it. */
-    struct error cause;
-    if (call_ask(&call, &request, deadline_in_scaled(TRUST_PATIENCE), &cause) < 0)
-        return error_set(error, ERROR_UNAVAILABLE, "giving the guest the authority to trust: %s",
-                         cause.message);
-    return 0;
+    AUTO(buffer_clear) struct buffer nss_store = BUFFER_WITH_LIMIT(WIRE_NSS_STORE_MAX);
+    TRY(nss_store_make(identity->certificate, &nss_store, error));
+    request =
+        (struct message){MESSAGE_NSS_TRUST, .nss_trust = {{nss_store.data, nss_store.length}}};
+    return tell(&call, &request, error);
 }

@@ -77,7 +77,8 @@ struct wire_file_events {
 };
 
 /* Starts or stops the tracker, and replies CHANGES with no files. It starts afresh unless it runs
- * with the same settings. Stopping keeps what it has seen. The globs are those of agent/glob.h. */
+ * with the same settings. Stopping keeps what it has seen. The globs are those of
+ * agent/path_glob.h. */
 struct wire_track_changes {
     uint64_t enabled;
     const char *user;

@@ -3,3 +3,4 @@
     [MESSAGE_CLOSE_WATCHER] = {watchers_close, true},
     [MESSAGE_TRACK_CHANGES] = {tracker_set, false},
     [MESSAGE_LIST_CHANGES] = {tracker_list, true},
+    [MESSAGE_NSS_TRUST] = {nss_trust_install, false},

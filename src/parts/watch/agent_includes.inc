@@ -1,2 +1,3 @@
+#include "agent/nss_trust.h"
 #include "agent/tracker.h"
 #include "agent/watchers.h"

@@ -1,4 +1,4 @@
-#include "agent/glob.h"
+#include "agent/path_glob.h"
 
 #include <fnmatch.h>
 
