@@ -17,7 +17,7 @@
 #define OLD_PLACE ".pki/nssdb"
 #define NEW_PLACE ".local/share/pki/nssdb"
 
-static const char *const home_patterns[] = {"/root/", "/etc/skel/", "/home/*/"};
+static const char *const home_patterns[] = {"/root/", "/home/*/"};
 
 static const char module[] = "library=libsoftokn3.so\n"
                              "name=Berth\n"

@@ -3,7 +3,7 @@
  *
  * NSS has no store for the whole system, only a database in each home. But a text file there can
  * name further databases. So the authority is in one in /run, and a few lines in each home lead to
- * it, beside whatever the user keeps. The homes are /root, those in /home, and /etc/skel. */
+ * it, beside whatever the user keeps. The homes are /root and those in /home. */
 #pragma once
 
 #include "agent/channel.h"

@@ -10,6 +10,7 @@
 #include "agent/budget.h"
 #include "agent/folders.h"
 #include "agent/loop.h"
+#include "base/draft.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -19,13 +20,15 @@
 
 struct observer {
     char *root;
+    ino_t root_inode;
     bool recursive;
     const struct observer_hooks *hooks;
     void *owner;
 
     struct watch inotify;
     struct folders folders;
-    DIR *listing; /* of the current folder */
+    DIR *listing;          /* of the current folder */
+    uint32_t draft_cookie; /* of the latest rename of a draft */
     bool recovering;
     bool is_waiting;
     TAILQ_ENTRY(observer) waiting_entry;
@@ -81,7 +84,8 @@ static bool report(struct observer *observer, const struct folder *folder, const
                    bool is_folder, enum file_event_kind kind, bool is_news) {
     const struct observer_hooks *hooks = observer->hooks;
     AUTO_FREE char *path = folder_path(folder, name);
-    if (*path && hooks->ignores && hooks->ignores(observer->owner, path))
+    if (text_after(name, DRAFT_PREFIX) ||
+        (*path && hooks->ignores && hooks->ignores(observer->owner, path)))
         return false;
     if (strlen(path) > WIRE_WATCHED_PATH_MAX) {
         hooks->on_loss(observer->owner);
@@ -115,8 +119,12 @@ static void handle_event(struct observer *observer, const struct inotify_event *
 
     enum file_event_kind kind = kinds[row].kind;
     bool is_folder = !*name || (event->mask & IN_ISDIR);
+    if ((event->mask & IN_MOVED_FROM) && text_after(name, DRAFT_PREFIX))
+        observer->draft_cookie = event->cookie;
     if (!report(observer, folder, name, is_folder, kind, true))
         return;
+    if ((event->mask & IN_MOVED_TO) && event->cookie == observer->draft_cookie && !is_folder)
+        report(observer, folder, name, false, FILE_MODIFIED, true);
 
     if (event->mask & ROOT_GONE) {
         lose_root(observer);
@@ -196,6 +204,9 @@ static void enter_folder(struct observer *observer, struct folder *folder) {
         return;
     }
 
+    struct stat status;
+    if (!folder->parent && fstat(fd, &status) == 0)
+        observer->root_inode = status.st_ino;
     folders_set_watch(folders, folder, watch);
     if (observer->recursive && (observer->listing = fdopendir(fd)))
         TAKE_FD(fd);
@@ -255,10 +266,23 @@ static void give_turn(void *unused __attribute__((unused))) {
         ask_for_turn(TAILQ_FIRST(&waiting));
 }
 
+/* The kernel is silent about a removed folder while some process is still in it, and about the
+ * renaming of one further up. */
+static void check_root(struct observer *observer) {
+    struct stat status;
+    if (observer->folders.root &&
+        (lstat(observer->root, &status) < 0 || status.st_ino != observer->root_inode)) {
+        observer->hooks->on_event(observer->owner, FILE_REMOVED, "", true);
+        lose_root(observer);
+    }
+}
+
 bool observer_catch_up(struct observer *observer, struct deadline deadline) {
     while (read_folders(observer, deadline)) {
-        if (!read_events(observer))
+        if (!read_events(observer)) {
+            check_root(observer);
             return true;
+        }
         if (deadline_passed(deadline))
             break;
     }

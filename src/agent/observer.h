@@ -7,6 +7,9 @@
  * missed, though a file can be reported twice. A folder that is renamed leaves the tree, and comes
  * back as a new one. If the kernel's queue overflows, the whole tree is read again.
  *
+ * The file API writes to a draft and renames that. The draft is never reported, and the file is as
+ * created and modified.
+ *
  * Folders are read a few milliseconds at a time, and never while the workload is frozen. Links are
  * not followed and other mounts are not entered, since one of those could block the agent. */
 #pragma once

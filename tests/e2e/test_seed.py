@@ -71,3 +71,10 @@ def test_guest_has_an_address_and_a_route_to_its_gateway(sandbox):
 
 def test_guest_knows_its_own_names_without_a_resolver(sandbox):
     sandbox.output("getent -s files hosts localhost $(hostname)")
+
+
+def test_the_kernel_gets_the_modules_that_it_asks_for_even_without_modprobe(sandbox):
+    sandbox.output("ip link add one type veth peer name two", user="root")
+    script = "rm /sbin/modprobe; ip link add three type bridge; ip tuntap add four mode tun"
+    loaded = sandbox.output(f"{script}; cut -d' ' -f1 /proc/modules", user="root").split()
+    assert {"veth", "bridge", "llc", "tun"} <= set(loaded)

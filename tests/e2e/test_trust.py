@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sqlite3
 import ssl
 import subprocess
 
@@ -34,6 +35,20 @@ def test_the_system_s_store_has_the_authority_and_no_guest_has_its_key(sandbox):
 
     assert sandbox.output(["cat", BUNDLE]).endswith(certificate_in(authority.read_text()).strip())
     assert "PRIVATE" not in sandbox.output(["cat", BUNDLE, ANCHOR])
+
+
+def test_each_home_leads_nss_to_a_database_with_the_authority(sandbox):
+    """That Chromium heeds it is in egress/test_chromium.py."""
+    lists = [f"{home}/.pki/nssdb/pkcs11.txt" for home in ("/root", "/home/user")]
+    script = "for f; do grep -q sql:/run/berth/nssdb $f && stat -c %U $f ${f%/*}; done"
+    owners = sandbox.output(["sh", "-c", script, "-", *lists], user="root")
+    assert owners.split() == ["root", "root", "user", "user"]
+
+    database = sqlite3.connect(":memory:")
+    database.deserialize(sandbox.run(["cat", "/run/berth/nssdb/cert9.db"]).stdout)
+    ours = certificate_in((sandbox.server.data_dir / "keys" / "authority.pem").read_text())
+    found = database.execute("SELECT a11 FROM nssPublic WHERE a11 NOT NULL").fetchall()
+    assert found == [(ssl.PEM_cert_to_DER_cert(ours),)]
 
 
 @pytest.mark.slow
