@@ -4,6 +4,7 @@
 
 #include "agent/fixtures.h"
 #include "agent/hosts.h"
+#include "agent/profile.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "wire/guest_network.h"
@@ -65,5 +66,7 @@ int identity_set(const char *hostname, const char *machine_id, struct error *err
         if (is_first)
             fixtures_add_file(&files[i].fixture);
     }
+    if (is_first)
+        profile_install();
     return 1;
 }

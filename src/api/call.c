@@ -90,6 +90,16 @@ int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error
     return body_parse(&call->body, ret_object, error);
 }
 
+int api_call_parse_secret_body(struct api_call *call, json_t **ret_object, struct error *error) {
+    int result = api_call_parse_body(call, ret_object, error);
+
+    /* The parser quotes the text at which it stopped. */
+    char *quotation = result < 0 ? strstr(error->message, " near '") : NULL;
+    if (quotation)
+        *quotation = '\0';
+    return result;
+}
+
 int api_call_parse_optional_body(struct api_call *call, json_t **ret_object, struct error *error) {
     if (call->body.length > 0)
         return api_call_parse_body(call, ret_object, error);

@@ -61,7 +61,10 @@ int api_call_read_body(struct api_call *call, struct error *error);
 /* Checks the media type of the body that was read, and parses it. */
 int api_call_parse_body(struct api_call *call, json_t **ret_object, struct error *error);
 
-/* The same, but an empty body gives NULL, in which every member is absent. */
+/* The same, but no error quotes the body. */
+int api_call_parse_secret_body(struct api_call *call, json_t **ret_object, struct error *error);
+
+/* The same as the first, but an empty body gives NULL, in which every member is absent. */
 int api_call_parse_optional_body(struct api_call *call, json_t **ret_object, struct error *error);
 
 /* Both answer with JSON; the first takes over `value`. They fail if it could not be built. */

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "model/egress_profile.h"
 #include "model/field.h"
 #include "model/id.h"
 
@@ -93,6 +94,14 @@ bool header_preferred_wait(const struct http_request *request, unsigned *ret_sec
             find_wait(request->headers[i].value, ret_seconds))
             return true;
     return false;
+}
+
+int header_egress_profiles(const struct http_request *request, char **ret_changes,
+                           struct error *error) {
+    if (http_request_header_count(request, EGRESS_PROFILES_HEADER) > 1)
+        return field_invalid(error, EGRESS_PROFILES_HEADER, "must be given only once");
+    *ret_changes = text_duplicate(http_request_header(request, EGRESS_PROFILES_HEADER));
+    return 0;
 }
 
 int header_last_event_id(const struct http_request *request, uint64_t *ret_id,

@@ -21,6 +21,10 @@ int header_idempotency_key(const struct http_request *request, const char **ret_
 /* Whether there is a "Prefer: wait=N". One that is malformed is ignored, as RFC 7240 asks. */
 bool header_preferred_wait(const struct http_request *request, unsigned *ret_seconds);
 
+/* The changes to the default egress profiles, allocated; NULL if there are none. */
+int header_egress_profiles(const struct http_request *request, char **ret_changes,
+                           struct error *error);
+
 /* 0 if there is none. */
 int header_last_event_id(const struct http_request *request, uint64_t *ret_id, struct error *error);
 

@@ -132,6 +132,7 @@ static int serve(struct server *server, struct error *error) {
         .egress_profiles = server->egress.profiles,
         .seed_network_policy = server->egress.seed_policy,
         .credential_refresh = settings->credential_refresh,
+        .builds = settings->builds,
         .key = &key,
     };
     const char *path = settings->node.data_directory;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/text_list.h"
 #include "cli/egress_flags.h"
+#include "model/build_settings.h"
 #include "node/node.h"
 
 /* A text without a value is NULL, and a number without one is 0. */

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "control/build_queue.h"
 #include "control/egress.h"
 #include "store/policies.h"
 
@@ -27,7 +28,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     control->worker_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     egress_connect_node(control);
-    return 0;
+    return build_queue_new(control, &control->builds, error);
 }
 
 static void on_alarm(void *context, const struct sandbox_id *id) {
@@ -70,6 +71,7 @@ int control_start(struct control *control, struct error *error) {
     TRY(transaction_commit(&transaction, error));
 
     housekeeping_prepare(control);
+    TRY(build_queue_start(control->builds, error));
     node_set_alarm(control->node, on_alarm, control);
     control->phase = CONTROL_READY;
     TRY(vault_start(control->vault, error));
@@ -82,6 +84,7 @@ void control_drain(struct control *control) {
     control->phase = CONTROL_DRAINING;
     control_announce(control, NULL);
     chore_stop(&control->timers);
+    build_queue_stop(control->builds);
     queue_stop(control);
     vault_stop(control->vault);
     chore_stop(&control->housekeeping);
@@ -92,6 +95,7 @@ void control_free(struct control *control) {
     if (!control)
         return;
     control_drain(control);
+    build_queue_free(control->builds);
     vault_free(control->vault);
     audit_free(control->audit);
     free(control);

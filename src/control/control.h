@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "gateway/protocol.h"
+#include "model/build_settings.h"
 #include "model/command.h"
 #include "model/egress_profile.h"
 #include "model/operation.h"
@@ -27,7 +28,8 @@ struct control_settings {
     unsigned max_snapshots;
     unsigned displace_after;     /* seconds unused, after which a sandbox may have to make room */
     unsigned credential_refresh; /* seconds */
-    const struct key *key;       /* the installation's; needed only by control_new() */
+    struct build_settings builds;
+    const struct key *key; /* the installation's; needed only by control_new() */
 
     /* These are borrowed. */
     struct registry_access registries;

@@ -63,6 +63,19 @@ static int check_host(struct control *control, const char *text, struct error *e
                       "network_policy cannot allow anything here");
 }
 
+int egress_check_policy(struct control *control, const char *text, struct error *error) {
+    AUTO(network_policy_clear) struct network_policy policy = {0};
+    TRY(network_policy_from_text(text, &policy, error));
+
+    struct credential_id ids[POLICY_CREDENTIALS_MAX];
+    struct credential credential;
+    size_t count = credential_rules_list_ids(&policy.credential_rules, ids);
+    for (size_t i = 0; i < count; i++)
+        TRY(error_wrap(store_get_credential(control->store, &ids[i], &credential, NULL, error),
+                       error, "network_policy"));
+    return check_host(control, text, error);
+}
+
 static int get_default_policy(struct control *control, const struct sandbox *sandbox,
                               char **ret_policy, struct error *error) {
     struct template_reference reference;

@@ -1,5 +1,6 @@
 /* Telling the node what a gateway is to enforce, and keeping what the gateway reports. */
 #include "base/log.h"
+#include "base/text.h"
 #include "control/audit.h"
 #include "control/egress.h"
 #include "node/egress.h"
@@ -7,21 +8,12 @@
 #include "store/policies.h"
 
 /* A profile that is no longer configured grants nothing. */
-static int read_policy(struct control *control, const struct sandbox_id *id, char **ret_policy,
-                       struct egress_grant *grant, struct error *error) {
-    AUTO(egress_choice_clear) struct egress_choice choice = {0};
-    TRY(store_get_sandbox_egress(control->store, id, &choice, error));
-    egress_profiles_grant(&control->settings.egress_profiles, choice.profiles, grant, NULL);
-    *ret_policy = TAKE_POINTER(choice.policy);
-    return 0;
-}
-
-static int describe(void *context, const struct sandbox_id *id, struct egress_order *order,
-                    struct error *error) {
-    struct control *control = context;
+int egress_describe(struct control *control, const char *name, const char *text,
+                    const char *profiles, struct egress_order *order, struct error *error) {
     AUTO(network_policy_clear) struct network_policy policy = {0};
-    TRY(read_policy(control, id, &order->policy, &order->grant, error));
-    TRY(network_policy_from_text(order->policy, &policy, error));
+    order->policy = text_duplicate(text);
+    egress_profiles_grant(&control->settings.egress_profiles, profiles, &order->grant, NULL);
+    TRY(network_policy_from_text(text, &policy, error));
 
     struct credential_id credentials[POLICY_CREDENTIALS_MAX];
     size_t count = credential_rules_list_ids(&policy.credential_rules, credentials);
@@ -32,10 +24,18 @@ static int describe(void *context, const struct sandbox_id *id, struct egress_or
         if (vault_resolve(control->vault, &secret->id, &secret->value, &cause) >= 0)
             order->secret_count++;
         else
-            log_warning("requests of %s that need credential %s are refused: %s", id->text,
+            log_warning("requests of %s that need credential %s are refused: %s", name,
                         secret->id.text, cause.message);
     }
     return 0;
+}
+
+static int describe(void *context, const struct sandbox_id *id, struct egress_order *order,
+                    struct error *error) {
+    struct control *control = context;
+    AUTO(egress_choice_clear) struct egress_choice choice = {0};
+    TRY(store_get_sandbox_egress(control->store, id, &choice, error));
+    return egress_describe(control, id->text, choice.policy, choice.profiles, order, error);
 }
 
 static int record(void *context, const struct sandbox_id *id, const struct audit_record *records,
@@ -68,8 +68,9 @@ int egress_credential_changed(struct control *control, const struct credential_i
 }
 
 int egress_is_inspected(struct control *control, const struct sandbox_id *id, struct error *error) {
-    AUTO_FREE char *policy = NULL;
+    AUTO(egress_choice_clear) struct egress_choice choice = {0};
     AUTO(egress_grant_clear) struct egress_grant grant = {0};
-    TRY(read_policy(control, id, &policy, &grant, error));
-    return egress_policy_intercepts(policy, &grant, error);
+    TRY(store_get_sandbox_egress(control->store, id, &choice, error));
+    egress_profiles_grant(&control->settings.egress_profiles, choice.profiles, &grant, NULL);
+    return egress_policy_intercepts(choice.policy, &grant, error);
 }

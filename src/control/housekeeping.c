@@ -26,10 +26,6 @@ int housekeeping_sweep_snapshots(struct control *control, struct error *error) {
 
 void housekeeping_prepare(struct control *control) {
     struct error error;
-    AUTO(text_list_clear) struct text_list releases = {0};
-    if (store_list_release_digests(control->store, &releases, &error) < 0 ||
-        node_collect_blobs(control->node, &releases, &error) < 0)
-        log_warning("unused images were not removed: %s", error.message);
     if (store_keep_reserve(control->store, &error) < 0)
         log_warning("the store has no reserve for a full disk: %s", error.message);
 }

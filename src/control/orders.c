@@ -1,5 +1,6 @@
 /* Accepting a request for an operation: checking it, and storing it once for each key. */
 #include "base/text.h"
+#include "control/catalog.h"
 #include "control/egress.h"
 #include "model/field.h"
 
@@ -91,6 +92,19 @@ static int prepare(struct control *control, const struct order *order, struct op
     }
 }
 
+/* If it asks for its template's idle policy, that is the one of now. */
+static int add_change(struct control *control, const struct operation *operation,
+                      const struct sandbox_change *asked, struct error *error) {
+    struct sandbox_change change = *asked;
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    if (change.inherits_idle) {
+        TRY(store_get_sandbox(control->store, &operation->sandbox, &sandbox, error));
+        TRY(catalog_inherit_idle(control, sandbox.request.template, &change.idle, error));
+    }
+    return change.sets_network ? egress_accept_change(control, operation, &change, error)
+                               : store_add_change(control->store, &operation->id, &change, error);
+}
+
 static int accept_order(struct control *control, const struct order *order,
                         const struct idempotency *idempotency, struct operation *ret_operation,
                         struct error *error) {
@@ -106,10 +120,8 @@ static int accept_order(struct control *control, const struct order *order,
     *ret_operation = (struct operation){.kind = order->kind, .count = order->count};
     TRY(prepare(control, order, ret_operation, error));
     TRY(queue_add(control, ret_operation, error));
-    if (order->change && order->change->sets_network)
-        TRY(egress_accept_change(control, ret_operation, order->change, error));
-    else if (order->change)
-        TRY(store_add_change(control->store, &ret_operation->id, order->change, error));
+    if (order->change)
+        TRY(add_change(control, ret_operation, order->change, error));
     TRY(claim_record(control, &claim, ret_operation->id.text, error));
     TRY(transaction_commit(&transaction, error));
     queue_notify(control, &ret_operation->sandbox);

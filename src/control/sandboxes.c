@@ -1,5 +1,6 @@
 /* Sandboxes' records: making one, reading them, and the one change that needs no operation. */
 #include "base/text.h"
+#include "control/catalog.h"
 #include "control/egress.h"
 #include "model/environment.h"
 #include "model/field.h"
@@ -66,6 +67,8 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
         sandbox.request.environment = environment;
         sandbox.parent = snapshot.sandbox;
     }
+    if (request->inherits_idle)
+        TRY(catalog_inherit_idle(control, sandbox.request.template, &sandbox.request.idle, error));
     TRY(audit_begin(control->audit, &sandbox, error));
     TRY(store_add_sandbox(control->store, &sandbox, error));
     return egress_choose(control, &sandbox, error);

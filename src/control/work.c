@@ -1,6 +1,7 @@
 /* The work that the state machine's table names. Each piece can be run again. */
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/catalog.h"
 #include "control/egress.h"
 #include "control/task.h"
 
@@ -22,9 +23,7 @@ static int create(struct task *task, struct error *error) {
         return restore_snapshot(task, error);
     }
 
-    struct template_reference reference;
-    TRY(template_reference_parse(sandbox->request.template, &reference, error));
-    TRY(store_resolve_template(task->control->store, &reference, &sandbox->release, error));
+    TRY(catalog_pin_release(task->control, sandbox, error));
     return node_create(task->control->node, sandbox, error);
 }
 

@@ -28,6 +28,7 @@ struct base {
     struct error failure;
     unsigned users;
     uint64_t sound_stamp; /* of its files when they were last found whole */
+    bool untagged;        /* its release has lost its tags */
     bool named;           /* known only while collecting */
 };
 
@@ -104,7 +105,7 @@ static struct base *find(struct bases *bases, const struct machine *machine) {
 
 /* Called with the lock, which it lets go of meanwhile. A boot keeps a CPU busy, so more at once
  * than there are CPUs would only bring them all nearer to their deadlines. */
-static void make(struct base *base, const char *user) {
+static void make(struct base *base, const struct base_plan *plan) {
     struct bases *bases = base->bases;
     while (bases->making >= sysconf(_SC_NPROCESSORS_ONLN))
         condition_wait(&bases->changed, &bases->lock, DEADLINE_NEVER);
@@ -113,7 +114,7 @@ static void make(struct base *base, const char *user) {
     pthread_mutex_unlock(&bases->lock);
     AUTO(home_clear) struct home home = home_at(bases->node, BASES_FOLDER, base->id.text);
     struct error failure = {0};
-    int result = base_make(bases->node, &home, &base->machine, user, &failure);
+    int result = base_make(bases->node, &home, plan, &base->machine, &failure);
     if (bases->node->prepared)
         bases_collect(bases);
     pthread_mutex_lock(&bases->lock);
@@ -124,7 +125,7 @@ static void make(struct base *base, const char *user) {
     pthread_cond_broadcast(&bases->changed);
 }
 
-int base_acquire(struct bases *bases, struct machine *machine, const char *user,
+int base_acquire(struct bases *bases, const struct base_plan *plan, struct machine *machine,
                  struct base **ret_base, struct error *error) {
     LOCK_SCOPE(&bases->lock);
     struct base *found = find(bases, machine);
@@ -132,7 +133,7 @@ int base_acquire(struct bases *bases, struct machine *machine, const char *user,
     struct base *base = found ?: add(bases, &id, machine, BASE_MAKING);
     base->users++;
     if (!found)
-        make(base, user);
+        make(base, plan);
 
     /* Each step of making one has a deadline of its own. */
     while (base->state == BASE_MAKING)
@@ -233,12 +234,25 @@ static bool is_current(const struct base *base, const struct machine *current) {
     return base->state != BASE_RETIRED && machine_matches(&base->machine, current, true);
 }
 
+/* Whether it is the one that a built release keeps, so that no create has to wait for its apps. */
+static bool is_spared(const struct base *base, const struct machine *current) {
+    const char *manifest = base->machine.manifest.text;
+    if (!*manifest || base->untagged)
+        return false;
+
+    const struct base *first = TAILQ_FIRST(&base->bases->list);
+    while (first != base && !(text_equal(first->machine.manifest.text, manifest) &&
+                              first->state < BASE_RETIRED && is_current(first, current)))
+        first = TAILQ_NEXT(first, links);
+    return first == base;
+}
+
 /* Finding out which are named reads a file of every sandbox, so it is done only if it matters. */
 static bool has_candidates(struct bases *bases, const struct machine *current) {
     size_t count = 0;
     struct base *base = NULL;
     TAILQ_FOREACH(base, &bases->list, links) {
-        if (!is_current(base, current) || ++count > UNUSED_MAX)
+        if (!is_current(base, current) || (!is_spared(base, current) && ++count > UNUSED_MAX))
             return true;
     }
     return false;
@@ -258,7 +272,7 @@ static int collect(struct bases *bases, struct error *error) {
         next = TAILQ_NEXT(base, links);
         if (base->named || base->users > 0)
             continue;
-        if (is_current(base, &current) && ++unused <= UNUSED_MAX)
+        if (is_current(base, &current) && (is_spared(base, &current) || ++unused <= UNUSED_MAX))
             continue;
 
         base->state = BASE_RETIRED;
@@ -272,4 +286,37 @@ void bases_collect(struct bases *bases) {
     struct error error;
     if (collect(bases, &error) < 0)
         log_warning("unused template snapshots were not removed: %s", error.message);
+}
+
+static bool has(const struct text_list *digests, const struct digest *digest) {
+    unsigned count = (unsigned)digests->count;
+    return text_index(digest->text, (const char *const *)digests->items, count) < count;
+}
+
+void bases_review(struct bases *bases, const struct text_list *releases,
+                  const struct text_list *tagged) {
+    LOCK_SCOPE(&bases->lock);
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        const struct digest *manifest = &base->machine.manifest;
+        base->untagged = !has(tagged, manifest);
+        if (*manifest->text && !has(releases, manifest) &&
+            (base->state == BASE_UNPROVEN || base->state == BASE_READY))
+            retire(base);
+    }
+}
+
+void bases_describe(struct bases *bases, const struct machine *machine,
+                    struct release_facts *facts) {
+    LOCK_SCOPE(&bases->lock);
+    struct machine sized = *machine;
+    const struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        sized.resources = base->machine.resources;
+        if ((base->state == BASE_UNPROVEN || base->state == BASE_READY) &&
+            machine_matches(&base->machine, &sized, false) &&
+            facts->base_count < ARRAY_SIZE(facts->bases) &&
+            base_measure(bases->node, &base->id, &facts->bases[facts->base_count], NULL) >= 0)
+            facts->bases[facts->base_count++].size = sized.resources;
+    }
 }

@@ -1,10 +1,13 @@
-/* Removing what nothing refers to. The references are the machine.json files on disk. */
+/* Removing what nothing refers to. The references are the machine.json files on disk, and what
+ * the caller says is wanted. */
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/releases.h"
 
 #define IMAGES_FOLDER "images"
 
@@ -59,6 +62,7 @@ static void keep_blobs_of(void *names, const struct machine *machine) {
     keep(names, machine->kernel.initramfs.text);
     keep(names, machine->kernel.modules.text);
     keep(names, machine->root.text);
+    keep(names, machine->manifest.text);
 }
 
 /* A recipe's entry lets a server start without the cache, so the current ones keep all they name.
@@ -82,26 +86,78 @@ static int keep_blobs_of_entry(struct node *node, json_t *names, const char *ent
     return json_object_update(names, own);
 }
 
-int node_collect_blobs(struct node *node, const struct text_list *releases, struct error *error) {
-    json_auto_t *names = json_object();
+static int keep_blobs_of_images(struct node *node, json_t *names, struct error *error) {
     struct machine current = machine_for(node, &node->images.seed.digest, (struct resources){0});
     keep_blobs_of(names, &current);
-    for (size_t i = 0; i < releases->count; i++)
-        keep(names, releases->items[i]);
-
-    static const char *const parents[] = {SANDBOXES_FOLDER, SNAPSHOTS_FOLDER, BASES_FOLDER};
-    for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
-        TRY(for_each_machine(node, parents[i], keep_blobs_of, names, error));
 
     AUTO(text_list_clear) struct text_list entries = {0};
     TRY(directory_list(node->folder, IMAGES_FOLDER, &entries, error));
     for (size_t i = 0; i < entries.count; i++)
         TRY(keep_blobs_of_entry(node, names, entries.items[i], error));
-
-    AUTO(text_list_clear) struct text_list blobs = {0};
-    TRY(directory_list(node->blobs.folder, ".", &blobs, error));
-    for (size_t i = 0; i < blobs.count; i++)
-        if (!json_object_get(names, blobs.items[i]))
-            TRY(file_remove_tree(node->blobs.folder, blobs.items[i], error));
     return 0;
+}
+
+static int keep_blobs_of_machines(struct node *node, json_t *names, struct error *error) {
+    static const char *const parents[] = {SANDBOXES_FOLDER, SNAPSHOTS_FOLDER, BASES_FOLDER};
+    LOCK_SCOPE(&node->naming);
+    for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
+        TRY(for_each_machine(node, parents[i], keep_blobs_of, names, error));
+    return 0;
+}
+
+static int keep_blobs_of_release(struct node *node, json_t *names, const char *digest,
+                                 struct error *error) {
+    struct template_release release = {0};
+    text_copy(release.digest.text, sizeof release.digest.text, digest);
+    AUTO(release_contents_clear) struct release_contents contents = {0};
+    TRY(node_read_release(node, &release, &contents, error));
+    keep(names, digest);
+    keep(names, contents.root.text);
+    return 0;
+}
+
+static bool was_changed_since(int folder, const char *name, int64_t since) {
+    struct stat status;
+    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+           status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000000 >= since;
+}
+
+static int keep_uploads(struct node *node, json_t *names, int64_t since, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_open(node->folder, UPLOADS_FOLDER, error));
+    AUTO(text_list_clear) struct text_list marks = {0};
+    TRY(directory_list(folder, ".", &marks, error));
+
+    for (size_t i = 0; i < marks.count; i++) {
+        if (was_changed_since(folder, marks.items[i], since))
+            keep(names, marks.items[i]);
+        else
+            TRY(file_remove_tree(folder, marks.items[i], error));
+    }
+    return 0;
+}
+
+static int remove_others(const struct blobs *blobs, const json_t *names, struct error *error) {
+    AUTO(text_list_clear) struct text_list present = {0};
+    TRY(directory_list(blobs->folder, ".", &present, error));
+
+    for (size_t i = 0; i < present.count; i++)
+        if (!json_object_get(names, present.items[i]))
+            TRY(file_remove_tree(blobs->folder, present.items[i], error));
+    return 0;
+}
+
+int node_collect_releases(struct node *node, const struct wanted *wanted, struct error *error) {
+    bases_review(node->bases, &wanted->releases, &wanted->tagged);
+    bases_collect(node->bases);
+
+    json_auto_t *names = json_object();
+    TRY(keep_blobs_of_images(node, names, error));
+    TRY(keep_blobs_of_machines(node, names, error));
+    for (size_t i = 0; i < wanted->releases.count; i++)
+        TRY(keep_blobs_of_release(node, names, wanted->releases.items[i], error));
+
+    LOCK_SCOPE(&node->collecting);
+    TRY(keep_uploads(node, names, wanted->uploads_since, error));
+    TRY(remove_others(&node->manifests, names, error));
+    return remove_others(&node->blobs, names, error);
 }

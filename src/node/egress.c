@@ -8,13 +8,12 @@
 #define CONFIGURE_PATIENCE (10 * SECOND)
 #define COUNT_PATIENCE (2 * SECOND)
 
-static void egress_order_clear(struct egress_order *order) {
+void egress_order_clear(struct egress_order *order) {
     free(order->policy);
     egress_grant_clear(&order->grant);
     for (size_t i = 0; i < order->secret_count; i++)
         secret_clear(&order->secrets[i].value);
 }
-DEFINE_AUTO_VALUE(struct egress_order, egress_order_clear)
 
 void node_set_egress_hooks(struct node *node, const struct egress_hooks *hooks) {
     node->egress = *hooks;

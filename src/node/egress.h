@@ -24,6 +24,9 @@ struct egress_order {
     } secrets[POLICY_CREDENTIALS_MAX];
 };
 
+void egress_order_clear(struct egress_order *order);
+DEFINE_AUTO_VALUE(struct egress_order, egress_order_clear)
+
 /* Both are called from any thread, but one at a time for a given sandbox. */
 struct egress_hooks {
     int (*describe)(void *context, const struct sandbox_id *id, struct egress_order *ret_order,

@@ -88,13 +88,16 @@ int guest_shut_down(const char *vm, struct error *error) {
     return ask(vm, MESSAGE_SHUT_DOWN, CALL_PATIENCE, error);
 }
 
-int guest_warm_up(const char *vm, const char *user, struct error *error) {
+int guest_warm_up(const char *vm, const struct image_config *config, struct error *error) {
     static const char *const command[] = {"/bin/sh", "-c",
                                           "{ /bin/true; bash -c :; } >/dev/null 2>&1"};
     struct deadline deadline = deadline_in_scaled(CALL_PATIENCE);
     struct message request = {
         MESSAGE_SPAWN,
-        .spawn = {"warm-up", {command, ARRAY_SIZE(command)}, .user = user},
+        .spawn = {"warm-up",
+                  {command, ARRAY_SIZE(command)},
+                  .directory = config->directory,
+                  .user = config->user ?: "root"},
     };
 
     AUTO(call_close) struct call call = CALL_ON(-1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/idle.h"
+#include "model/image_config.h"
 #include "vmm/vm.h"
 
 /* Links up with the agent of a VM that has just been booted or resumed. */
@@ -19,4 +20,4 @@ int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *
 int guest_shut_down(const char *vm, struct error *error);
 
 /* Runs what first commands commonly need, so that a snapshot has it in memory. */
-int guest_warm_up(const char *vm, const char *user, struct error *error);
+int guest_warm_up(const char *vm, const struct image_config *config, struct error *error);

@@ -44,6 +44,14 @@ struct machine machine_for(const struct node *node, const struct digest *root,
     return machine;
 }
 
+struct machine machine_for_release(const struct node *node, const struct template_release *release,
+                                   const struct digest *root, struct resources resources) {
+    struct machine machine = machine_for(node, root, resources);
+    if (!text_equal(release->digest.text, root->text))
+        machine.manifest = release->digest;
+    return machine;
+}
+
 struct machine machine_on(const struct node *node, const struct vmm *vmm,
                           const struct machine *saved) {
     struct machine machine = *saved;

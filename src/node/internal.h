@@ -44,6 +44,7 @@ struct node {
 #define BASES_FOLDER "bases"
 #define SNAPSHOTS_FOLDER "snapshots"
 #define DRAFTS_FOLDER "drafts"
+#define UPLOADS_FOLDER "uploads"
 
 struct home {
     char *name;
@@ -61,6 +62,10 @@ DEFINE_AUTO_VALUE(struct home, home_clear)
 /* The machine that a new VM of this template and size is. */
 struct machine machine_for(const struct node *node, const struct digest *root,
                            struct resources resources);
+
+/* The same, for a VM in which the release's apps run. `root` is the release's disk. */
+struct machine machine_for_release(const struct node *node, const struct template_release *release,
+                                   const struct digest *root, struct resources resources);
 
 /* A saved machine, as it is once `vmm` has restored it on this host. */
 struct machine machine_on(const struct node *node, const struct vmm *vmm,

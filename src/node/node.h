@@ -66,10 +66,6 @@ int node_end_all_vms(struct node *node, struct error *error);
 /* Removes the bases and the shared memory that nothing uses. */
 int node_collect(struct node *node, struct error *error);
 
-/* Removes the blobs that neither a machine nor one of these digests names. Only before any
- * operation runs. */
-int node_collect_blobs(struct node *node, const struct text_list *releases, struct error *error);
-
 bool node_has_vms(struct node *node);
 bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
 bool node_is_short_of_memory(const struct node *node);

@@ -1,8 +1,12 @@
 #include "node/releases.h"
 
+#include <sys/stat.h>
+
 #include "base/json.h"
 #include "base/text.h"
-#include "node/internal.h"
+#include "node/bases.h"
+#include "node/residents.h"
+#include "vmm/architecture.h"
 
 int node_read_release(struct node *node, const struct template_release *release,
                       struct release_contents *ret_contents, struct error *error) {
@@ -29,4 +33,37 @@ int node_add_release(struct node *node, const struct release_contents *contents,
     /* Two builds may end in the same release. */
     LOCK_SCOPE(&node->collecting);
     return blob_add(&node->manifests, manifest, strlen(manifest), &ret_release->digest, error);
+}
+
+int node_ensure_base(struct node *node, const struct template_release *release,
+                     struct resources size, const struct observer *observer, struct error *error) {
+    AUTO(release_contents_clear) struct release_contents contents = {0};
+    TRY(node_read_release(node, release, &contents, error));
+    struct machine machine = machine_for_release(node, release, &contents.root, size);
+    const struct base_plan plan = {&contents.config, *observer};
+
+    struct sandbox_id stand_in = sandbox_id_generate(); /* for the count of memory */
+    TRY(room_require_disk(node, NULL, error));
+    TRY(resident_admit(node->residents, &stand_in, machine.resources, error));
+    AUTO(base_release) struct base *base = NULL;
+    int result = base_acquire(node->bases, &plan, &machine, &base, error);
+    resident_leave(node->residents, &stand_in);
+    return result;
+}
+
+int node_describe_release(struct node *node, const struct template_release *release,
+                          struct release_facts *ret_facts, struct error *error) {
+    AUTO(release_contents_clear) struct release_contents contents = {0};
+    TRY(node_read_release(node, release, &contents, error));
+
+    *ret_facts = (struct release_facts){.runtime = node->vmm->runtime->name,
+                                        .architecture = architecture_of_host()->name};
+    struct stat status;
+    if (fstatat(node->blobs.folder, contents.root.text, &status, 0) == 0)
+        ret_facts->disk_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
+
+    struct machine machine =
+        machine_for_release(node, release, &contents.root, (struct resources){0});
+    bases_describe(node->bases, &machine, ret_facts);
+    return 0;
 }

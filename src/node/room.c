@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "node/internal.h"
+#include "node/uploads.h"
 
 /* Each default is this part of the whole, within a bound. */
 #define MARGIN_PARTS 20
@@ -42,8 +43,10 @@ int room_require_disk(const struct node *node, const char *copied, struct error 
     struct stat status = {0};
     if (copied && stat(copied, &status) < 0 && errno != ENOENT)
         return error_system(error, "cannot examine %s", copied);
-    uint64_t needed = (uint64_t)status.st_blocks * S_BLKSIZE;
+    return node_require_disk(node, (uint64_t)status.st_blocks * S_BLKSIZE, error);
+}
 
+int node_require_disk(const struct node *node, uint64_t needed, struct error *error) {
     struct disk_room room;
     TRY(room_measure_disk(node, &room, error));
     if (room.available >= room.reserve + needed)

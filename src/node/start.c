@@ -5,6 +5,7 @@
 #include "node/bases.h"
 #include "node/disk.h"
 #include "node/guest.h"
+#include "node/releases.h"
 #include "node/residents.h"
 #include "node/trust.h"
 
@@ -39,11 +40,15 @@ static int restore_base(struct node *node, const struct home *home, const struct
 
 int home_create(struct node *node, const struct home *home, const struct template_release *release,
                 struct resources resources, struct error *error) {
+    AUTO(release_contents_clear) struct release_contents contents = {0};
+    TRY(node_read_release(node, release, &contents, error));
+    const struct base_plan plan = {&contents.config, NO_OBSERVER};
+
     for (;;) {
         TRY(home_remove(node, home, error));
-        struct machine machine = machine_for(node, &release->digest, resources);
+        struct machine machine = machine_for_release(node, release, &contents.root, resources);
         AUTO(base_release) struct base *base = NULL;
-        TRY(base_acquire(node->bases, &machine, release->user, &base, error));
+        TRY(base_acquire(node->bases, &plan, &machine, &base, error));
 
         int result = restore_base(node, home, &machine, error);
         bool damaged =
@@ -61,8 +66,10 @@ int home_create(struct node *node, const struct home *home, const struct templat
 
 static int boot(struct node *node, const struct home *home, const struct sandbox *sandbox,
                 struct error *error) {
+    AUTO(release_contents_clear) struct release_contents contents = {0};
+    TRY(node_read_release(node, &sandbox->release, &contents, error));
     struct machine machine =
-        machine_for(node, &sandbox->release.digest, sandbox->request.resources);
+        machine_for_release(node, &sandbox->release, &contents.root, sandbox->request.resources);
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
     TRY(snapshot_refuse_if_mended(node, home, error));
     TRY(snapshot_discard(home, error));
@@ -74,7 +81,13 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
     TRY(set_going(node, home, vm, error));
-    return guest_trust(home->vm, node->authority, error);
+    TRY(guest_trust(home->vm, node->authority, error));
+
+    /* What a sandbox did to its disk may have broken an app, and must not lock its owner out. */
+    struct error failure;
+    if (apps_start(home->vm, &contents.config, true, &NO_OBSERVER, &failure) < 0)
+        log_warning("%s was started, but %s", home->name, failure.message);
+    return 0;
 }
 
 static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {

@@ -4,6 +4,11 @@
 int store_publish_template(struct store *store, const char *name, const char *tag,
                            const struct template_release *release, struct error *error) {
     TRY(database_run(store,
+                     "INSERT INTO templates (name, created_at, updated_at) VALUES ($1, $2, $2)"
+                     " ON CONFLICT (name) DO UPDATE SET created_at = $2, updated_at = $2"
+                     " WHERE templates.created_at IS NULL",
+                     VALUES(text_value(name), integer_value(clock_wall())), error));
+    TRY(database_run(store,
                      "INSERT INTO template_releases VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
                      VALUES(text_value(name), text_value(release->digest.text),
                             text_value(release->user), integer_value(clock_wall())),
@@ -20,7 +25,8 @@ static int explain_miss(struct store *store, const struct template_reference *re
     if (!TRY(database_count(store, "SELECT count(*) FROM template_releases WHERE name = $1",
                             VALUES(text_value(reference->name)), error)))
         return error_set_detail(error, ERROR_PRECONDITION, "reason", "template_has_no_release",
-                                "template \"%s\" has no release; the built-in one is \"seed\"",
+                                "template \"%s\" has no release; build one with \"berth template "
+                                "build\", or use the built-in \"seed\"",
                                 reference->name);
     return error_set_detail(
         error, ERROR_PRECONDITION, "reason", "template_release_not_found",
@@ -52,6 +58,9 @@ int store_resolve_template(struct store *store, const struct template_reference 
 
 int store_list_release_digests(struct store *store, struct text_list *digests,
                                struct error *error) {
-    return database_list(store, "SELECT DISTINCT digest FROM template_releases", NO_VALUES, digests,
-                         error);
+    return database_list(store,
+                         "SELECT digest FROM template_releases"
+                         " UNION SELECT template_digest FROM sandboxes WHERE template_digest <> ''"
+                         " UNION SELECT template_digest FROM snapshots WHERE template_digest <> ''",
+                         NO_VALUES, digests, error);
 }

@@ -23,13 +23,7 @@ static bool is_among(const char *name, const char *const *fields) {
 /* After this, each member is one of `fields`, and is text or null. */
 static int parse_body(struct api_call *call, const char *const *fields, json_t **ret_body,
                       struct error *error) {
-    int result = api_call_parse_body(call, ret_body, error);
-
-    /* The parser quotes the text at which it stopped. */
-    char *quotation = result < 0 ? strstr(error->message, " near '") : NULL;
-    if (quotation)
-        *quotation = '\0';
-    TRY(result);
+    TRY(api_call_parse_secret_body(call, ret_body, error));
 
     const char *name = NULL;
     json_t *value = NULL;

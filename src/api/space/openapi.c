@@ -88,21 +88,42 @@ static void keep_supported_paths(json_t *paths) {
     }
 }
 
+static void complete(json_t *document) {
+    spread_common_responses(document);
+    json_object_set_new(json_object_get(document, "info"), "version", json_string(BERTH_VERSION));
+}
+
+static int split_off_admin(json_t *document, struct buffer *text, struct error *error) {
+    static const char key[] = "x-admin";
+    AUTO(json_decref) json_t *own = json_incref(json_object_get(document, key));
+    json_object_del(document, key);
+
+    AUTO(json_decref) json_t *admin = json_deep_copy(document);
+    json_object_del(admin, "info");
+    json_object_del(admin, "servers");
+    json_object_del(admin, "paths");
+    TRY(error_wrap(merge(admin, own, error), error, "%s", key));
+    complete(admin);
+    buffer_append_json(text, json_incref(admin));
+    return 0;
+}
+
 int openapi_documents_load(struct openapi_documents *documents, struct error *error) {
     *documents = (struct openapi_documents){BUFFER_WITH_LIMIT(MIB), BUFFER_WITH_LIMIT(MIB),
-                                            BUFFER_WITH_LIMIT(MIB)};
+                                            BUFFER_WITH_LIMIT(MIB), BUFFER_WITH_LIMIT(MIB)};
 
     AUTO(json_decref) json_t *document = json_object();
     TRY(merge_parts(document, error));
-    spread_common_responses(document);
-    json_object_set_new(json_object_get(document, "info"), "version", json_string(BERTH_VERSION));
+    TRY(split_off_admin(document, &documents->admin, error));
+    complete(document);
     buffer_append_json(&documents->whole, json_incref(document));
     guide_write(&documents->guide, document);
 
     keep_supported_paths(json_object_get(document, "paths"));
     buffer_append_json(&documents->m1, json_incref(document));
 
-    if (documents->whole.failed || documents->m1.failed || documents->guide.failed)
+    if (documents->whole.failed || documents->m1.failed || documents->admin.failed ||
+        documents->guide.failed)
         return error_set(error, ERROR_INTERNAL, "cannot encode the OpenAPI documents");
     return 0;
 }
@@ -110,5 +131,6 @@ int openapi_documents_load(struct openapi_documents *documents, struct error *er
 void openapi_documents_clear(struct openapi_documents *documents) {
     buffer_clear(&documents->whole);
     buffer_clear(&documents->m1);
+    buffer_clear(&documents->admin);
     buffer_clear(&documents->guide);
 }

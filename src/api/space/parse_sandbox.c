@@ -72,6 +72,7 @@ static int parse_simple_policy(const json_t *body, struct idle_policy *ret_polic
     return 0;
 }
 
+/* Returns whether the body leaves it to the template. */
 static int parse_idle_policy(const json_t *body, struct idle_policy *ret_policy,
                              struct error *error) {
     json_t *staged = body_member(body, "auto_lifecycle");
@@ -89,7 +90,7 @@ static int parse_idle_policy(const json_t *body, struct idle_policy *ret_policy,
         return field_invalid(error, "idle_action", "needs idle_timeout");
 
     *ret_policy = idle_policy_default();
-    return 0;
+    return 1;
 }
 
 int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
@@ -103,7 +104,7 @@ int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_
     TRY(space_parse_environment(body, &request.environment, error));
     TRY(parse_resources(body, &request.resources, error));
     TRY(parse_metadata(body, &request.metadata, error));
-    TRY(parse_idle_policy(body, &request.idle, error));
+    request.inherits_idle = TRY(parse_idle_policy(body, &request.idle, error));
 
     json_t *network = body_member(body, "network_policy");
     if (network)
@@ -141,6 +142,7 @@ static int parse_idle_change(const json_t *body, struct sandbox_change *change,
     change->sets_idle = TRY(parse_mode(body, "auto_lifecycle", &policy, error));
     if (policy)
         return idle_policy_from_json(policy, "auto_lifecycle.policy", &change->idle, error);
+    change->inherits_idle = change->sets_idle;
     if (change->sets_idle)
         change->idle = idle_policy_default();
     return 0;

@@ -1,5 +1,6 @@
 #include "api/space/routes.h"
 
+#include "api/admin/admin.h"
 #include "api/health.h"
 #include "model/lifecycle.h"
 

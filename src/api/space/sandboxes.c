@@ -5,17 +5,13 @@
 #include "api/space/render.h"
 #include "api/space/routes.h"
 #include "base/text.h"
-#include "model/field.h"
 
 int space_create_sandbox(struct api_call *call, struct error *error) {
     AUTO(json_decref) json_t *body = NULL;
     AUTO(sandbox_request_clear) struct sandbox_request request = {0};
     TRY(api_call_parse_body(call, &body, error));
     TRY(space_parse_sandbox_request(body, &request, error));
-    if (http_request_header_count(call->request, EGRESS_PROFILES_HEADER) > 1)
-        return field_invalid(error, EGRESS_PROFILES_HEADER, "must be given only once");
-    request.profile_changes =
-        text_duplicate(http_request_header(call->request, EGRESS_PROFILES_HEADER));
+    TRY(header_egress_profiles(call->request, &request.profile_changes, error));
 
     struct operation operation;
     TRY(control_create_sandbox(call->control, &request, &call->idempotency, &operation, error));

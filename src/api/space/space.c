@@ -1,5 +1,6 @@
 #include "api/space/space.h"
 
+#include "api/admin/admin.h"
 #include "api/admin/routes.h"
 #include "api/call.h"
 #include "api/space/data_plane.h"
@@ -74,6 +75,10 @@ static int serve_authenticated(struct api_call *call, const struct route *routes
 }
 
 static int serve_management(struct api_call *call, struct error *error) {
+    const char *admin_path = path_under(call, ADMIN_BASE);
+    if (admin_path)
+        return admin_serve(call, admin_path, error);
+
     if (api_call_answer_preflight(call))
         return 0;
 

@@ -1,0 +1,2 @@
+
+    struct build_queue *builds; /* has a lock of its own */

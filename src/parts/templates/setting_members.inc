@@ -1,0 +1,1 @@
+    struct build_settings builds;

@@ -6,19 +6,26 @@ from jsonschema import Draft202012Validator
 
 
 class Contract:
-    def __init__(self, document):
+    def __init__(self, document, admin=None):
+        """`admin` is the Contract of the admin API."""
         self.document = document
+        self.admin = admin
         self._validators = {}
 
         # The longest literal text first, so that "{id}:pause" wins over "{id}".
         templates = sorted(document["paths"], key=lambda path: -len(re.sub(r"{\w+}", "", path)))
+        base = "(?:/api)?" + document["servers"][0]["url"]
         self._routes = [
-            (re.compile("(?:/api)?/v1" + re.sub(r"{\w+}", "[^/]+", template)), template)
+            (re.compile(base + re.sub(r"{\w+}", "[^/]+", template)), template)
             for template in templates
         ]
 
     def check_reply(self, method, path, reply):
         """A route that the document lacks must be outside the API, or answer with an error."""
+        if self.admin and path.startswith("/admin/"):
+            self.admin.check_reply(method, path, reply)
+            return
+
         path = path.partition("?")[0]
         operation = self._operation("get" if method == "HEAD" else method.lower(), path)
         if operation is None:

@@ -102,7 +102,9 @@ class Server:
         endpoints = wait_until(self._endpoints, "the server listens")
         self.token = (self.data_dir / "token").read_text().strip()
 
-        contract = Contract(Client(endpoints["SPACE_API_URL"]).get("/openapi.json").expect(200))
+        plain = Client(endpoints["SPACE_API_URL"])
+        admin = Contract(plain.get("/admin/api/openapi.json").expect(200))
+        contract = Contract(plain.get("/openapi.json").expect(200), admin)
         self.api = Client(endpoints["SPACE_API_URL"], self.token, contract)
         self.data_plane = Client(endpoints["SPACE_DATA_PLANE_URL"], None, contract)
         if ready:

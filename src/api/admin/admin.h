@@ -1,0 +1,40 @@
+/* The admin API: templates, their builds, and the blobs that those are made from. It is served on
+ * the management listener, with that API's token and its form of errors. space/openapi/admin.json
+ * describes it. */
+#pragma once
+
+#include "api/call.h"
+
+#define ADMIN_BASE "/admin/api"
+
+/* `path` is what follows ADMIN_BASE. */
+int admin_serve(struct api_call *call, const char *path, struct error *error);
+
+/* Under ADMIN_BASE "/v1". A handler that wants the body reads it. */
+extern const struct route admin_routes[];
+
+/* blobs.c */
+route_handler admin_get_blob;
+route_handler admin_put_blob;
+
+/* builds.c */
+route_handler admin_create_build;
+route_handler admin_list_builds;
+route_handler admin_get_build;
+route_handler admin_cancel_build;
+route_handler admin_get_build_log;
+
+/* releases.c */
+route_handler admin_list_releases;
+route_handler admin_tag_release;
+route_handler admin_delete_release;
+route_handler admin_delete_tag;
+
+/* templates.c; the first two also serve /v1/templates */
+route_handler admin_list_templates;
+route_handler admin_get_template;
+route_handler admin_create_template;
+route_handler admin_update_template;
+route_handler admin_delete_template;
+route_handler admin_get_base_policy;
+route_handler admin_update_base_policy;

@@ -1,0 +1,236 @@
+#include "control/build_queue.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "control/build_entry.h"
+#include "node/releases.h"
+#include "store/builds.h"
+#include "store/catalog.h"
+
+#define TICK 100 /* between looks at the running builds' logs and deadlines */
+#define COLLECTION_INTERVAL (10 * MINUTE)
+#define COLLECTION_PATIENCE (6 * HOUR)
+#define RECORD_RETENTION (7 * DAY)
+#define RECORDS_KEPT 256
+
+struct build_queue {
+    struct control *control;
+    struct chore chore;
+
+    pthread_mutex_t lock; /* guards the rest and the entries; it is taken before the store's */
+    TAILQ_HEAD(, build_entry) entries; /* oldest first */
+    size_t count;
+    struct deadline collection_due;
+};
+
+static void append(struct build_queue *queue, struct build_entry *entry) {
+    TAILQ_INSERT_TAIL(&queue->entries, entry, links);
+    queue->count++;
+}
+
+static void drop(struct build_queue *queue, struct build_entry *entry) {
+    TAILQ_REMOVE(&queue->entries, entry, links);
+    queue->count--;
+    entry_free(entry);
+}
+
+static int conclude_done(struct build_queue *queue, struct error *error) {
+    for (struct build_entry *entry = TAILQ_FIRST(&queue->entries), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, links);
+        if (entry->phase != ENTRY_DONE)
+            continue;
+        TRY(entry_conclude(entry, false, error));
+        drop(queue, entry);
+        queue->collection_due = deadline_earlier(queue->collection_due, deadline_in(0));
+    }
+    return 0;
+}
+
+/* Returns how many have begun and are not yet concluded. */
+static unsigned tend_running(struct build_queue *queue) {
+    unsigned running = 0;
+    struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        if (entry->phase == ENTRY_WAITING)
+            continue;
+        running++;
+        build_log_flush(&entry->run.log);
+        if (deadline_passed(entry->run.deadline))
+            entry_interrupt(entry);
+    }
+    return running;
+}
+
+static bool is_first_of_template(const struct build_queue *queue, const struct build_entry *entry) {
+    const struct build_entry *first = TAILQ_FIRST(&queue->entries);
+    while (first && !text_equal(first->job.template, entry->job.template))
+        first = TAILQ_NEXT(first, links);
+    return first == entry;
+}
+
+static int begin_waiting(struct build_queue *queue, unsigned *running, struct error *error) {
+    struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        if (*running < queue->control->settings.builds.at_once && entry->phase == ENTRY_WAITING &&
+            is_first_of_template(queue, entry)) {
+            TRY(entry_begin(entry, error));
+            ++*running;
+        }
+    }
+    return 0;
+}
+
+static bool is_collection_urgent(const struct build_queue *queue) {
+    struct deadline due = queue->collection_due;
+    return deadline_passed((struct deadline){due.at + COLLECTION_PATIENCE}) ||
+           (deadline_passed(due) && node_is_short_of_disk(queue->control->node));
+}
+
+/* Returns whether to collect now. */
+static int advance(struct build_queue *queue, struct deadline *ret_next, struct error *error) {
+    LOCK_SCOPE(&queue->lock);
+    TRY(conclude_done(queue, error));
+    unsigned running = tend_running(queue);
+    if (running == 0 && deadline_passed(queue->collection_due)) {
+        *ret_next = deadline_in(0);
+        return 1;
+    }
+
+    if (!is_collection_urgent(queue))
+        TRY(begin_waiting(queue, &running, error));
+    *ret_next = running > 0 ? deadline_in(TICK) : queue->collection_due;
+    return 0;
+}
+
+/* Gives the time since which an upload must have been wanted. None expires while a build waits. */
+static int64_t begin_collection(struct build_queue *queue) {
+    int64_t retention = queue->control->settings.builds.upload_retention * SECOND;
+    LOCK_SCOPE(&queue->lock);
+    queue->collection_due = deadline_in(MIN(retention, COLLECTION_INTERVAL));
+
+    const struct build_entry *oldest = TAILQ_FIRST(&queue->entries);
+    return (oldest ? oldest->job.created_at : clock_wall()) - retention;
+}
+
+static int collect_into(struct control *control, struct wanted *wanted, struct error *error) {
+    TRY(store_expire_builds(control->store, clock_wall() - RECORD_RETENTION, RECORDS_KEPT, error));
+    TRY(store_list_release_digests(control->store, &wanted->releases, error));
+    TRY(store_list_tagged_digests(control->store, &wanted->tagged, error));
+    return node_collect_releases(control->node, wanted, error);
+}
+
+/* A failure must not hold builds up, so it is only logged. */
+static void collect(struct build_queue *queue) {
+    struct error error;
+    struct wanted wanted = {.uploads_since = begin_collection(queue)};
+    if (collect_into(queue->control, &wanted, &error) < 0)
+        log_warning("unused images were not removed: %s", error.message);
+    text_list_clear(&wanted.releases);
+    text_list_clear(&wanted.tagged);
+}
+
+static int run(struct control *control, struct deadline *ret_next, struct error *error) {
+    if (TRY(advance(control->builds, ret_next, error)))
+        collect(control->builds);
+    return 0;
+}
+
+int build_queue_new(struct control *control, struct build_queue **ret_queue, struct error *error) {
+    struct build_queue *queue = *ret_queue = NEW(struct build_queue);
+    queue->control = control;
+    queue->chore = CHORE("start or conclude a build", run);
+    queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    TAILQ_INIT(&queue->entries);
+
+    AUTO(build_page_clear) struct build_page left = {0};
+    TRY(store_list_unfinished_builds(control->store, NULL, BUILD_QUEUE_MAX, &left, error));
+    for (size_t i = 0; i < left.count; i++) {
+        struct build_entry *entry = entry_new(control, &left.items[i], &queue->chore);
+        entry_recover(entry);
+        append(queue, entry);
+    }
+    return 0;
+}
+
+int build_queue_start(struct build_queue *queue, struct error *error) {
+    collect(queue);
+    return chore_start(&queue->chore, queue->control, error);
+}
+
+void build_queue_stop(struct build_queue *queue) {
+    if (!queue)
+        return;
+    chore_stop(&queue->chore);
+
+    LOCK_SCOPE(&queue->lock);
+    struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        entry_interrupt(entry);
+    }
+
+    struct error error;
+    while ((entry = TAILQ_FIRST(&queue->entries))) {
+        if (entry->phase != ENTRY_WAITING && entry_conclude(entry, true, &error) < 0)
+            log_error("cannot record how %s went: %s", entry->job.id.text, error.message);
+        drop(queue, entry);
+    }
+}
+
+void build_queue_free(struct build_queue *queue) {
+    build_queue_stop(queue);
+    free(queue);
+}
+
+/* A server that drains has let go of its entries, so it could neither count nor cancel them. */
+static int refuse_if_draining(const struct build_queue *queue, struct error *error) {
+    if (queue->control->phase == CONTROL_DRAINING)
+        return error_set(error, ERROR_UNAVAILABLE, "the server is shutting down");
+    return 0;
+}
+
+int build_queue_add(struct build_queue *queue, const struct build_id *id, struct build_order *order,
+                    struct error *error) {
+    LOCK_SCOPE(&queue->lock);
+    TRY(refuse_if_draining(queue, error));
+    if (queue->count >= BUILD_QUEUE_MAX)
+        return error_set(error, ERROR_BUSY, "%d builds are waiting or running; let some finish",
+                         BUILD_QUEUE_MAX);
+
+    AUTO(build_job_clear) struct build_job job = {
+        .id = *id,
+        .tags = TAKE_STRUCT(order->tags),
+        .has_secrets = order->secrets.login_count > 0 || order->secrets.variables.count > 0,
+        .created_at = clock_wall(),
+    };
+    text_copy(job.template, sizeof job.template, order->template);
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(queue->control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_add_build(queue->control->store, &job, &order->plan, error));
+    TRY(transaction_commit(&transaction, error));
+
+    struct build_entry *entry = entry_new(queue->control, &job, &queue->chore);
+    entry->run.secrets = TAKE_STRUCT(order->secrets);
+    append(queue, entry);
+    chore_poke(&queue->chore);
+    return 0;
+}
+
+int build_queue_cancel(struct build_queue *queue, const struct build_id *id, struct error *error) {
+    LOCK_SCOPE(&queue->lock);
+    TRY(refuse_if_draining(queue, error));
+    struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        if (text_equal(entry->job.id.text, id->text))
+            TRY(entry_cancel(entry, error));
+    }
+    chore_poke(&queue->chore);
+    return 0;
+}
+
+void build_queue_want_collection(struct build_queue *queue) {
+    LOCK_SCOPE(&queue->lock);
+    queue->collection_due = deadline_earlier(queue->collection_due, deadline_in(0));
+    chore_poke(&queue->chore);
+}

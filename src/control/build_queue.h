@@ -1,0 +1,37 @@
+/* The builds that have not ended, and the collection of what templates no longer need.
+ *
+ * Theory of operation
+ *
+ * One chore starts each build's thread, records how it went, and collects. A build uses and makes
+ * blobs that nothing names until it is published, so the chore collects only while none is running.
+ * That needs no locks and no counts. If a collection has waited for hours, or the disk is short,
+ * new builds wait for it.
+ *
+ * Builds of one template run in the order in which they came, so the last one's tags stand. */
+#pragma once
+
+#include "control/internal.h"
+#include "model/build_job.h"
+
+#define BUILD_QUEUE_MAX 64
+
+/* Takes up the builds that the last server left. Nothing runs before build_queue_start(). */
+int build_queue_new(struct control *control, struct build_queue **ret_queue, struct error *error);
+
+/* Call once the node is prepared. The first collection is done when it returns. */
+int build_queue_start(struct build_queue *queue, struct error *error);
+
+/* Ends the builds that are running, and leaves them for the next server. */
+void build_queue_stop(struct build_queue *queue);
+void build_queue_free(struct build_queue *queue);
+
+/* ---- Outside any transaction ---- */
+
+/* Takes the secrets out of `order`. */
+int build_queue_add(struct build_queue *queue, const struct build_id *id, struct build_order *order,
+                    struct error *error);
+
+/* Does nothing if the build has ended. */
+int build_queue_cancel(struct build_queue *queue, const struct build_id *id, struct error *error);
+
+void build_queue_want_collection(struct build_queue *queue);

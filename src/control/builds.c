@@ -1,0 +1,117 @@
+#include "control/builds.h"
+
+#include "base/text.h"
+#include "control/build_queue.h"
+#include "control/build_run.h"
+#include "control/catalog.h"
+#include "control/egress.h"
+#include "model/field.h"
+#include "store/builds.h"
+#include "store/policies.h"
+
+int control_find_blob(struct control *control, const struct digest *digest, uint64_t *ret_size,
+                      struct error *error) {
+    return node_keep_upload(control->node, digest, ret_size, error);
+}
+
+int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
+                         struct error *error) {
+    return node_begin_upload(control->node, size, ret_upload, error);
+}
+
+static int check_tags(const struct text_list *tags, struct error *error) {
+    if (tags->count < 1 || tags->count > BUILD_TAGS_MAX)
+        return field_invalid(error, "publish_tags", "must have 1 to %d items", BUILD_TAGS_MAX);
+    for (size_t i = 0; i < tags->count; i++) {
+        AUTO_FREE char *field = text_format("publish_tags[%zu]", i);
+        TRY(template_tag_check(tags->items[i], field, error));
+    }
+    return 0;
+}
+
+static int keep_blobs(struct control *control, const struct recipe *recipe, struct error *error) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    recipe_list_blobs(recipe, &names);
+
+    for (size_t i = 0; i < names.count; i++) {
+        struct digest digest;
+        text_copy(digest.text, sizeof digest.text, names.items[i]);
+        if (!TRY(node_keep_upload(control->node, &digest, NULL, error)))
+            return error_set_detail(error, ERROR_PRECONDITION, "reason", "blob_missing",
+                                    "the recipe names the blob %s, which was not uploaded or has "
+                                    "expired; PUT it first",
+                                    digest.text);
+    }
+    return 0;
+}
+
+/* As for a create: the request's policy or else the template's, and the profiles. */
+static int choose_egress(struct control *control, struct build_order *order, struct error *error) {
+    struct build_plan *plan = &order->plan;
+    if (plan->network_policy)
+        TRY(egress_check_policy(control, plan->network_policy, error));
+    else
+        TRY(store_get_template_policy(control->store, order->template, &plan->network_policy,
+                                      error));
+    return egress_profiles_choose(&control->settings.egress_profiles, order->profile_changes,
+                                  &plan->profiles, error);
+}
+
+int control_submit_build(struct control *control, struct build_order *order,
+                         struct build_job *ret_job, struct error *error) {
+    TRY(catalog_check_changeable(order->template, error));
+    TRY(check_tags(&order->tags, error));
+    if (order->plan.timeout > BUILD_TIMEOUT_MAX)
+        return field_invalid(error, "timeout", "must be at most 24h");
+
+    AUTO(recipe_clear) struct recipe recipe = {0};
+    TRY(build_read_recipe(&order->plan, &recipe, error));
+    TRY(choose_egress(control, order, error));
+    TRY(keep_blobs(control, &recipe, error));
+
+    struct build_id id = build_id_generate();
+    TRY(build_queue_add(control->builds, &id, order, error));
+    return store_get_build(control->store, &id, ret_job, error);
+}
+
+int control_get_build(struct control *control, const char *template, const struct build_id *id,
+                      struct build_job *ret_job, struct error *error) {
+    TRY(store_get_build(control->store, id, ret_job, error));
+    if (!text_equal(ret_job->template, template))
+        return error_set(error, ERROR_NOT_FOUND, "build %s is of another template", id->text);
+    return 0;
+}
+
+int control_list_builds(struct control *control, const char *template, const struct build_id *after,
+                        size_t limit, struct build_page *ret_page, struct error *error) {
+    TRY(template_name_check(template, "template", error));
+    return store_list_builds(control->store, template, after, limit, ret_page, error);
+}
+
+int control_cancel_build(struct control *control, const char *template, const struct build_id *id,
+                         struct build_job *ret_job, struct error *error) {
+    TRY(control_get_build(control, template, id, ret_job, error));
+    TRY(build_queue_cancel(control->builds, id, error));
+    return store_get_build(control->store, id, ret_job, error);
+}
+
+int control_read_build_log(struct control *control, struct build_job *job, int64_t after,
+                           size_t limit, int client_socket, struct deadline deadline,
+                           struct build_lines *ret_lines, struct error *error) {
+    const struct build_id id = job->id;
+    const struct sandbox_id topic = build_topic(&id);
+    AUTO(subscription_end) struct subscription subscription = {0};
+    TRY(subscription_begin(control, &topic, &subscription, error));
+
+    /* The record is read first, since a build gets its last lines before it ends. */
+    for (;;) {
+        TRY(store_get_build(control->store, &id, job, error));
+        TRY(store_list_build_lines(control->store, &id, after, limit, ret_lines, error));
+        if (ret_lines->count > 0 || job->completed_at != 0 || deadline_passed(deadline))
+            return 0;
+
+        int result = subscription_wait(&subscription, client_socket, deadline, error);
+        if (result < 0 && result != -ERROR_TIMED_OUT)
+            return result;
+    }
+}

@@ -1,0 +1,43 @@
+/* What the APIs may ask about builds, and the blobs that they are made from. The rules of control.h
+ * apply.
+ *
+ * A build is stored durably before it is acknowledged. One that a server's end cuts short is run
+ * again by the next, unless it came with secrets, which are never stored: then it fails. */
+#pragma once
+
+#include "control/control.h"
+#include "model/build_job.h"
+#include "node/uploads.h"
+
+/* Returns whether the blob is there. If so its time begins afresh, and its size is given. */
+int control_find_blob(struct control *control, const struct digest *digest, uint64_t *ret_size,
+                      struct error *error);
+
+/* As node_begin_upload(). */
+int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
+                         struct error *error);
+
+/* Takes the secrets out of `order`. A blob that was not uploaded is ERROR_PRECONDITION, and a full
+ * queue ERROR_BUSY. Here and below, `ret_job` starts zeroed. */
+int control_submit_build(struct control *control, struct build_order *order,
+                         struct build_job *ret_job, struct error *error);
+
+int control_get_build(struct control *control, const char *template, const struct build_id *id,
+                      struct build_job *ret_job, struct error *error);
+
+/* Newest first, from just after `after`, which may be NULL. */
+int control_list_builds(struct control *control, const char *template, const struct build_id *after,
+                        size_t limit, struct build_page *ret_page, struct error *error);
+
+/* Once this has returned the build publishes nothing, and soon ends. It changes nothing in one that
+ * has ended. */
+int control_cancel_build(struct control *control, const char *template, const struct build_id *id,
+                         struct build_job *ret_job, struct error *error);
+
+/* Gives the lines after the sequence number `after`, and brings `job` up to date: if that says it
+ * has ended and there are no `more`, the log is complete. If there is nothing to tell, waits until
+ * the deadline; ERROR_DISCONNECTED if the peer of `client_socket`, which may be -1, hangs up or the
+ * server drains meanwhile. Replaces what `ret_lines` held. */
+int control_read_build_log(struct control *control, struct build_job *job, int64_t after,
+                           size_t limit, int client_socket, struct deadline deadline,
+                           struct build_lines *ret_lines, struct error *error);

@@ -1,0 +1,43 @@
+/* What the APIs may ask about templates, their releases and their tags. The rules of control.h
+ * apply. Each change is durable when it returns, and none affects a sandbox or a snapshot that
+ * exists. The seed is the server's own, and changing it is ERROR_CONFLICT. */
+#pragma once
+
+#include "control/control.h"
+#include "model/catalog.h"
+
+/* Both take the values out of `change`. The first is ERROR_CONFLICT if the name is taken. */
+int control_create_template(struct control *control, const char *name,
+                            struct template_change *change, struct error *error);
+int control_update_template(struct control *control, const char *name,
+                            struct template_change *change, struct error *error);
+
+/* ERROR_CONFLICT while it has unfinished builds. */
+int control_delete_template(struct control *control, const char *name, struct error *error);
+
+/* `ret_template` starts zeroed. */
+int control_get_template(struct control *control, const char *name, struct template *ret_template,
+                         struct error *error);
+
+/* Appends up to `limit` names that sort after `after`, in order. */
+int control_list_templates(struct control *control, const char *after, size_t limit,
+                           struct text_list *names, struct error *error);
+
+/* Newest first. `template` and `after` may be NULL. */
+int control_list_releases(struct control *control, const char *template, bool only_tagged,
+                          const struct release_record *after, size_t limit,
+                          struct release_page *ret_page, struct error *error);
+
+/* ERROR_UNAVAILABLE unless the server is ready. */
+int control_describe_release(struct control *control, const struct template_release *release,
+                             struct release_facts *ret_facts, struct error *error);
+
+/* Moves the tag, if another release has it. `ret_record` starts zeroed. */
+int control_tag_release(struct control *control, const struct template_reference *release,
+                        const char *tag, struct release_record *ret_record, struct error *error);
+
+/* The first leaves the release. The second takes its tags too. */
+int control_delete_tag(struct control *control, const char *name, const char *tag,
+                       struct error *error);
+int control_delete_release(struct control *control, const struct template_reference *release,
+                           struct error *error);

@@ -1,0 +1,95 @@
+#include "node/uploads.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "blob/blob_writer.h"
+#include "node/internal.h"
+
+/* How much is written between two looks at the disk's free space. */
+#define ROOM_STEP (8 * MIB)
+
+struct upload {
+    struct node *node;
+    struct blob_writer writer;
+    uint64_t admitted; /* the size up to which there was room */
+};
+
+/* Called with node->collecting. */
+static int mark(struct node *node, const struct digest *digest, struct error *error) {
+    AUTO_CLOSE int folder = TRY(directory_open(node->folder, UPLOADS_FOLDER, error));
+    if (utimensat(folder, digest->text, NULL, 0) == 0)
+        return 0;
+    TRY(file_touch(folder, digest->text, error));
+    return file_sync(folder, ".", error);
+}
+
+int node_keep_upload(struct node *node, const struct digest *digest, uint64_t *ret_size,
+                     struct error *error) {
+    LOCK_SCOPE(&node->collecting);
+    struct stat status;
+    if (fstatat(node->blobs.folder, digest->text, &status, 0) < 0)
+        return errno == ENOENT ? 0 : error_system(error, "cannot examine blob %s", digest->text);
+
+    TRY(mark(node, digest, error));
+    if (ret_size)
+        *ret_size = (uint64_t)status.st_size;
+    return 1;
+}
+
+int node_read_upload(struct node *node, const struct digest *digest, struct buffer *content,
+                     struct error *error) {
+    return file_read(node->blobs.folder, digest->text, content, error);
+}
+
+const struct blobs *node_blobs(const struct node *node) {
+    return &node->blobs;
+}
+
+static int check_size(uint64_t size, struct error *error) {
+    if (size > UPLOAD_SIZE_MAX)
+        return error_set(error, ERROR_TOO_LARGE, "a blob may have up to %" PRIu64 " GiB",
+                         UPLOAD_SIZE_MAX >> 30);
+    return 0;
+}
+
+int node_begin_upload(struct node *node, uint64_t size, struct upload **ret_upload,
+                      struct error *error) {
+    TRY(check_size(size, error));
+    TRY(node_require_disk(node, size, error));
+
+    AUTO(upload_free) struct upload *upload = NEW(struct upload);
+    upload->node = node;
+    TRY(blob_writer_begin(&node->blobs, &upload->writer, error));
+    *ret_upload = TAKE_POINTER(upload);
+    return 0;
+}
+
+int upload_append(struct upload *upload, const void *bytes, size_t length, struct error *error) {
+    uint64_t size = upload->writer.size + length;
+    TRY(check_size(size, error));
+    if (size > upload->admitted) {
+        TRY(node_require_disk(upload->node, length, error));
+        upload->admitted = size + ROOM_STEP;
+    }
+    return blob_writer_append(&upload->writer, bytes, length, error);
+}
+
+static int mark_ahead(struct node *node, const struct digest *digest, struct error *error) {
+    LOCK_SCOPE(&node->collecting);
+    return mark(node, digest, error);
+}
+
+/* The mark comes first, so that no collection finds the blob without it. */
+int upload_finish(struct upload *upload, const struct digest *digest, struct error *error) {
+    TRY(mark_ahead(upload->node, digest, error));
+    return blob_writer_finish(&upload->writer, digest, error);
+}
+
+void upload_free(struct upload *upload) {
+    if (upload)
+        blob_writer_clear(&upload->writer);
+    free(upload);
+}

@@ -1,0 +1,39 @@
+/* Blobs that builds are made from: what clients send, and the layers that registries do. They are
+ * opaque here. Each has a mark in uploads/, whose time says when it was last wanted. */
+#pragma once
+
+#include "base/crypto.h"
+
+#define UPLOAD_SIZE_MAX ((uint64_t)64 << 30)
+
+struct blobs;
+struct node;
+struct upload;
+
+/* Returns whether there is such a blob. If so it is marked as wanted now, and its size is given
+ * unless `ret_size` is NULL. */
+int node_keep_upload(struct node *node, const struct digest *digest, uint64_t *ret_size,
+                     struct error *error);
+
+/* Appends a small one; ERROR_TOO_LARGE if it passes the buffer's limit. */
+int node_read_upload(struct node *node, const struct digest *digest, struct buffer *content,
+                     struct error *error);
+
+/* For one who adds blobs while no collection can run, and then calls node_keep_upload(). */
+const struct blobs *node_blobs(const struct node *node);
+
+/* ERROR_CAPACITY unless the disk's reserve would be left after writing that much. */
+int node_require_disk(const struct node *node, uint64_t needed, struct error *error);
+
+/* `size` is what to expect, or 0 if that is not known. Any number may run at once, even of one
+ * blob. Both fail with ERROR_TOO_LARGE or ERROR_CAPACITY as soon as that is plain. */
+int node_begin_upload(struct node *node, uint64_t size, struct upload **ret_upload,
+                      struct error *error);
+int upload_append(struct upload *upload, const void *bytes, size_t length, struct error *error);
+
+/* Makes it a durable blob, or is ERROR_INVALID if the bytes have another digest. */
+int upload_finish(struct upload *upload, const struct digest *digest, struct error *error);
+
+/* Unless it was finished, nothing is left of it. */
+void upload_free(struct upload *upload);
+DEFINE_AUTO_POINTER(struct upload, upload_free)

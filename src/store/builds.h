@@ -1,0 +1,42 @@
+/* Builds, their plans and their logs. The rules of store.h apply; those that change several rows
+ * are for use inside a transaction. */
+#pragma once
+
+#include "model/build_job.h"
+#include "store/store.h"
+
+/* A log keeps its end, in which each line counts for its text and for its row. */
+#define BUILD_LOG_SIZE_MAX (2 * MIB)
+#define BUILD_LINE_OVERHEAD 64
+
+int store_add_build(struct store *store, const struct build_job *job, const struct build_plan *plan,
+                    struct error *error);
+
+/* The plan of one that has ended is dropped. */
+int store_update_build(struct store *store, const struct build_job *job, struct error *error);
+
+/* The first replaces what `ret_job` held. */
+int store_get_build(struct store *store, const struct build_id *id, struct build_job *ret_job,
+                    struct error *error);
+int store_get_build_plan(struct store *store, const struct build_id *id,
+                         struct build_plan *ret_plan, struct error *error);
+
+/* Newest first, from just after `after`, which may be NULL. */
+int store_list_builds(struct store *store, const char *template, const struct build_id *after,
+                      size_t limit, struct build_page *ret_page, struct error *error);
+
+/* Oldest first. `template` may be NULL. */
+int store_list_unfinished_builds(struct store *store, const char *template, size_t limit,
+                                 struct build_page *ret_page, struct error *error);
+
+/* Drops those that ended before `ended_before`, and all but the `keep` that ended last. */
+int store_expire_builds(struct store *store, int64_t ended_before, unsigned keep,
+                        struct error *error);
+
+/* They get the next numbers, whatever their `sequence` says. */
+int store_add_build_lines(struct store *store, const struct build_id *id,
+                          const struct build_line *lines, size_t count, struct error *error);
+
+/* Those after the sequence number `after`. Replaces what `ret_lines` held. */
+int store_list_build_lines(struct store *store, const struct build_id *id, int64_t after,
+                           size_t limit, struct build_lines *ret_lines, struct error *error);

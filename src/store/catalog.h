@@ -1,0 +1,47 @@
+/* Templates, their releases and their tags. The rules of store.h apply; those that change several
+ * rows are for use inside a transaction. */
+#pragma once
+
+#include "model/catalog.h"
+#include "store/store.h"
+
+/* Returns whether there is one, and replaces what `ret_template` held. */
+int store_find_template(struct store *store, const char *name, struct template *ret_template,
+                        struct error *error);
+
+/* Adds it, or writes all of it. */
+int store_put_template(struct store *store, const struct template *template, struct error *error);
+
+/* With its releases, its tags and its builds. */
+int store_remove_template(struct store *store, const char *name, struct error *error);
+
+/* Appends up to `limit` names that sort after `after`, in order. */
+int store_list_template_names(struct store *store, const char *after, size_t limit,
+                              struct text_list *names, struct error *error);
+int store_count_templates(struct store *store, struct error *error);
+
+/* Replaces what `ret_record` held. */
+int store_get_release(struct store *store, const char *template, const struct digest *digest,
+                      struct release_record *ret_record, struct error *error);
+
+/* Newest first. `template` and `after` may be NULL, and the tags of `after` are not looked at. */
+int store_list_releases(struct store *store, const char *template, bool only_tagged,
+                        const struct release_record *after, size_t limit,
+                        struct release_page *ret_page, struct error *error);
+
+/* With its tags. */
+int store_remove_release(struct store *store, const char *template, const struct digest *digest,
+                         struct error *error);
+
+/* Removes a template's releases that have no tag, but for the `keep` newest. */
+int store_prune_releases(struct store *store, const char *template, unsigned keep,
+                         struct error *error);
+
+int store_remove_tag(struct store *store, const char *template, const char *tag,
+                     struct error *error);
+int store_count_tags(struct store *store, const char *template, struct error *error);
+
+int store_set_sandbox_release(struct store *store, const struct sandbox_id *id,
+                              const struct template_release *release, struct error *error);
+
+int store_list_tagged_digests(struct store *store, struct text_list *digests, struct error *error);
