@@ -14,6 +14,7 @@ static const struct {
 } handlers[SESSION_KIND_COUNT] = {
     [SESSION_PROCESS]    = {space_stream_process, space_stream_process},
     [SESSION_TERMINAL]   = {NULL,                 space_stream_process},
+    [SESSION_FILE_WATCH] = {space_stream_file_watch, space_stream_file_watch},
 };
 /* clang-format on */
 

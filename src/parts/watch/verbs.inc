@@ -1,0 +1,1 @@
+    {watch_verbs, NULL},

@@ -47,11 +47,14 @@ class Stream:
         assert not fields, "the stream ended inside a frame"
         return None
 
+    def _has_id(self, frame):
+        return frame["type"] in (*OUTPUT, "resync_required")
+
     def _accept(self, fields):
         frame = json.loads(fields["data"])
         self._contract.check_frame(frame)
         assert frame["type"] == fields["event"]
-        assert ("id" in fields) == (frame["type"] in (*OUTPUT, "resync_required")), fields
+        assert ("id" in fields) == self._has_id(frame), fields
 
         if "id" in fields:
             frame["id"] = int(fields["id"])
