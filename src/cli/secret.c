@@ -1,10 +1,8 @@
-#include <termios.h>
-
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/names.h"
 #include "cli/output.h"
 #include "cli/remote_list.h"
+#include "cli/secret_input.h"
 #include "cli/verbs.h"
 #include "model/credential.h"
 
@@ -24,67 +22,11 @@ static const struct column columns[] = {
     {0},
 };
 
-/* Stops at the buffer's limit, which is past any value's. */
-static int read_input(int fd, struct buffer *input, struct error *error) {
-    for (size_t room; (room = input->limit - input->length) > 0;) {
-        ssize_t length = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(input, room), room));
-        if (length < 0)
-            return error_system(error, "cannot read the value");
-        if (length == 0)
-            break;
-        buffer_commit(input, (size_t)length);
-    }
-    return 0;
-}
-
-/* Ctrl-C ends the line and not the program, which would leave the terminal without echo. */
-static int prompt(int fd, const struct termios *usual, struct buffer *input, struct error *error) {
-    struct termios quiet = *usual;
-    quiet.c_lflag &= ~(tcflag_t)(ECHO | ISIG);
-    quiet.c_cc[VEOL] = usual->c_cc[VINTR];
-    if (tcsetattr(fd, TCSAFLUSH, &quiet) < 0)
-        return error_system(error, "cannot hide what is typed");
-
-    fputs("Value: ", stderr);
-    uint8_t *room = buffer_reserve(input, input->limit);
-    ssize_t length = read(fd, room, input->limit);
-    tcsetattr(fd, TCSAFLUSH, usual);
-    fputc('\n', stderr);
-    if (length <= 0 || room[length - 1] != '\n')
-        return error_set(error, ERROR_INVALID, "no value was entered");
-
-    /* A terminal drops what does not fit in its line. */
-    if ((size_t)length >= 4 * KIB)
-        return error_set(error, ERROR_INVALID, "the value is too long to type; use --file");
-    buffer_commit(input, (size_t)length);
-    return 0;
-}
-
-static int read_value(const char *file, struct secret *ret_value, struct error *error) {
-    AUTO_CLOSE int opened = file ? TRY(file_open(AT_FDCWD, file, O_RDONLY, error)) : -1;
-    int fd = file ? opened : STDIN_FILENO;
-
-    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(2 * CREDENTIAL_VALUE_MAX);
-    struct termios terminal;
-    TRY(tcgetattr(fd, &terminal) == 0 ? prompt(fd, &terminal, &input, error)
-                                      : read_input(fd, &input, error));
-
-    const char *value = buffer_text(&input);
-    size_t length = input.length;
-    if (text_after(value, "\xff\xfe") || text_after(value, "\xfe\xff"))
-        return error_set(error, ERROR_INVALID, "the value is UTF-16; save it as UTF-8");
-    if (length < input.limit)
-        credential_value_trim(&value, &length);
-    TRY(credential_value_check(value, length, error));
-    ret_value->text = text_from_bytes(value, length);
-    return 0;
-}
-
 static int request_create(struct invocation *invocation, struct error *error) {
     const struct settings *settings = invocation->settings;
     AUTO(secret_clear) struct secret value = {0};
     if (!settings->secret_arn)
-        TRY(read_value(settings->file, &value, error));
+        TRY(secret_input_read(settings->file, "Value", &value, error));
 
     /* clang-format off */
     json_auto_t *body = json_pack("{s:s, s:s, s:s*, s:s*, s:s}",
@@ -115,7 +57,7 @@ static int request_update(struct invocation *invocation, struct error *error) {
     AUTO_FREE char *path = NULL;
     AUTO(secret_clear) struct secret value = {0};
     TRY(find_path(&invocation->remote, invocation->operands[0], &path, error));
-    TRY(read_value(invocation->settings->file, &value, error));
+    TRY(secret_input_read(invocation->settings->file, "Value", &value, error));
 
     json_auto_t *body = json_pack("{s:s}", "value", value.text);
     return remote_send(&invocation->remote, "PUT", path, body, NULL, error);
