@@ -41,8 +41,10 @@ void invocation_report_one(const struct invocation *invocation, const struct err
     *status = *status ?: own;
 }
 
-static int request(struct invocation *invocation, struct error *error) {
+int invocation_connect(struct invocation *invocation, struct error *error) {
     struct remote *remote = &invocation->remote;
+    if (remote->client)
+        return 0;
     if (invocation->verb->cleans_up)
         remote->cancel_fd = TRY(signals_open(error));
     TRY(client_new(&remote->client, error));
@@ -52,6 +54,12 @@ static int request(struct invocation *invocation, struct error *error) {
             error->code = ERROR_UNAVAILABLE;
         return -(int)error->code;
     }
+    return 0;
+}
+
+static int request(struct invocation *invocation, struct error *error) {
+    if (!invocation->verb->connects_late)
+        TRY(invocation_connect(invocation, error));
 
     int status = TRY(invocation->verb->request(invocation, error));
     if (status == EXIT_SUCCESS)

@@ -20,7 +20,8 @@ static int read_input(int fd, struct buffer *input, struct error *error) {
 }
 
 /* Ctrl-C ends the line and not the program, which would leave the terminal without echo. */
-static int prompt(int fd, const char *label, const struct termios *usual, struct buffer *input, struct error *error) {
+static int prompt(int fd, const char *label, const struct termios *usual, struct buffer *input,
+                  struct error *error) {
     struct termios quiet = *usual;
     quiet.c_lflag &= ~(tcflag_t)(ECHO | ISIG);
     quiet.c_cc[VEOL] = usual->c_cc[VINTR];
@@ -42,7 +43,8 @@ static int prompt(int fd, const char *label, const struct termios *usual, struct
     return 0;
 }
 
-int secret_input_read(const char *file, const char *label, struct secret *ret_value, struct error *error) {
+int secret_input_read(const char *file, const char *label, struct secret *ret_value,
+                      struct error *error) {
     AUTO_CLOSE int opened = file ? TRY(file_open(AT_FDCWD, file, O_RDONLY, error)) : -1;
     int fd = file ? opened : STDIN_FILENO;
 

@@ -52,7 +52,8 @@ char *cell_words(const json_t *value) {
 }
 
 /* U+2028 to U+202E and U+2066 to U+2069 break a line, or turn the direction of what follows. */
-static void blank_layout_controls(char *text) {
+void cell_make_harmless(char *text) {
+    text_make_printable(text);
     for (uint8_t *at = (uint8_t *)text; *at; at++)
         if (at[0] == 0xe2 && ((at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
                               (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9)))
@@ -71,8 +72,7 @@ static char *cell_of(const struct column *column, const json_t *row) {
     AUTO_FREE char *cell = (column->format ?: cell_plain)(value);
     if (!cell || *cell == '\0')
         return NULL;
-    text_make_printable(cell);
-    blank_layout_controls(cell);
+    cell_make_harmless(cell);
     return TAKE_POINTER(cell);
 }
 

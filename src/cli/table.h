@@ -31,6 +31,9 @@ void table_print(struct table *table, const json_t *rows);
 /* One object, a column to a line, less those that have no value. */
 void table_print_fields(const struct column *columns, const json_t *object, FILE *stream);
 
+/* What is done to every cell, in place, for text that is shown outside a table. */
+void cell_make_harmless(char *text);
+
 char *cell_plain(const json_t *value); /* a string as it is, and anything else as JSON */
 char *cell_time(const json_t *value);  /* a timestamp, without its fraction */
 char *cell_bytes(const json_t *value); /* 1.5 MiB */

@@ -48,6 +48,7 @@ struct verb {
     /* or it is a client, and returns the exit status or an error. */
     int (*request)(struct invocation *invocation, struct error *error);
     bool cleans_up;     /* a signal makes its calls fail, and ends the program only afterwards */
+    bool connects_late; /* it calls invocation_connect() itself, if it comes to need a server */
     bool passes_status; /* it exits as a command did, so its own failures are STATUS_RUN_FAILED */
 };
 
@@ -80,6 +81,9 @@ void verb_print_help(const struct verb *verb);
 
 /* Finds the server, makes the verb's request and reports a failure. Returns the exit status. */
 int invocation_perform(const struct verb *verb, const struct settings *settings);
+
+/* Finds the server, unless that has been done. `cleans_up` takes effect from here. */
+int invocation_connect(struct invocation *invocation, struct error *error);
 
 /* Logs the error, and returns the exit status that goes with it. */
 int invocation_report(const struct invocation *invocation, const struct error *error);

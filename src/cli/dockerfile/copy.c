@@ -11,7 +11,8 @@ static int check_word(struct translation *translation, const char *word, struct 
 static int check_mode(const char *mode, struct error *error) {
     bool is_octal = strlen(mode) >= 3 && strlen(mode) <= 5 && !mode[strspn(mode, "01234567")];
     if (!is_octal && !strchr(mode, '$'))
-        return error_set(error, ERROR_INVALID, "--chmod must be octal, such as 755, not \"%s\"", mode);
+        return error_set(error, ERROR_INVALID, "--chmod must be octal, such as 755, not \"%s\"",
+                         mode);
     return 0;
 }
 

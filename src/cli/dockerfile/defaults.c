@@ -41,7 +41,8 @@ static int declare_argument(struct translation *translation, const char *word,
     if (!is_global)
         translation_add_step(
             translation, "arg",
-            json_pack("{s:s, s:s*, s:s*}", "name", name, "default", fallback, "value", value), true);
+            json_pack("{s:s, s:s*, s:s*}", "name", name, "default", fallback, "value", value),
+            true);
     set_variable(&variables->arguments, name,
                  value ?: estimate ?: variable_find(&variables->arguments, name) ?: "");
     return 0;

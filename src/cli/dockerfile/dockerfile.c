@@ -144,7 +144,8 @@ static json_t *make_recipe(const struct translation *translation, const struct s
 int dockerfile_translate(const char *text, const struct dockerfile_options *options,
                          json_t **ret_recipe, struct text_list *notes, struct error *error) {
     struct lexer lexer;
-    TRY(error_wrap(lexer_begin(text, &lexer, error), error, "%s, line %u", options->name, lexer.line));
+    TRY(error_wrap(lexer_begin(text, &lexer, error), error, "%s, line %u", options->name,
+                   lexer.line));
     AUTO(translation_clear) struct translation translation = {
         .options = options,
         .escape = lexer.escape,

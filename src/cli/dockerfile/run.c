@@ -2,7 +2,7 @@
 #include "cli/dockerfile/translation.h"
 
 /* For a here-document that names its own interpreter, which it is given as $1. */
-#define RUN_AS_FILE                                                                   \
+#define RUN_AS_FILE                                                                  \
     "script=$(mktemp) && printf %s \"$1\" >\"$script\" && chmod 700 \"$script\" && " \
     "\"$script\"; status=$?; rm -f \"$script\"; exit $status"
 
@@ -38,7 +38,8 @@ static json_t *describe_command(const struct instruction *instruction) {
         return json_pack("{s:o}", "argv", json_from_text_list(&instruction->words));
 
     const char *script = instruction->documents[0].body;
-    bool is_script = script && instruction->words.count == 1 && !strpbrk(instruction->arguments, ">|");
+    bool is_script =
+        script && instruction->words.count == 1 && !strpbrk(instruction->arguments, ">|");
     if (is_script && text_after(script, "#!"))
         return json_pack("{s:[sssss]}", "argv", "/bin/sh", "-c", RUN_AS_FILE, "sh", script);
     if (is_script)
@@ -80,6 +81,7 @@ int translate_shell(struct translation *translation, struct error *error) {
         return error_set(error, ERROR_INVALID,
                          "SHELL takes a JSON array, such as [\"/bin/bash\", \"-c\"]");
     translation_add_step(translation, "shell",
-                         json_pack("{s:o}", "argv", json_from_text_list(&instruction->words)), false);
+                         json_pack("{s:o}", "argv", json_from_text_list(&instruction->words)),
+                         false);
     return 0;
 }

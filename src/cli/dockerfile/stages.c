@@ -151,7 +151,8 @@ int translate_from(struct translation *translation, struct error *error) {
     TRY(check_platform(translation, error));
 
     AUTO_FREE char *base = NULL;
-    TRY(variables_expand(&translation->globals, translation->escape, words->items[0], &base, error));
+    TRY(variables_expand(&translation->globals, translation->escape, words->items[0], &base,
+                         error));
     translation_end_stage(translation);
 
     const struct stage *parent = find_stage(translation, base);

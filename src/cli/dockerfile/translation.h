@@ -22,8 +22,8 @@ struct stage {
 struct translation {
     const struct dockerfile_options *options;
     char escape;
-    struct variables globals;    /* from before the first FROM */
-    struct text_list declared;   /* the names of all ARGs */
+    struct variables globals;  /* from before the first FROM */
+    struct text_list declared; /* the names of all ARGs */
     struct text_list *notes;
 
     struct stage stages[RECIPE_STAGES_MAX]; /* the Dockerfile's own */
@@ -52,7 +52,8 @@ int variables_expand(const struct variables *variables, char escape, const char 
 /* The one at hand. There must be one. */
 struct stage *translation_stage(struct translation *translation);
 
-/* Adds a step for the instruction at hand, and takes `body`. Returns the step, which is borrowed. */
+/* Adds a step for the instruction at hand, and takes `body`. Returns the step, which is borrowed.
+ */
 json_t *translation_add_step(struct translation *translation, const char *kind, json_t *body,
                              bool expand);
 

@@ -1,0 +1,1 @@
+extern const struct verb template_build_verbs[], template_verbs[];

@@ -1,0 +1,2 @@
+    {template_build_verbs, "Templates"},
+    {template_verbs, NULL},

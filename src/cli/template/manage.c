@@ -1,0 +1,192 @@
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/remote_list.h"
+#include "cli/template/remote_build.h"
+#include "cli/template/routes.h"
+#include "cli/verbs.h"
+#include "model/template.h"
+#include "oci/reference.h"
+
+/* As much of a digest as a reference needs. */
+static char *cell_digest(const json_t *value) {
+    return text_format("%.19s", json_string_value(value) ?: "");
+}
+
+static const struct column tag_columns[] = {
+    {.heading = "TEMPLATE", .path = "reference"},
+    {.heading = "DIGEST", .path = "content_hash", .format = cell_digest},
+    {.heading = "SIZE", .path = "artifact_size_bytes", .format = cell_bytes},
+    {.heading = "BUILT", .path = "built_at", .format = cell_time},
+    {.heading = "DESCRIPTION", .path = "description"},
+    {0},
+};
+
+static const struct column release_columns[] = {
+    {.heading = "DIGEST", .path = "content_hash"},
+    {.heading = "BUILT", .path = "created_at", .format = cell_time},
+    {.heading = "TAGS", .path = "tags", .format = cell_words},
+    {0},
+};
+
+/* One with no tag has a row too, or nothing would show that it takes up room. */
+static json_t *rows_for(const json_t *templates) {
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(templates); i++) {
+        const json_t *template = json_array_get(templates, i);
+        const json_t *variants = json_object_get(template, "variants");
+        for (size_t j = 0; j < MAX(json_array_size(variants), 1); j++) {
+            json_t *row = json_pack("{s:s, s:s}", "reference", remote_text(template, "name"),
+                                    "description", remote_text(template, "description"));
+            json_object_update(row, json_array_get(variants, j));
+            json_array_append_new(rows, row);
+        }
+    }
+    return rows;
+}
+
+static int list_releases(struct remote *remote, const char *name, json_t **ret_releases,
+                         struct error *error) {
+    json_auto_t *template = NULL;
+    AUTO_FREE char *path = text_format(RELEASES_ROUTE "?template_name=%s", name);
+    TRY(remote_get(remote, &template, error, TEMPLATES_ROUTE "/%s", name));
+    return remote_list(remote, path, ret_releases, error);
+}
+
+static int request_list(struct invocation *invocation, struct error *error) {
+    json_auto_t *items = NULL;
+    if (invocation->operands[0]) {
+        struct template_reference reference;
+        TRY(template_reference_parse(invocation->operands[0], &reference, error));
+        TRY(list_releases(&invocation->remote, reference.name, &items, error));
+        output_list(invocation->settings, release_columns, items);
+    } else {
+        TRY(remote_list(&invocation->remote, "/v1/templates", &items, error));
+        json_auto_t *rows = rows_for(items);
+        output_list(invocation->settings, tag_columns, invocation->settings->json ? items : rows);
+    }
+    return EXIT_SUCCESS;
+}
+
+static bool is_meant(const json_t *release, const struct template_reference *reference) {
+    const char *digits = text_after(remote_text(release, "content_hash"), DIGEST_PREFIX) ?: "";
+    if (*reference->digest.text)
+        return text_after(digits, reference->digest.text) != NULL;
+
+    const json_t *tags = json_object_get(release, "tags");
+    for (size_t i = 0; i < json_array_size(tags); i++)
+        if (text_equal(json_string_value(json_array_get(tags, i)) ?: "", reference->tag))
+            return true;
+    return false;
+}
+
+static int find_release(struct remote *remote, const char *text, char **ret_path,
+                        struct error *error) {
+    struct template_reference reference;
+    json_auto_t *releases = NULL;
+    TRY(template_reference_parse(text, &reference, error));
+    TRY(list_releases(remote, reference.name, &releases, error));
+
+    const json_t *found = NULL;
+    for (size_t i = 0; i < json_array_size(releases); i++) {
+        if (!is_meant(json_array_get(releases, i), &reference))
+            continue;
+        if (found)
+            return error_set(error, ERROR_INVALID, "%s could be several releases", text);
+        found = json_array_get(releases, i);
+    }
+    if (!found)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "there is no release %s; see \"berth template ls %s\"", text,
+                         reference.name);
+
+    AUTO_FREE char *id = remote_escape(remote_text(found, "id"));
+    *ret_path = text_format(RELEASES_ROUTE "/%s", id);
+    return 0;
+}
+
+static int delete_one(struct remote *remote, const char *text, struct error *error) {
+    struct template_reference reference;
+    AUTO_FREE char *path = NULL;
+    TRY(template_reference_parse(text, &reference, error));
+    if (*reference.digest.text)
+        TRY(find_release(remote, text, &path, error));
+    else if (strchr(text, ':'))
+        path = text_format(TEMPLATES_ROUTE "/%s/tags/%s", reference.name, reference.tag);
+    else
+        path = text_format(TEMPLATES_ROUTE "/%s", reference.name);
+    return remote_send(remote, "DELETE", path, NULL, NULL, error);
+}
+
+static int request_delete(struct invocation *invocation, struct error *error) {
+    int status = EXIT_SUCCESS;
+    for (char *const *operand = invocation->operands; *operand; operand++)
+        if (delete_one(&invocation->remote, *operand, error) < 0)
+            invocation_report_one(invocation, error, &status);
+    return status;
+}
+
+static int request_tag(struct invocation *invocation, struct error *error) {
+    AUTO_FREE char *release = NULL;
+    TRY(find_release(&invocation->remote, invocation->operands[0], &release, error));
+
+    AUTO_FREE char *path = text_format("%s/tag", release);
+    json_auto_t *body = json_pack("{s:s}", "tag", invocation->operands[1]);
+    return remote_send(&invocation->remote, "PUT", path, body, NULL, error);
+}
+
+static int request_logs(struct invocation *invocation, struct error *error) {
+    struct remote *remote = &invocation->remote;
+    struct template_reference reference;
+    TRY(template_reference_parse(invocation->operands[0], &reference, error));
+
+    json_auto_t *page = NULL;
+    const char *job = invocation->operands[1];
+    if (!job) {
+        TRY(remote_get(remote, &page, error, TEMPLATES_ROUTE "/%s/builds?limit=1", reference.name));
+        job = remote_text(json_array_get(json_object_get(page, "data"), 0), "job_id");
+    }
+    if (!*job)
+        return error_set(error, ERROR_NOT_FOUND, "there is no build of %s", reference.name);
+
+    AUTO_FREE char *id = remote_escape(job);
+    AUTO_FREE char *path = text_format(TEMPLATES_ROUTE "/%s/builds/%s", reference.name, id);
+    json_auto_t *build = NULL;
+    return remote_build_follow(remote, path, stdout, &build, error);
+}
+
+const struct verb template_verbs[] = {
+    {
+        .name = "template ls",
+        .operands = "[NAME]",
+        .summary = "List all templates' tags, or one template's releases",
+        .example = "berth template ls",
+        .groups = SETTINGS_JSON | SETTINGS_QUIET,
+        .request = request_list,
+    },
+    {
+        .name = "template tag",
+        .operands = "RELEASE TAG",
+        .summary = "Give a release a tag, which leaves the release that had it",
+        .notes = "A RELEASE is NAME:TAG or NAME@sha256:DIGEST.\n",
+        .example = "berth template tag web:v1 latest",
+        .request = request_tag,
+    },
+    {
+        .name = "template logs",
+        .operands = "NAME [JOB]",
+        .summary = "Print the log of a template's newest build, until that ends",
+        .notes = "It fails if the build did. Ctrl-C leaves the build running.\n",
+        .example = "berth template logs web",
+        .request = request_logs,
+    },
+    {
+        .name = "template rm",
+        .operands = "TEMPLATE...",
+        .summary = "Delete templates, tags or releases; sandboxes made from them carry on",
+        .notes = "NAME is a template with all its releases, NAME:TAG is only that tag, and\n"
+                 "NAME@sha256:DIGEST is one release.\n",
+        .example = "berth template rm web:v1",
+        .request = request_delete,
+    },
+    {0},
+};
