@@ -77,6 +77,7 @@ def cli(launch, server):
 
 def test_every_verb_has_help_with_an_example_that_it_accepts(launch, scratch):
     (scratch / "policy.json").write_text("{}")
+    (scratch / "Dockerfile").write_text("FROM scratch")
     with mock_server(lambda path: (500, {}, b"")) as (url, requests):
         cli = Terminal(launch, pointing_at(url))
         verbs = re.findall(r"^  (\S+(?: \S+)?)  ", cli("--help"), re.M)

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/template/context.h"
