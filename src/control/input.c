@@ -105,14 +105,29 @@ static int try_asking(struct writer *writer, const struct message *request, stru
     return 0;
 }
 
+/* Returns 0 if the offer must be made again. A guest that is still passing on an earlier writer's
+ * bytes takes none. */
+static int try_offering(struct writer *writer, struct wire_write write, struct error *error) {
+    if (!TRY(try_asking(writer, &(struct message){MESSAGE_INPUT, .write = write}, error)))
+        return 0;
+
+    uint64_t reached = writer->call.reply.written.offset;
+    if (reached < write.offset || reached > INT64_MAX / 2)
+        return error_set(error, ERROR_PROTOCOL,
+                         "the guest claims offset %" PRIu64 " after input from %" PRIu64, reached,
+                         write.offset);
+    return reached > write.offset || write.data.length == 0;
+}
+
 /* Gives how many bytes the process has had in all. */
 static int offer(struct writer *writer, struct wire_write write, uint64_t *ret_reached,
                  struct error *error) {
-    struct message request = {MESSAGE_INPUT, .write = write};
     for (;;) {
         bool connected = writer->call.socket >= 0 || TRY(try_connecting(writer, error));
-        if (connected && TRY(try_asking(writer, &request, error)))
-            break;
+        if (connected && TRY(try_offering(writer, write, error))) {
+            *ret_reached = writer->call.reply.written.offset;
+            return 0;
+        }
 
         struct deadline retry = connected ? deadline_in(RETRY_INTERVAL) : DEADLINE_NEVER;
         int result = subscription_wait(&writer->subscription, writer->client_socket,
@@ -120,13 +135,6 @@ static int offer(struct writer *writer, struct wire_write write, uint64_t *ret_r
         if (result != -ERROR_TIMED_OUT || deadline_passed(writer->deadline))
             TRY(result);
     }
-
-    *ret_reached = writer->call.reply.written.offset;
-    if (*ret_reached < write.offset + MIN(write.data.length, 1) || *ret_reached > INT64_MAX / 2)
-        return error_set(error, ERROR_PROTOCOL,
-                         "the guest claims offset %" PRIu64 " after %zu bytes from %" PRIu64,
-                         *ret_reached, write.data.length, write.offset);
-    return 0;
 }
 
 static int write_all(struct writer *writer, struct process_input *input, struct error *error) {

@@ -4,13 +4,17 @@ import contextlib
 import hashlib
 import json
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Opcode
+from websockets.sync.client import ClientConnection
 
 from harness.attach import Session, open_socket
 from harness.ids import unknown_id
+from harness.waiting import wait_until
 
 KIB, MIB = 1024, 1024 * 1024
 NORMAL, POLICY, TOO_LARGE, RESTARTING, TRY_LATER = 1000, 1008, 1009, 1012, 1013
@@ -18,9 +22,8 @@ NORMAL, POLICY, TOO_LARGE, RESTARTING, TRY_LATER = 1000, 1008, 1009, 1012, 1013
 
 @pytest.fixture(scope="module")
 def _box(_shared_server):
-    sandbox = _shared_server.create()
-    yield sandbox
-    sandbox.delete()
+    yield _shared_server.create()
+    _shared_server.delete_everything()
 
 
 @pytest.fixture
@@ -269,6 +272,43 @@ def test_input_waits_for_a_sandbox_that_is_paused_or_suspended(box):
 
     stream.send("close_stdin")
     assert stream.finish().stdout == b"pausesuspend"
+
+
+@pytest.mark.slow
+def test_terminal_goes_on_in_a_fork_and_after_a_rollback(box):
+    session = Session.create(box, "terminal", env={"PS1": ""})
+    stream = session.attach()
+    stream.input(b'word=old; echo "$word:1"\n')
+    stream.read_until(b"old:1")
+    snapshot = box.snapshot()
+
+    stream.input(b'word=new; echo "$word:2"\n')
+    stream.read_until(b"new:2")
+    child = box.server.create(snapshot_id=snapshot.id)
+    box.rollback(snapshot.id)
+    stream.input(b'echo "$word:3"; exit\n')
+    assert b"old:3" in stream.finish().stdout
+    assert "resync_required" in stream.types
+
+    copy = Session(child, box.server.api.post(f"{child.path}/sessions/{session.id}:token").json)
+    assert (copy.created["kind"], copy.created["process_id"]) == ("terminal", session.id)
+    inherited = copy.attach()
+    inherited.input(b'echo "$word:4"; exit\n')
+    assert b"old:4" in inherited.finish().stdout
+
+
+@pytest.mark.heavy
+def test_quiet_websocket_is_pinged(box):
+    pinged = threading.Event()
+
+    class Noting(ClientConnection):
+        def process_event(self, event):
+            if getattr(event, "opcode", None) is Opcode.PING:
+                pinged.set()
+            super().process_event(event)
+
+    with process(box, "exec cat", stdin=True).attach(create_connection=Noting):
+        wait_until(pinged.is_set, "a ping has come")
 
 
 @pytest.mark.slow
