@@ -1,7 +1,6 @@
 #include "api/space/space.h"
 
 #include "api/admin/admin.h"
-#include "api/admin/routes.h"
 #include "api/call.h"
 #include "api/space/data_plane.h"
 #include "api/space/errors.h"
@@ -63,33 +62,25 @@ static int serve_open(struct api_call *call, const struct route *routes, struct 
     return call->match.route->handle(call, error);
 }
 
-static int serve_authenticated(struct api_call *call, const struct route *routes, const char *path,
-                               struct error *error) {
+static int serve_management(struct api_call *call, struct error *error) {
+    if (api_call_answer_preflight(call))
+        return 0;
+
+    const char *admin_path = path_under(call, ADMIN_BASE);
+    if (admin_path)
+        return admin_serve(call, admin_path, error);
+
+    const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
+    if (!path)
+        return serve_open(call, space_management_open_routes, error);
+
     TRY(api_call_authenticate(call, error));
-    TRY(api_call_route(call, routes, path, error));
+    TRY(api_call_route(call, space_management_routes, path, error));
 
     /* A body that the handler ignores is read too, so that the connection stays usable. */
     if (!(call->match.route->flags & ROUTE_STREAMS_BODY))
         TRY(api_call_read_body(call, error));
     return call->match.route->handle(call, error);
-}
-
-static int serve_management(struct api_call *call, struct error *error) {
-    const char *admin_path = path_under(call, ADMIN_BASE);
-    if (admin_path)
-        return admin_serve(call, admin_path, error);
-
-    if (api_call_answer_preflight(call))
-        return 0;
-
-    const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
-    if (path)
-        return serve_authenticated(call, space_management_routes, path, error);
-
-    path = path_under(call, "/admin/api/v1");
-    if (path)
-        return serve_authenticated(call, admin_routes, path, error);
-    return serve_open(call, space_management_open_routes, error);
 }
 
 static int serve_data_plane(struct api_call *call, struct error *error) {
