@@ -35,7 +35,8 @@ def path_of(sandbox_id: str) -> str:
 
 
 class Server:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, pid: int) -> None:
+        self.pid = pid
         self.data_dir = data_dir
         lines = (data_dir / "endpoints").read_text().split()
         endpoints = dict(line.split("=", 1) for line in lines)
@@ -111,7 +112,8 @@ class Server:
 def wait_until_ready(process: subprocess.Popen[bytes], data_dir: Path) -> Server:
     deadline = time.monotonic() + START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        if (data_dir / "endpoints").exists() and (server := Server(data_dir)).is_ready():
+        server = Server(data_dir, process.pid) if (data_dir / "endpoints").exists() else None
+        if server and server.is_ready():
             return server
         time.sleep(0.1)
     raise BenchError("the server did not become ready")

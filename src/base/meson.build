@@ -27,3 +27,6 @@ base = declare_dependency(
 
 # For the CLI and the guest tool, which alone read and write archives.
 tar_sources = files('tar_pack.c', 'tar_unpack.c')
+tar = declare_dependency(
+  link_with: static_library('tar', tar_sources, dependencies: [base, dependency('libarchive')]),
+)

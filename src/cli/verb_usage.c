@@ -19,7 +19,8 @@ static struct grammar grammar_of(const struct verb *verb) {
             grammar.command_start = grammar.most;
         if (word[0] != '[')
             text_list_add(&grammar.required, word);
-        grammar.most = strstr(word, "...") ? SIZE_MAX : grammar.most + 1;
+        grammar.most =
+            strstr(word, "...") || grammar.most == SIZE_MAX ? SIZE_MAX : grammar.most + 1;
     }
     return grammar;
 }

@@ -10,6 +10,7 @@ from datetime import datetime
 import pytest
 
 from harness import host
+from harness.files import Files
 from harness.sandbox import Command
 from harness.stream import Stream
 
@@ -228,7 +229,7 @@ def test_first_command_after_every_wake_works_while_others_keep_the_channel_busy
                 done.wait(0.05)
         return answered
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, Files(sandbox).busy_uploading():
         chatting = pool.submit(chatter)
         try:
             for cycle in range(CYCLES):

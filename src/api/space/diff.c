@@ -14,20 +14,13 @@ static const char *const change_names[] = {
     [CHANGE_REMOVED] = "removed",
 };
 
-static const char *const type_names[] = {
-    [FILE_TYPE_REGULAR] = "file",
-    [FILE_TYPE_DIRECTORY] = "directory",
-    [FILE_TYPE_SYMLINK] = "symlink",
-    [FILE_TYPE_OTHER] = "other",
-};
-
 static json_t *render_difference(const struct difference *difference) {
     /* clang-format off */
     return json_pack("{s:o, s:o*, s:s, s:s, s:I, s:o*}",
         "path", render_path(difference->path),
         "path_base64", render_path_base64(difference->path),
         "change", change_names[difference->change],
-        "file_type", type_names[difference->file.type],
+        "file_type", file_type_name(difference->file.type),
         "size_bytes", (json_int_t)difference->file.size,
         "truncated", difference->truncated ? json_true() : NULL);
     /* clang-format on */

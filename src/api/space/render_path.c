@@ -38,3 +38,13 @@ json_t *render_path_base64(const char *path) {
     base64_encode(&exact, path, strlen(path));
     return json_string(buffer_text(&exact));
 }
+
+const char *file_type_name(enum file_type type) {
+    static const char *const names[] = {
+        [FILE_TYPE_REGULAR] = "file",
+        [FILE_TYPE_DIRECTORY] = "directory",
+        [FILE_TYPE_SYMLINK] = "symlink",
+        [FILE_TYPE_OTHER] = "other",
+    };
+    return names[type];
+}

@@ -1,0 +1,11 @@
+
+    {"POST",   SANDBOX "/files:stat",        space_stat_file,          0,     0},
+    {"POST",   SANDBOX "/files:list",        space_list_files,         0,     0},
+    {"POST",   SANDBOX "/files:read",        space_read_file,          0,     0},
+    {"POST",   SANDBOX "/files:write",       space_write_file,         KEY | STREAMED, 0},
+    {"POST",   SANDBOX "/files:write_batch", space_write_files,        KEY | STREAMED, 0},
+    {"POST",   SANDBOX "/files:mkdir",       space_make_folder,        KEY,   0},
+    {"POST",   SANDBOX "/files:remove",      space_remove_file,        KEY,   0},
+    {"POST",   SANDBOX "/files:rename",      space_rename_file,        KEY,   0},
+    {"GET",    SANDBOX "/files",             space_download,           0,     0},
+    {"PUT",    SANDBOX "/files",             space_upload,             STREAMED, 0},

@@ -1,0 +1,1 @@
+    SETTINGS_COPY = 1 << 22,

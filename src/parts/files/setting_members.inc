@@ -1,0 +1,3 @@
+    /* Copying */
+    bool as_tar;
+

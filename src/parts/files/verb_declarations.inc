@@ -1,0 +1,1 @@
+extern const struct verb copy_verbs[];

@@ -1,0 +1,2 @@
+    {copy_verbs, "Files"},
+

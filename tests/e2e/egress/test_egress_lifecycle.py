@@ -10,6 +10,7 @@ import pytest
 
 from gateway_ends import policy
 from harness import host
+from harness.files import Files
 from harness.waiting import PATIENCE, scaled, wait_until
 from probe import Probe
 from rules import set_policy
@@ -153,12 +154,13 @@ def test_copied_connections_fail_at_once_and_the_parents_carry_on(world, guest):
 
 def test_the_first_request_after_each_resume_works_under_traffic(world, guest):
     guest("keep_trying", "b.test")
-    for _ in range(CYCLES):
-        for stop, start in (("pause", "resume"), ("suspend", "wake")):
-            await_requests(world, "b.test", 1)
-            guest.sandbox.act(stop)
-            guest.sandbox.act(start)
-            assert guest.sandbox.output("echo ok; curl -sS a.test") == "ok\nthis is a.test"
+    with Files(guest.sandbox).busy_uploading():
+        for _ in range(CYCLES):
+            for stop, start in (("pause", "resume"), ("suspend", "wake")):
+                await_requests(world, "b.test", 1)
+                guest.sandbox.act(stop)
+                guest.sandbox.act(start)
+                assert guest.sandbox.output("echo ok; curl -sS a.test") == "ok\nthis is a.test"
 
 
 def test_with_no_network_no_name_resolves_and_the_resolver_hears_nothing(enclosed, world, guest):
