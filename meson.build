@@ -64,7 +64,7 @@ jail_program = executable(
   jail_sources,
   dependencies: [wire, libmnl, libnftnl, libseccomp],
 )
-keeper_program = executable('berth-keeper', keeper_sources, dependencies: monitor)
+keeper_program = executable('berth-keeper', keeper_sources, dependencies: [monitor, http_shared])
 gateway_program = executable('berth-gateway', gateway_sources, dependencies: gateway)
 
 # These three run inside other people's programs and kernels, where sanitizers cannot.

@@ -2,6 +2,7 @@
 
 #include "api/space/space.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 struct api {
     struct space *space;
@@ -12,7 +13,8 @@ struct api {
 int api_start(struct control *control, const struct api_settings *settings, struct api **ret_api,
               struct error *error) {
     AUTO(api_free) struct api *api = NEW(struct api);
-    TRY(space_new(control, settings->data_plane_public_url, &api->space, error));
+    TRY(space_new(control, settings->data_plane_public_url, settings->port_domain, &api->space,
+                  error));
 
     struct http_service management = space_management_service(api->space);
     TRY(error_wrap(http_server_start(settings->listen, &management, &api->management, error), error,
@@ -21,6 +23,7 @@ int api_start(struct control *control, const struct api_settings *settings, stru
     struct http_service data_plane = space_data_plane_service(api->space);
     TRY(error_wrap(http_server_start(settings->data_listen, &data_plane, &api->data_plane, error),
                    error, "data plane"));
+    api->space->data_plane_origin = text_duplicate(api_data_plane_url(api));
 
     *ret_api = TAKE_POINTER(api);
     return 0;

@@ -11,6 +11,7 @@ struct api_settings {
     const char *listen; /* ADDR:PORT */
     const char *data_listen;
     const char *data_plane_public_url; /* NULL: relative attach URLs */
+    const char *port_domain;           /* NULL: localhost */
 };
 
 /* `control` must outlive the API. The settings are copied. */

@@ -96,6 +96,7 @@ static int start_api(struct server *server, struct error *error) {
         .listen = server->settings->listen,
         .data_listen = server->settings->data_listen,
         .data_plane_public_url = server->settings->data_public_url,
+        .port_domain = server->settings->port_domain,
     };
     TRY(api_start(server->control, &settings, &server->api, error));
 

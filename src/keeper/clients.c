@@ -31,6 +31,7 @@ static void client_free(struct keeper *keeper, struct client *client) {
     buffer_clear(&client->input);
     buffer_clear(&client->output);
     io_fds_close(&client->fds);
+    response_free(client->response);
     free(client);
 }
 
@@ -74,6 +75,9 @@ static int take_request(struct keeper *keeper, struct client *client, const stru
     case MESSAGE_WATCH:
         client->report_at = deadline_in((int64_t)request.watch.delay);
         client->state = CLIENT_WATCHING;
+        return 1;
+    case MESSAGE_PARSE_RESPONSE:
+        TRY(response_parse(client, &request.parse_response, error));
         return 1;
     default:
         return error_set(error, ERROR_UNSUPPORTED, "type %u is not a request", frame->type);

@@ -30,6 +30,7 @@ struct client {
     struct io_fds fds;
     uint32_t channel; /* 0 until it has one */
     struct deadline report_at;
+    struct response *response; /* NULL until it asks for one to be parsed */
 };
 
 enum link_state {
@@ -110,6 +111,13 @@ void link_forget_client(struct keeper *keeper, struct client *client);
 
 struct pollfd link_poll_request(const struct link *link);
 void link_serve(struct keeper *keeper, short events);
+
+/* ---- responses.c ---- */
+
+/* Adds the reply to the client's output. */
+int response_parse(struct client *client, const struct wire_parse_response *request,
+                   struct error *error);
+void response_free(struct response *response);
 
 /* ---- clients.c ---- */
 

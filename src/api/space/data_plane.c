@@ -15,6 +15,8 @@ static const struct {
     [SESSION_PROCESS]    = {space_stream_process, space_stream_process},
     [SESSION_TERMINAL]   = {NULL,                 space_stream_process},
     [SESSION_FILE_WATCH] = {space_stream_file_watch, space_stream_file_watch},
+    [SESSION_PORT]       = {NULL,                 space_attach_port},
+    [SESSION_PROTOCOL]   = {NULL,                 space_attach_port},
 };
 /* clang-format on */
 

@@ -34,6 +34,7 @@ static const struct {
 } reasons[] = {
     {"already_attached", {409, "conflict",  1}},
     {"not_ready",        {503, "not_ready", 2}},
+    {"port_closed",      {502, "upstream_error", 1}},
 };
 /* clang-format on */
 
@@ -69,7 +70,10 @@ void space_reply_error(struct api_call *call, enum plane plane, const struct err
     if (call->refusal_status != 0)
         form = (struct error_form){call->refusal_status, "invalid_request", 0};
 
-    if (form.status >= 500)
+    /* What a guest's port does wrong is no failure of the server's, and strangers can cause it. */
+    const char *reason = error_find_detail(failure, "reason") ?: "";
+    if (form.status >= 500 && !text_equal(reason, "port_closed") &&
+        !text_equal(reason, "bad_response"))
         api_call_log(call, failure);
     if (form.status == 401)
         http_add_header(call->exchange, "WWW-Authenticate", "Bearer");

@@ -4,6 +4,7 @@
 #include "api/call.h"
 #include "api/space/data_plane.h"
 #include "api/space/errors.h"
+#include "api/space/port_urls.h"
 #include "api/space/routes.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -20,14 +21,17 @@ static bool is_http_url(const char *url) {
     return host && *host && *host != '/';
 }
 
-int space_new(struct control *control, const char *data_plane_public_url, struct space **ret_space,
-              struct error *error) {
+int space_new(struct control *control, const char *data_plane_public_url, const char *port_domain,
+              struct space **ret_space, struct error *error) {
     const char *url = data_plane_public_url ?: "";
     if (*url && !is_http_url(url))
         return error_set(error, ERROR_INVALID,
                          "the data plane's public URL is \"%s\"; write it like "
                          "https://data.example.com, with no query",
                          url);
+
+    if (port_domain)
+        TRY(port_urls_check_domain(port_domain, error));
 
     size_t length = strlen(url);
     while (length > 0 && url[length - 1] == '/')
@@ -36,6 +40,7 @@ int space_new(struct control *control, const char *data_plane_public_url, struct
     AUTO(space_free) struct space *space = NEW(struct space);
     space->control = control;
     space->attach_url_prefix = text_from_bytes(url, length);
+    space->port_domain = text_duplicate(port_domain);
     TRY(openapi_documents_load(&space->documents, error));
 
     *ret_space = TAKE_POINTER(space);
@@ -47,6 +52,8 @@ void space_free(struct space *space) {
         return;
 
     free(space->attach_url_prefix);
+    free(space->port_domain);
+    free(space->data_plane_origin);
     openapi_documents_clear(&space->documents);
     free(space);
 }
@@ -84,7 +91,7 @@ static int serve_management(struct api_call *call, struct error *error) {
 }
 
 static int serve_data_plane(struct api_call *call, struct error *error) {
-    if (api_call_answer_preflight(call))
+    if (TRY(space_serve_public_port(call, error)) || api_call_answer_preflight(call))
         return 0;
 
     const char *path = path_under(call, "/v1");

@@ -12,18 +12,20 @@
 
 struct control;
 
-/* Handlers find it as their call's context. Only the counts change once it is made. */
+/* Handlers find it as their call's context. Only the atomic members change once it is made. */
 struct space {
     struct control *control;
     char *attach_url_prefix; /* without a final slash; "" for relative URLs */
     struct openapi_documents documents;
+    char *port_domain;               /* NULL unless one was named */
+    char *_Atomic data_plane_origin; /* NULL until it listens */
     atomic_uint feed_count;
     atomic_uint stranger_count; /* of WebSockets that have yet to show a token */
 };
 
-/* `data_plane_public_url` may be NULL. */
-int space_new(struct control *control, const char *data_plane_public_url, struct space **ret_space,
-              struct error *error);
+/* `data_plane_public_url` and `port_domain` may be NULL. */
+int space_new(struct control *control, const char *data_plane_public_url, const char *port_domain,
+              struct space **ret_space, struct error *error);
 
 void space_free(struct space *space);
 DEFINE_AUTO_POINTER(struct space, space_free)

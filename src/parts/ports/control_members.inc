@@ -1,0 +1,1 @@
+    LIST_HEAD(, port_connection) port_connections;

@@ -1,0 +1,1 @@
+    SETTINGS_PORT_OPEN = 1 << 20,

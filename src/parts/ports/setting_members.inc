@@ -1,0 +1,4 @@
+    /* Ports */
+    const char *port_domain;
+    bool public;
+

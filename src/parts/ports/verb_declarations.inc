@@ -1,0 +1,1 @@
+extern const struct verb port_verbs[], forward_verbs[];

@@ -1,0 +1,3 @@
+    {forward_verbs, "Ports"},
+    {port_verbs, NULL},
+

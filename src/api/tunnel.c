@@ -1,0 +1,116 @@
+/* The handler's thread carries what the guest sends, and another what the client sends. */
+#include "api/tunnel.h"
+
+#include <stdatomic.h>
+
+#include "base/thread.h"
+#include "http/tunnel_protocol.h"
+#include "http/websocket_server.h"
+
+#define CLOSE_PATIENCE (30 * SECOND)
+
+struct tunnel {
+    struct http_exchange *exchange;
+    struct port_connection *connection;
+    struct websocket *websocket;
+    bool half_closes;
+    atomic_int open_directions;
+};
+
+static void end_direction(struct tunnel *tunnel) {
+    if (--tunnel->open_directions == 0)
+        websocket_close(tunnel->websocket, WEBSOCKET_CLOSE_NORMAL, NULL,
+                        deadline_in(CLOSE_PATIENCE));
+}
+
+static void fail(struct tunnel *tunnel, const struct error *failure) {
+    enum websocket_close_code code = WEBSOCKET_CLOSE_INTERNAL_ERROR;
+    if (http_exchange_is_stopping(tunnel->exchange))
+        code = WEBSOCKET_CLOSE_RESTARTING;
+    else if (failure->code == ERROR_WRONG_SHAPE)
+        code = WEBSOCKET_CLOSE_UNSUPPORTED_DATA;
+    else if (failure->code == ERROR_UNAUTHORIZED || failure->code == ERROR_CONFLICT)
+        code = WEBSOCKET_CLOSE_POLICY;
+
+    port_connection_cut(tunnel->connection, failure);
+    websocket_close(tunnel->websocket, code, failure->message, deadline_in(CLOSE_PATIENCE));
+}
+
+static int receive(struct tunnel *tunnel, struct websocket_message *ret_message,
+                   struct error *error) {
+    for (;;) {
+        int result = websocket_receive(tunnel->websocket, ret_message,
+                                       deadline_in(WEBSOCKET_PING_INTERVAL), error);
+        if (result > 0 && ret_message->kind != WEBSOCKET_BINARY)
+            return error_set(error, ERROR_WRONG_SHAPE, "a tcp session takes only binary messages");
+        if (result != -ERROR_TIMED_OUT)
+            return result;
+        TRY(websocket_ping(tunnel->websocket, error));
+    }
+}
+
+/* Returns whether the guest takes more. If a failure is of the whole connection, its reader finds
+ * out. */
+static bool pass_message(struct tunnel *tunnel, const struct websocket_message *message) {
+    struct error ignored;
+    if (message->length > 0 || !tunnel->half_closes)
+        return port_connection_write(tunnel->connection, message->data, message->length,
+                                     &ignored) >= 0;
+
+    port_connection_end_writing(tunnel->connection, &ignored);
+    return false;
+}
+
+/* It goes on after its direction has ended, to notice when the client leaves. */
+static void *pass_input(void *argument) {
+    struct tunnel *tunnel = argument;
+    struct websocket_message message;
+    struct error failure;
+
+    for (bool open = true; receive(tunnel, &message, &failure) > 0;) {
+        if (!open || pass_message(tunnel, &message))
+            continue;
+        open = false;
+        if (tunnel->half_closes)
+            end_direction(tunnel);
+    }
+    fail(tunnel, &failure);
+    return NULL;
+}
+
+static int pass_output(struct tunnel *tunnel, struct error *error) {
+    struct websocket *websocket = tunnel->websocket;
+    for (struct wire_bytes bytes;
+         TRY(port_connection_read(tunnel->connection, false, &bytes, error));)
+        TRY(websocket_send(websocket, WEBSOCKET_BINARY, bytes.data, bytes.length, DEADLINE_NEVER,
+                           error));
+
+    if (tunnel->half_closes)
+        TRY(websocket_send(websocket, WEBSOCKET_BINARY, "", 0, DEADLINE_NEVER, error));
+    end_direction(tunnel);
+    return 0;
+}
+
+int tunnel_serve(struct control *control, struct http_exchange *exchange,
+                 const struct port_address *address, const char *token_protocol,
+                 struct error *error) {
+    AUTO(port_connection_free) struct port_connection *connection = NULL;
+    TRY(websocket_check_request(exchange, error));
+    TRY(port_connection_open(control, address, http_exchange_socket(exchange), &connection, error));
+
+    AUTO(websocket_free) struct websocket *websocket = NULL;
+    bool half_closes = http_request_header_has(http_exchange_request(exchange),
+                                               WEBSOCKET_PROTOCOL_HEADER, TUNNEL_HALF_CLOSE);
+    TRY(websocket_accept(exchange, half_closes ? TUNNEL_HALF_CLOSE : token_protocol,
+                         TUNNEL_MESSAGE_MAX, &websocket, error));
+
+    pthread_t receiver;
+    struct tunnel tunnel = {exchange, connection, websocket, half_closes, half_closes ? 2 : 1};
+    TRY(thread_start(pass_input, &tunnel, &receiver, error));
+
+    struct error failure;
+    if (pass_output(&tunnel, &failure) < 0)
+        fail(&tunnel, &failure);
+    pthread_join(receiver, NULL);
+    return 0;
+}
