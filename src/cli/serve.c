@@ -121,6 +121,9 @@ static int publish_endpoints(struct server *server, struct error *error) {
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
     TRY(operator_egress_read(&settings->egress, &server->egress, error));
+    if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
+        return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
+
     struct node_settings node = settings->node;
     node.egress = server->egress.settings;
 

@@ -41,6 +41,9 @@ class Recorder:
 
             do_POST = do_PUT = do_CONNECT = do_GET
 
+            def log_message(self, *_):
+                pass
+
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.host = f"127.0.0.1:{self._server.server_port}"
