@@ -29,8 +29,14 @@ static int on_header_complete(llhttp_t *llhttp) {
         !http_header_is_safe(buffer_text(&parser->name), value))
         return HPE_USER;
 
+    /* Any other would stay on the body, where nobody expects it. */
+    const char *trimmed = text_trim(value);
+    if (strcasecmp(buffer_text(&parser->name), "Transfer-Encoding") == 0 &&
+        strcasecmp(trimmed, "chunked") != 0)
+        return HPE_USER;
+
     text_list_add(&parser->names, buffer_text(&parser->name));
-    text_list_add(&parser->values, text_trim(value));
+    text_list_add(&parser->values, trimmed);
     buffer_reset(&parser->name);
     buffer_reset(&parser->value);
     return 0;

@@ -13,26 +13,43 @@
 
 /* More than a TLS record holds, so that no input stays in the library, where poll() cannot see. */
 #define READ_SIZE (64 * KIB)
+#define WRITE_SIZE (64 * KIB)
 #define REQUEST_SIZE_MAX (64 * KIB)
 
 /* The connection lasts as long as the transfer that made it. */
-static void free_transfer(void *context) {
-    struct transfer *transfer = context;
-    transfer_clear(transfer);
-    client_free(transfer->client);
-    free(transfer);
+struct link {
+    struct transfer transfer;
+
+    /* A copy of the output's start. TLS wants a write that had to wait repeated exactly, from the
+     * same address, while the output may grow and move. */
+    uint8_t offer[WRITE_SIZE];
+    size_t offer_length;
+};
+
+static void link_free(void *context) {
+    struct link *link = context;
+    transfer_clear(&link->transfer);
+    client_free(link->transfer.client);
+    free(link);
 }
 
 static int send_output(const struct websocket_transport *transport, struct buffer *output,
                        struct error *error) {
-    const struct transfer *transfer = transport->context;
+    struct link *link = transport->context;
     CURLcode code = CURLE_OK;
     size_t done = 0;
 
     while (code == CURLE_OK && done < output->length) {
+        if (link->offer_length == 0) {
+            link->offer_length = MIN(output->length - done, sizeof link->offer);
+            memcpy(link->offer, output->data + done, link->offer_length);
+        }
+
         size_t sent = 0;
-        code = curl_easy_send(transfer->easy, output->data + done, output->length - done, &sent);
+        code = curl_easy_send(link->transfer.easy, link->offer, link->offer_length, &sent);
         done += sent;
+        if (code != CURLE_AGAIN)
+            link->offer_length = 0;
     }
     buffer_consume(output, done);
 
@@ -43,13 +60,13 @@ static int send_output(const struct websocket_transport *transport, struct buffe
 
 static int receive_input(const struct websocket_transport *transport, struct buffer *input,
                          struct error *error) {
-    const struct transfer *transfer = transport->context;
+    const struct link *link = transport->context;
     uint8_t *room = buffer_reserve(input, READ_SIZE);
     if (!room)
         return error_set(error, ERROR_TOO_LARGE, "more than %zu bytes arrived", input->limit);
 
     size_t received = 0;
-    CURLcode code = curl_easy_recv(transfer->easy, room, READ_SIZE, &received);
+    CURLcode code = curl_easy_recv(link->transfer.easy, room, READ_SIZE, &received);
     if (code == CURLE_AGAIN)
         return 0;
     if (code != CURLE_OK || received == 0)
@@ -70,7 +87,7 @@ struct handshake {
 
 static void handshake_clear(struct handshake *handshake) {
     if (handshake->transport.context)
-        free_transfer(handshake->transport.context);
+        link_free(handshake->transport.context);
     buffer_clear(&handshake->key);
     buffer_clear(&handshake->input);
     response_parser_clear(&handshake->parser);
@@ -83,8 +100,8 @@ static int dial(struct handshake *handshake, const struct client_options *option
     const struct client_request connecting = {
         .url = request->url, .deadline = request->deadline, .cancel_fd = request->cancel_fd};
 
-    struct transfer *transfer = NEW(struct transfer);
-    handshake->transport.context = transfer;
+    struct link *link = handshake->transport.context = NEW(struct link);
+    struct transfer *transfer = &link->transfer;
     TRY(client_new_with(options, &transfer->client, error));
 
     transfer->only_connects = true;
@@ -193,7 +210,7 @@ int websocket_connect(const struct client_options *options, const struct websock
         .transport = {.is_client = true,
                       .send = send_output,
                       .receive = receive_input,
-                      .free_context = free_transfer},
+                      .free_context = link_free},
         .key = BUFFER_WITH_LIMIT(KIB),
         .input = BUFFER_WITH_LIMIT(READ_SIZE),
     };

@@ -8,6 +8,7 @@
 #include "http/server.h"
 #include "http/websocket_client.h"
 #include "http/websocket_server.h"
+#include "tls_front.h"
 
 #define MESSAGE_MAX MIB
 #define PATIENCE deadline_in(MINUTE)
@@ -73,8 +74,7 @@ static void *send_messages(void *websocket) {
     return NULL;
 }
 
-TEST(one_thread_sends_while_another_receives) {
-    AUTO(websocket_free) struct websocket *websocket = open_echo();
+static void send_and_receive_at_once(struct websocket *websocket) {
     pthread_t sender;
     assert_int_equal(thread_start(send_messages, websocket, &sender, NULL), 0);
 
@@ -86,6 +86,32 @@ TEST(one_thread_sends_while_another_receives) {
         assert_true(i == 0 || message.data[message.length - 1] == (uint8_t)i);
     }
     pthread_join(sender, NULL);
+}
+
+TEST(one_thread_sends_while_another_receives) {
+    AUTO(websocket_free) struct websocket *websocket = open_echo();
+    send_and_receive_at_once(websocket);
+}
+
+TEST(over_tls_it_needs_trust_and_may_queue_behind_a_write_that_waits) {
+    AUTO(tls_front_free) struct tls_front *front = tls_front_start(http_server_origin(server));
+    const struct client_options options = {.authorities_file = front->certificate_path};
+    const struct websocket_request request = {
+        .url = front->url, .message_max = MESSAGE_MAX, .deadline = PATIENCE, .cancel_fd = -1};
+    AUTO(client_reply_clear) struct client_reply reply = {0};
+    AUTO(websocket_free) struct websocket *websocket = NULL;
+
+    assert_int_equal(websocket_connect(NULL, &request, &reply, &websocket, NULL), -ERROR_PROTOCOL);
+    assert_int_equal(websocket_connect(&options, &request, &reply, &websocket, NULL), 0);
+
+    AUTO_FREE uint8_t *bytes = memory_new(MESSAGE_MAX, 1);
+    size_t count = 0;
+    for (; websocket_send_available(websocket, NULL) < 3 * (int)MESSAGE_MAX; count++)
+        assert_int_equal(websocket_queue(websocket, WEBSOCKET_BINARY, bytes, MESSAGE_MAX, NULL), 0);
+    for (struct websocket_message message; count > 0; count--)
+        assert_int_equal(websocket_receive(websocket, &message, PATIENCE, NULL), 1);
+
+    send_and_receive_at_once(websocket);
 }
 
 TEST(a_close_brings_its_code_and_a_printable_reason) {
@@ -153,6 +179,7 @@ int main(void) {
     const struct http_service service = {.handle = handle, .limits = HTTP_DEFAULT_LIMITS};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_thread_sends_while_another_receives),
+        cmocka_unit_test(over_tls_it_needs_trust_and_may_queue_behind_a_write_that_waits),
         cmocka_unit_test(a_close_brings_its_code_and_a_printable_reason),
         cmocka_unit_test(a_large_message_and_bad_text_end_the_connection),
         cmocka_unit_test(fragments_that_came_with_the_handshake_are_joined_around_a_ping),
