@@ -108,6 +108,7 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .root = root,
         .modules = modules,
         .disk = home->disk,
+        .spare_disks = home->spare_disks,
         .base = *machine->base.text ? base.saved : NULL,
         .shared = saved ? saved->shared : NULL,
     };

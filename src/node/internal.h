@@ -53,6 +53,7 @@ struct home {
     char *vm;
     char *saved;
     bool online; /* its VM gets a gateway: it is a sandbox's, or is about to be */
+    struct spare_disks spare_disks; /* borrowed; only a builder has any */
 };
 
 struct home home_at(const struct node *node, const char *parent, const char *name);

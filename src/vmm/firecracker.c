@@ -24,8 +24,6 @@
  * short may have lost pages that Firecracker now takes for clean. */
 #define OUTPUT_MARK "output-is-sound"
 
-static const char *const drives[] = {"root", "disk", "modules"};
-
 static int probe(struct vmm *vmm, const char *path, struct error *error) {
     AUTO_FREE char *program = child_find_program(path ?: "firecracker");
     if (!program && path)
@@ -60,10 +58,11 @@ static json_t *rate_limiter(unsigned mib_per_second) {
 /* Set on each start, since a snapshot holds the limits of the server that made it. */
 static void add_rate_limits(json_t *script, const struct vm_plan *plan) {
     const struct rate_limits *rates = &plan->host->rates;
-    for (size_t i = 0; i < ARRAY_SIZE(drives); i++) {
-        AUTO_FREE char *path = text_format("/drives/%s", drives[i]);
+    struct drives drives = launch_drives(plan);
+    for (const struct drive *drive = drives.items; drive < drives.items + drives.count; drive++) {
+        AUTO_FREE char *path = text_format("/drives/%s", drive->name);
         add_step(script, "PATCH", path,
-                 json_pack("{s:s, s:o}", "drive_id", drives[i], "rate_limiter",
+                 json_pack("{s:s, s:o}", "drive_id", drive->name, "rate_limiter",
                            rate_limiter(rates->disk)));
     }
     if (plan->network)
@@ -86,9 +85,9 @@ static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *co
 
     jail_add_mount(jail, MOUNT_READ, inputs[0], names[0]);
     jail_add_mount(jail, MOUNT_READ, inputs[1], names[1]);
-    jail_add_mount(jail, MOUNT_READ, plan->root, "root");
-    jail_add_mount(jail, MOUNT_WRITE, plan->disk, "disk");
-    jail_add_mount(jail, MOUNT_READ, plan->modules, "modules");
+    struct drives drives = launch_drives(plan);
+    for (const struct drive *drive = drives.items; drive < drives.items + drives.count; drive++)
+        jail_add_mount(jail, drive->writable ? MOUNT_WRITE : MOUNT_READ, drive->path, drive->name);
 
     AUTO_FREE char *state_output = text_format("%s/" STATE_OUTPUT, vm->path);
     AUTO_FREE char *memory_output = text_format("%s/" MEMORY_OUTPUT, vm->path);
@@ -106,13 +105,13 @@ static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *co
 
 static void add_devices(json_t *script, const struct vm_plan *plan) {
     /* Unless its cache is "Writeback", a drive ignores the guest's flushes. */
-    for (size_t i = 0; i < ARRAY_SIZE(drives); i++) {
-        AUTO_FREE char *path = text_format("/drives/%s", drives[i]);
-        bool writable = text_equal(drives[i], "disk");
+    struct drives drives = launch_drives(plan);
+    for (const struct drive *drive = drives.items; drive < drives.items + drives.count; drive++) {
+        AUTO_FREE char *path = text_format("/drives/%s", drive->name);
         add_step(script, "PUT", path,
-                 json_pack("{s:s, s:s, s:b, s:b, s:s}", "drive_id", drives[i], "path_on_host",
-                           drives[i], "is_root_device", false, "is_read_only", !writable,
-                           "cache_type", writable ? "Writeback" : "Unsafe"));
+                 json_pack("{s:s, s:s, s:b, s:b, s:s}", "drive_id", drive->name, "path_on_host",
+                           drive->name, "is_root_device", false, "is_read_only", !drive->writable,
+                           "cache_type", drive->writable ? "Writeback" : "Unsafe"));
     }
 
     if (plan->network)

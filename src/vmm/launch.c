@@ -17,6 +17,20 @@
 
 #define KEEPER_LOG_MAX (64 * KIB)
 
+struct drives launch_drives(const struct vm_plan *plan) {
+    const struct spare_disks *spare = &plan->spare_disks;
+    return (struct drives){
+        {
+            {"root", plan->root, false},
+            {"disk", plan->disk, true},
+            {"modules", plan->modules, false},
+            {"spare1", spare->paths[0], true},
+            {"spare2", spare->paths[1], true},
+        },
+        3 + spare->count,
+    };
+}
+
 void launch_clear(struct launch *launch) {
     jail_clear(&launch->vmm);
     close_fd(&launch->console);

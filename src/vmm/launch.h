@@ -11,6 +11,18 @@
 
 #define GUEST_MAC "06:00:0a:00:02:0f"
 
+struct drives {
+    struct drive {
+        const char *name;
+        const char *path;
+        bool writable;
+    } items[3 + SPARE_DISKS_MAX];
+    size_t count;
+};
+
+/* The guest must find them in this order, since the kernel's command line names them by it. */
+struct drives launch_drives(const struct vm_plan *plan);
+
 struct launch {
     struct jail vmm;
 

@@ -118,21 +118,13 @@ static int add_disk(struct jail *jail, const char *name, const char *path, bool 
     return 0;
 }
 
-/* The guest must find them in this order, since the kernel's command line names them by it. */
 static int add_disks(struct jail *jail, const struct vm_plan *plan, struct error *error) {
-    const struct {
-        const char *name;
-        const char *path;
-        bool writable;
-    } disks[] = {
-        {"root", plan->root, false},
-        {"disk", plan->disk, true},
-        {"modules", plan->modules, false},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(disks); i++) {
-        size_t at = plan->vmm->architecture->qemu_reverses_devices ? ARRAY_SIZE(disks) - 1 - i : i;
-        TRY(add_disk(jail, disks[at].name, disks[at].path, disks[at].writable,
-                     plan->host->rates.disk, error));
+    struct drives drives = launch_drives(plan);
+    for (size_t i = 0; i < drives.count; i++) {
+        size_t at = plan->vmm->architecture->qemu_reverses_devices ? drives.count - 1 - i : i;
+        const struct drive *drive = &drives.items[at];
+        TRY(add_disk(jail, drive->name, drive->path, drive->writable, plan->host->rates.disk,
+                     error));
     }
     return 0;
 }

@@ -19,6 +19,14 @@
 #include "vmm/runtime.h"
 #include "wire/call.h"
 
+#define SPARE_DISKS_MAX 2
+
+/* Writable disks, which the guest finds after the usual three. */
+struct spare_disks {
+    const char *paths[SPARE_DISKS_MAX];
+    size_t count;
+};
+
 /* All paths are absolute. */
 struct vm_plan {
     const struct host *host;
@@ -33,6 +41,7 @@ struct vm_plan {
     const char *root;
     const char *modules;
     const char *disk;
+    struct spare_disks spare_disks; /* none may be larger than resources.disk_mib */
     const char *base; /* a flattened saved VM, whose memory is shared; NULL for zeros */
 
     /* May be NULL. A folder, made on demand, in which the runtime may keep what lets all the VMs
