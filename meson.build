@@ -79,7 +79,7 @@ agent_program = executable(
 executable(
   'berth-guest-tool',
   tool_sources,
-  objects: agent_program.extract_objects(base_sources + wire_sources),
+  objects: agent_program.extract_objects(base_sources + wire_sources + agent_image_sources),
   include_directories: includes,
   dependencies: tool_libraries,
   # It takes up the memory of every guest, so it is stripped.

@@ -46,6 +46,7 @@ want_build_packages() {
     want libc-ares-dev pkg-config --exists libcares
     want libwslay-dev test -f /usr/include/wslay/wslay.h
     want libarchive-dev pkg-config --exists libarchive
+    want nettle-dev have_static_library gcc nettle
     want zlib1g-dev have_static_library gcc z
     want libzstd-dev have_static_library gcc zstd
     want liblzma-dev have_static_library gcc lzma

@@ -18,7 +18,7 @@ void hosts_rewrite(const char *old, size_t length, const char *hostname, struct 
     if (!contains(old, length, "localhost"))
         buffer_append_text(target, "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n");
 
-    bool named = false;
+    bool named = !hostname;
     for (size_t at = 0; at < length;) {
         const char *line = old + at;
         const char *newline = memchr(line, '\n', length - at);

@@ -4,5 +4,6 @@
 #include "base/buffer.h"
 
 /* Appends `old` to `target` with that line naming `hostname`. All other lines are kept, and
- * localhost is added if the file never mentions it. */
+ * localhost is added if the file never mentions it. With `hostname` NULL, that line is left
+ * out. */
 void hosts_rewrite(const char *old, size_t length, const char *hostname, struct buffer *target);

@@ -10,23 +10,10 @@
 #include "base/text.h"
 #include "wire/guest_trust.h"
 
-#define ANCHOR "/usr/local/share/ca-certificates/berth.crt"
 #define FILES_MAX 64
 
-/* Where other distributions' tools look for what to put in their bundles. */
-static const char *const anchor_folders[] = {
-    "/etc/pki/ca-trust/source/anchors",
-    "/etc/pki/trust/anchors",
-    "/etc/ca-certificates/trust-source/anchors",
-};
-
-/* The first that exists is the system's; if none does, the first is made. */
-static const char *const system_bundles[] = {
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-};
+static const char *const anchor_folders[] = {GUEST_ANCHOR_FOLDERS};
+static const char *const system_bundles[] = {GUEST_SYSTEM_BUNDLES};
 
 /* For Python code that asks certifi itself, and so heeds no variable. */
 static const char *const certifi_patterns[] = {
@@ -45,9 +32,9 @@ static const struct variable {
     const char *name;
     const char *value;
 } variables[] = {
-    {"SSL_CERT_FILE", NULL},         /* OpenSSL wherever it was built, Go, uv, httpx */
-    {"REQUESTS_CA_BUNDLE", NULL},    /* requests, pip, conda, botocore */
-    {"NODE_EXTRA_CA_CERTS", ANCHOR}, /* Node, npm */
+    {"SSL_CERT_FILE", NULL},               /* OpenSSL wherever it was built, Go, uv, httpx */
+    {"REQUESTS_CA_BUNDLE", NULL},          /* requests, pip, conda, botocore */
+    {"NODE_EXTRA_CA_CERTS", GUEST_ANCHOR}, /* Node, npm */
 };
 
 /* A diff composes the files again, so what they are made of has to last. */
@@ -149,7 +136,7 @@ static bool install(const char *path, fixture_composer *compose, mode_t mode) {
 static char *read_former(void) {
     size_t size = 0;
     AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(WIRE_CERTIFICATE_MAX);
-    AUTO_CLOSE int fd = image_file_open(ANCHOR, O_RDONLY, &size, NULL);
+    AUTO_CLOSE int fd = image_file_open(GUEST_ANCHOR, O_RDONLY, &size, NULL);
     bool whole = fd >= 0 && image_file_read(fd, size, &content, NULL) >= 0;
     return text_duplicate(whole ? buffer_text(&content) : "");
 }
@@ -204,7 +191,7 @@ int trust_install(struct channel *channel, const struct message *request, struct
     for (size_t i = 0; i < ARRAY_SIZE(chrome_policies); i++)
         install(chrome_policies[i], compose_chrome_policy, 0);
 
-    trust.usable = install(ANCHOR, compose_certificate, 0) && trust.bundle;
+    trust.usable = install(GUEST_ANCHOR, compose_certificate, 0) && trust.bundle;
     if (trust.usable) {
         install("/etc/sudoers.d/berth-trust", compose_sudoers, 0440);
         install("/etc/profile.d/berth-trust.sh", compose_profile, 0);

@@ -53,8 +53,9 @@ static int resolve_origins(struct build_run *run, struct origins *origins, struc
         struct resolved_origin *resolved = &origins->resolved[i];
         TRY(error_wrap(origin_resolve(run, &stage->origin, resolved, error), error, "%s",
                        stage->place));
-        origins->lent[i] = (struct build_origin){resolved->contents.root, resolved->layers,
-                                                 resolved->layer_count, &resolved->contents.config};
+        origins->lent[i] =
+            (struct build_origin){resolved->contents.root, resolved->layers, resolved->layer_count,
+                                  .config = &resolved->contents.config};
     }
     return 0;
 }

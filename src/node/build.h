@@ -24,6 +24,7 @@ struct build_origin {
 
     /* Of a template, an image, or a snapshot's template. The snapshot is the recipe's. */
     const struct image_config *config;
+    const struct text_list *shell; /* of an image; may be NULL */
 };
 
 /* The caller keeps every blob and snapshot that this names from being removed meanwhile. */

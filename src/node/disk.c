@@ -14,7 +14,8 @@ int disk_find_formatter(char **ret_path, struct error *error) {
     return 0;
 }
 
-int disk_make(const char *path, uint32_t size_mib, struct error *error) {
+static int format(const char *path, uint32_t size_mib, const char *const *options,
+                  size_t option_count, struct error *error) {
     AUTO_FREE char *formatter = NULL;
     TRY(disk_find_formatter(&formatter, error));
 
@@ -23,11 +24,25 @@ int disk_make(const char *path, uint32_t size_mib, struct error *error) {
     if (ftruncate(fd, (off_t)(size_mib * MIB)) < 0)
         return error_system(error, "cannot make a disk of %u MiB", size_mib);
 
-    /* With no backup superblocks and its tables in one place, 10 GiB take about 100 KiB to copy. */
-    char features[] = "sparse_super2,^resize_inode";
-    char options[] = "num_backup_sb=0,packed_meta_blocks=1,assume_storage_prezeroed=1,nodiscard";
-    char *arguments[] = {formatter, "-q", "-F",     "-t", "ext4",  "-b",  "4096", "-m",
-                         "0",       "-O", features, "-E", options, draft, NULL};
-    TRY(child_run(arguments, NULL, deadline_in_scaled(MINUTE), error));
+    AUTO(text_list_clear) struct text_list arguments = {0};
+    TEXT_LIST_ADD(&arguments, formatter, "-q", "-F", "-t", "ext4", "-b", "4096", "-m", "0");
+    text_list_add_all(&arguments, options, option_count);
+    text_list_add(&arguments, draft);
+    TRY(child_run(arguments.items, NULL, deadline_in_scaled(MINUTE), error));
     return rename(draft, path) < 0 ? error_system(error, "cannot put %s in place", path) : 0;
+}
+
+int disk_make(const char *path, uint32_t size_mib, struct error *error) {
+    /* With no backup superblocks and its tables in one place, 10 GiB take about 100 KiB to copy. */
+    static const char *const options[] = {
+        "-O", "sparse_super2,^resize_inode", "-E",
+        "num_backup_sb=0,packed_meta_blocks=1,assume_storage_prezeroed=1,nodiscard"};
+    return format(path, size_mib, options, ARRAY_SIZE(options), error);
+}
+
+int disk_make_root(const char *path, struct error *error) {
+    /* Each 128 MiB that it grows by brings as many inodes again. */
+    static const char *const options[] = {"-I256", "-N16384", "-O^has_journal,^resize_inode",
+                                          "-Eassume_storage_prezeroed=1,nodiscard"};
+    return format(path, ROOT_DISK_MIB, options, ARRAY_SIZE(options), error);
 }

@@ -46,36 +46,42 @@ int node_list_own_addresses(struct destination_list *list, struct error *error) 
     return 0;
 }
 
-static int configure(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
-                     struct error *error) {
-    AUTO(egress_order_clear) struct egress_order order = {0};
-    TRY(node->egress.describe(node->egress.context, model, &order, error));
-
+int gateway_configure(const struct node *node, const struct home *home,
+                      const struct egress_order *order, struct error *error) {
     AUTO(destination_list_clear) struct destination_list own = {0};
     TRY(node_list_own_addresses(&own, error));
     struct egress_settings settings = node->settings.egress;
     settings.own = own;
     AUTO(secret_clear) struct secret rules = {
-        egress_rules_to_text(order.policy, &order.grant, &settings)};
+        egress_rules_to_text(order->policy, &order->grant, &settings)};
 
     AUTO(intermediate_clear) struct intermediate intermediate = {0};
-    if (TRY(egress_policy_intercepts(order.policy, &order.grant, error)))
-        TRY(authority_issue(node->authority, id->text, &intermediate, error));
+    if (TRY(egress_policy_intercepts(order->policy, &order->grant, error)))
+        TRY(authority_issue(node->authority, home->name, &intermediate, error));
 
     struct gateway_secret secrets[POLICY_CREDENTIALS_MAX];
-    for (size_t i = 0; i < order.secret_count; i++)
-        secrets[i] = (struct gateway_secret){order.secrets[i].id.text, order.secrets[i].value.text};
+    for (size_t i = 0; i < order->secret_count; i++)
+        secrets[i] =
+            (struct gateway_secret){order->secrets[i].id.text, order->secrets[i].value.text};
     struct gateway_message request = {
         GATEWAY_CONFIGURE,
         .configure = {rules.text,
-                      {secrets, order.secret_count},
+                      {secrets, order->secret_count},
                       intermediate.certificate,
                       intermediate.key.text},
     };
 
     AUTO(gateway_link_close) struct gateway_link link = GATEWAY_LINK_ON(-1);
-    TRY(gateway_connect(node, id, &link, error));
+    link.socket = TRY(vm_connect_gateway(home->vm, error));
     return gateway_link_ask(&link, &request, deadline_in_scaled(CONFIGURE_PATIENCE), error);
+}
+
+static int configure(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
+                     struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    AUTO(egress_order_clear) struct egress_order order = {0};
+    TRY(node->egress.describe(node->egress.context, model, &order, error));
+    return gateway_configure(node, &home, &order, error);
 }
 
 static int replace_gateway(struct node *node, const struct sandbox_id *id, struct vm *vm,

@@ -10,6 +10,10 @@
 int gateway_provide(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
                     struct error *error);
 
+/* Gives the gateway of the home's VM its rules, with the operator's settings added. */
+int gateway_configure(const struct node *node, const struct home *home,
+                      const struct egress_order *order, struct error *error);
+
 /* Connects to the gateway, in place of whatever `link` was connected to. */
 int gateway_connect(struct node *node, const struct sandbox_id *id, struct gateway_link *link,
                     struct error *error);

@@ -38,6 +38,7 @@ struct node_settings {
     bool refresh_images;           /* build them again even if they are cached */
     unsigned memory_overcommit;
     unsigned disk_overcommit;
+    unsigned build_cache_mib;
     unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
 };
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "tool/build/job.h"
 #include "tool/tool.h"
 #include "wire/message.h"
 
@@ -22,6 +23,7 @@ static const struct command {
     {"rename", command_rename, 2, 2},
     {"pack",   command_pack,   1, 1},
     {"unpack", command_unpack, 2, 2},
+    {"build",  command_build,  0, 0},
 };
 /* clang-format on */
 

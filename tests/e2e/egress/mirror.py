@@ -8,6 +8,7 @@ import zipfile
 from urllib.parse import urlsplit
 
 WHEEL = "sample-1.0-py3-none-any.whl"
+CONTROL = "Package: sample\nVersion: 1\nArchitecture: all\n"
 PIP_INSTALL = "pip install -q --disable-pip-version-check -i https://a.test/index -t lib sample"
 
 
@@ -81,13 +82,21 @@ def make_python_index(folder):
         wheel.writestr(f"{about}/RECORD", "".join(f"{each},,\n" for each in wheel.namelist()))
 
 
-def make_apt_source(folder):
-    """A flat one, with the package `sample`. Returns that package's bytes."""
-    control = "Package: sample\nVersion: 1\nArchitecture: all\n"
-    package = os.urandom(1000)
+def make_debian_package(folder):
+    """Returns the bytes of `sample`, whose one file is /usr/share/sample."""
+    for name, text in {"DEBIAN/control": CONTROL, "usr/share/sample": "from apt"}.items():
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(text)
+    run("dpkg-deb", "--root-owner-group", "--build", folder)
+    return folder.with_suffix(".deb").read_bytes()
+
+
+def make_apt_source(folder, package=None):
+    """A flat one, with the package `sample`, which is noise unless given. Returns its bytes."""
+    package = package or os.urandom(1000)
     folder.mkdir(parents=True)
     (folder / "sample.deb").write_bytes(package)
     digest = hashlib.sha256(package).hexdigest()
-    index = f"{control}Filename: sample.deb\nSize: {len(package)}\nSHA256: {digest}\n"
+    index = f"{CONTROL}Filename: sample.deb\nSize: {len(package)}\nSHA256: {digest}\n"
     (folder / "Packages.gz").write_bytes(gzip.compress(index.encode()))
     return package
