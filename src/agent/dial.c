@@ -41,7 +41,9 @@ static int try_next_host(struct dial *dial, struct error *error) {
         watch_close(&dial->socket);
         dial->socket.fd =
             socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        if (dial->socket.fd < 0 && errno != EAFNOSUPPORT)
+        if (dial->socket.fd < 0 && errno == EAFNOSUPPORT)
+            continue;
+        if (dial->socket.fd < 0)
             return error_system(error, "cannot make a socket");
 
         if (connect(dial->socket.fd, &address.any, sizeof address) == 0 || errno == EINPROGRESS)

@@ -96,6 +96,8 @@ static int take_frame(void *context, const char *type, const json_t *frame, stru
         return copy_output(relay, STDERR_FILENO, frame, error);
     if (text_equal(type, "process_exited"))
         return note_exit(relay, frame, error);
+    if (text_equal(type, "closed") && text_equal(remote_text(frame, "reason"), "revoked"))
+        return error_set(error, ERROR_FORBIDDEN, "the command's session was revoked");
 
     if (text_equal(type, "resync_required")) {
         relay->command->output_lost = true;

@@ -65,7 +65,7 @@ int remote_input_read(struct remote_input *input, int fd, struct error *error) {
 
 json_t *remote_input_next_frame(struct remote_input *input) {
     size_t length = MIN(input->unaccepted.length - input->sent, FRAME_DATA_MAX);
-    json_int_t offset = (json_int_t)(input->accepted + input->sent);
+    json_int_t offset = (json_int_t)input->accepted + (json_int_t)input->sent;
     if (input->refused || input->frames >= FRAMES_MAX)
         return NULL;
 

@@ -108,6 +108,7 @@ def test_input_under_way_outlasts_a_pause_a_snapshot_and_a_suspension(
     expect_the_rest(process, sandbox, data)
 
 
+@pytest.mark.heavy
 def test_input_under_way_outlasts_the_death_of_the_server(launch, fresh_server, scratch, chance):
     server, data = fresh_server, chance.randbytes(3 * 2**20)
     sandbox = server.create()
@@ -205,15 +206,23 @@ def test_a_terminal_shows_all_that_a_command_printed_before_it_ended(berth, sand
 
 def test_leaving_a_shell_restores_the_terminal_and_hangs_up(berth, sandbox, console):
     modes = console.modes
-    for leave, status in [
-        (lambda process: process.terminate(), -signal.SIGTERM),
-        (lambda process: console.type(CTRL_BRACKET * 3), FAILED),
+
+    def revoke(_):
+        (session,) = sandbox.running_ids()
+        sandbox.server.api.delete(f"{sandbox.path}/sessions/{session}").expect(200)
+
+    for leave, status, message in [
+        (lambda process: process.terminate(), -signal.SIGTERM, ""),
+        (lambda _: console.type(CTRL_BRACKET * 3), FAILED, "Ctrl-]"),
+        (revoke, FAILED, "session was revoked"),
     ]:
         process = berth("shell", sandbox.id, **console.options())
         console.expect(PROMPT)
         leave(process)
 
-        assert finish(process).returncode == status
+        result = finish(process)
+        assert result.returncode == status
+        assert message in result.stderr
         assert console.modes == modes
         wait_until(lambda: not sandbox.running_ids(), "the shell has gone")
 
