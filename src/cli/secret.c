@@ -11,6 +11,8 @@
     "The value is read from standard input or --file, and never from the command line,\n" \
     "where other users could see it. A byte order mark and final line breaks are dropped.\n"
 
+static const struct secret_kind value_kind = {"Value", credential_value_check};
+
 static const struct column columns[] = {
     {.heading = "ID", .path = "credential_reference_id"},
     {.heading = "NAME", .path = "name"},
@@ -26,7 +28,7 @@ static int request_create(struct invocation *invocation, struct error *error) {
     const struct settings *settings = invocation->settings;
     AUTO(secret_clear) struct secret value = {0};
     if (!settings->secret_arn)
-        TRY(secret_input_read(settings->file, "Value", &value, error));
+        TRY(secret_input_read(settings->file, &value_kind, &value, error));
 
     /* clang-format off */
     json_auto_t *body = json_pack("{s:s, s:s, s:s*, s:s*, s:s}",
@@ -57,7 +59,7 @@ static int request_update(struct invocation *invocation, struct error *error) {
     AUTO_FREE char *path = NULL;
     AUTO(secret_clear) struct secret value = {0};
     TRY(find_path(&invocation->remote, invocation->operands[0], &path, error));
-    TRY(secret_input_read(invocation->settings->file, "Value", &value, error));
+    TRY(secret_input_read(invocation->settings->file, &value_kind, &value, error));
 
     json_auto_t *body = json_pack("{s:s}", "value", value.text);
     return remote_send(&invocation->remote, "PUT", path, body, NULL, error);

@@ -43,14 +43,14 @@ static int prompt(int fd, const char *label, const struct termios *usual, struct
     return 0;
 }
 
-int secret_input_read(const char *file, const char *label, struct secret *ret_value,
+int secret_input_read(const char *file, const struct secret_kind *kind, struct secret *ret_value,
                       struct error *error) {
     AUTO_CLOSE int opened = file ? TRY(file_open(AT_FDCWD, file, O_RDONLY, error)) : -1;
     int fd = file ? opened : STDIN_FILENO;
 
     AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(2 * CREDENTIAL_VALUE_MAX);
     struct termios terminal;
-    TRY(tcgetattr(fd, &terminal) == 0 ? prompt(fd, label, &terminal, &input, error)
+    TRY(tcgetattr(fd, &terminal) == 0 ? prompt(fd, kind->label, &terminal, &input, error)
                                       : read_input(fd, &input, error));
 
     const char *value = buffer_text(&input);
@@ -59,7 +59,7 @@ int secret_input_read(const char *file, const char *label, struct secret *ret_va
         return error_set(error, ERROR_INVALID, "the value is UTF-16; save it as UTF-8");
     if (length < input.limit)
         credential_value_trim(&value, &length);
-    TRY(credential_value_check(value, length, error));
+    TRY(kind->check(value, length, error));
     ret_value->text = text_from_bytes(value, length);
     return 0;
 }

@@ -145,13 +145,16 @@ def test_a_mistake_is_found_before_anything_is_sent(client):
 
 
 def test_the_recipe_is_printed_without_a_server_and_idle_instructions_are_named(client):
-    client.write({"Dockerfile": 'FROM scratch\nEXPOSE 80\nCMD ["a"]'})
+    client.write(
+        {"Dockerfile": 'FROM scratch\nEXPOSE 80\nCMD ["a"]\nRUN --mount=type=cache,dst=/c a'}
+    )
     flags = ["--start", "serve", "--ready", "probe", "--build-arg", "TYPO=1", "--memory", "256"]
     result = client.run("build", "t", "--print-recipe", *flags)
 
     assert client.mock.requests == []
     for note in ("line 2: EXPOSE has no effect", "line 3: CMD is not run", "--build-arg TYPO"):
         assert note in result.stderr
+    assert "line 4: RUN --mount=type=cache is not mounted" in result.stderr
     recipe = json.loads(result.stdout)
     assert recipe["build_config"] == {"memory_bytes": 256 << 20}
     assert recipe["steps"][-1]["set_runtime"]["apps"] == [
@@ -305,7 +308,7 @@ def test_a_damaged_or_deceitful_file_is_refused(client):
 def test_only_the_credentials_of_the_registries_in_use_are_sent(client):
     hosts = ["https://index.docker.io/v1/", "a.test", "unused.test"]
     auths = {host: {"auth": base64.b64encode(f"me:p:{host}".encode()).decode()} for host in hosts}
-    client.write({"docker/config.json": json.dumps({"auths": auths}), "password": "typed\r\n"})
+    client.write({"docker/config.json": json.dumps({"auths": auths}), "password": "tÿped\r\n"})
     client.write({"Dockerfile": "FROM unused.test/x\nFROM a.test/x\nCOPY --from=tools / /"})
 
     def sent(*flags):
@@ -316,4 +319,4 @@ def test_only_the_credentials_of_the_registries_in_use_are_sent(client):
     assert sent() == {hub, ("a.test", "me", "p:a.test")}
     flags = ["--registry-user", "you", "--registry-password-file", "password"]
     assert "say with --registry" in client.refused("build", *flags)
-    assert sent(*flags, "--registry", "a.test") == {hub, ("a.test", "you", "typed")}
+    assert sent(*flags, "--registry", "a.test") == {hub, ("a.test", "you", "tÿped")}

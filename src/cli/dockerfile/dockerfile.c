@@ -73,9 +73,10 @@ static int translate(struct translation *translation, const struct instruction *
     if (translation->stage_count == 0 && keyword->translate != translate_from &&
         keyword->translate != translate_arg)
         return error_set(error, ERROR_INVALID, "%s comes before any FROM", keyword->name);
+
+    translation->instruction = instruction;
     if (keyword->note) {
-        text_list_add_format(translation->notes, "%s, line %u: %s %s", translation->options->name,
-                             instruction->line, keyword->name, keyword->note);
+        translation_note(translation, keyword->note);
         return 0;
     }
 
@@ -83,7 +84,6 @@ static int translate(struct translation *translation, const struct instruction *
         TRY(check_flag(keyword, instruction->flags.items[i], error));
     if (instruction->words.count == 0)
         return error_set(error, ERROR_INVALID, "%s needs an argument", keyword->name);
-    translation->instruction = instruction;
     return keyword->translate(translation, error);
 }
 

@@ -1,36 +1,44 @@
 #include "base/text.h"
 #include "cli/dockerfile/translation.h"
+#include "model/words.h"
 
 /* For a here-document that names its own interpreter, which it is given as $1. */
 #define RUN_AS_FILE                                                                  \
     "script=$(mktemp) && printf %s \"$1\" >\"$script\" && chmod 700 \"$script\" && " \
     "\"$script\"; status=$?; rm -f \"$script\"; exit $status"
 
-/* The one mount that needs no filesystem: "type=secret,id=NAME,env=NAME". */
-static int read_mount(const char *value, json_t *secrets, struct error *error) {
+/* Two kinds need no filesystem: a secret in a variable, and a cache, which may always be empty. */
+static int read_mount(struct translation *translation, const char *value, json_t *secrets,
+                      struct error *error) {
+    AUTO(text_list_clear) struct text_list fields = {0};
     AUTO_FREE char *copy = text_duplicate(value);
-    const char *id = NULL;
-    const char *variable = NULL;
-    bool is_secret = false;
-    bool has_more = false;
-    for (char *rest = copy, *field; (field = strsep(&rest, ","));) {
-        if (text_equal(field, "type=secret"))
-            is_secret = true;
-        else if (text_after(field, "id="))
-            id = text_after(field, "id=");
-        else if (text_after(field, "env="))
-            variable = text_after(field, "env=");
-        else if (!text_equal(field, "required") && !text_equal(field, "required=true"))
-            has_more = true;
+    for (char *rest = copy; rest;)
+        text_list_add(&fields, strsep(&rest, ","));
+
+    const char *type = variable_find(&fields, "type") ?: "bind";
+    if (text_equal(type, "cache") && !variable_find(&fields, "from")) {
+        translation_note(translation, "--mount=type=cache is not mounted, so what the step leaves "
+                                      "there stays in the stage");
+        return 0;
     }
 
-    if (!is_secret || has_more || !variable || (id && !text_equal(id, variable)))
+    const char *variable = variable_find(&fields, "env");
+    bool is_file = variable_find(&fields, "target") || variable_find(&fields, "dst") ||
+                   variable_find(&fields, "destination");
+    if (!text_equal(type, "secret") || is_file || !variable ||
+        !text_equal(variable_find(&fields, "id") ?: variable, variable))
         return error_set(error, ERROR_INVALID,
-                         "RUN --mount=%s is not supported; the only mount that is has the form "
-                         "type=secret,id=NAME,env=NAME",
+                         "RUN --mount=%s is not supported; only type=cache and "
+                         "type=secret,id=NAME,env=NAME are",
                          value);
     json_array_append_new(secrets, json_string(variable));
     return 0;
+}
+
+/* "<<NAME" or "<< NAME", with no command that would read it. */
+static bool is_only_document(const struct instruction *instruction) {
+    const char *rest = text_after(instruction->arguments, "<<");
+    return rest && !strpbrk(rest + strspn(rest, "- \t"), " \t<>|&;");
 }
 
 static json_t *describe_command(const struct instruction *instruction) {
@@ -38,8 +46,7 @@ static json_t *describe_command(const struct instruction *instruction) {
         return json_pack("{s:o}", "argv", json_from_text_list(&instruction->words));
 
     const char *script = instruction->documents[0].body;
-    bool is_script =
-        script && instruction->words.count == 1 && !strpbrk(instruction->arguments, ">|");
+    bool is_script = script && is_only_document(instruction);
     if (is_script && text_after(script, "#!"))
         return json_pack("{s:[sssss]}", "argv", "/bin/sh", "-c", RUN_AS_FILE, "sh", script);
     if (is_script)
@@ -66,7 +73,7 @@ int translate_run(struct translation *translation, struct error *error) {
     for (size_t i = 0; i < instruction->flags.count; i++) {
         const char *mount = text_after(instruction->flags.items[i], "--mount=");
         if (mount)
-            TRY(read_mount(mount, secrets, error));
+            TRY(read_mount(translation, mount, secrets, error));
     }
 
     json_t *step = translation_add_step(translation, "run", describe_command(instruction), false);

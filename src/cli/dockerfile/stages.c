@@ -41,6 +41,12 @@ json_t *translation_add_step(struct translation *translation, const char *kind, 
     return step;
 }
 
+void translation_note(struct translation *translation, const char *text) {
+    const struct instruction *instruction = translation->instruction;
+    text_list_add_format(translation->notes, "%s, line %u: %s %s", translation->options->name,
+                         instruction->line, instruction->keyword, text);
+}
+
 const char *translation_flag(const struct translation *translation, const char *name) {
     AUTO_FREE char *prefix = text_format("--%s=", name);
     const struct text_list *flags = &translation->instruction->flags;

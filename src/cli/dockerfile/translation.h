@@ -57,6 +57,9 @@ struct stage *translation_stage(struct translation *translation);
 json_t *translation_add_step(struct translation *translation, const char *kind, json_t *body,
                              bool expand);
 
+/* Says of the instruction at hand, after its keyword, what is not done. */
+void translation_note(struct translation *translation, const char *text);
+
 /* The word after "--NAME=", or NULL. */
 const char *translation_flag(const struct translation *translation, const char *name);
 

@@ -35,7 +35,8 @@ static bool translate(const char *pattern, struct buffer *expression) {
             buffer_append(expression, at, length + 1);
             at += length;
         } else {
-            if (*at == '\\' && !*++at)
+            at += *at == '\\';
+            if (!*at)
                 return false;
             append_literal(expression, *at);
         }

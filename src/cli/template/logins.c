@@ -7,6 +7,15 @@
 #include "cli/user_json.h"
 #include "oci/reference.h"
 
+static int check_password(const char *value, size_t length, struct error *error) {
+    if (length == 0 || length > CREDENTIAL_VALUE_MAX || memchr(value, '\0', length))
+        return error_set(error, ERROR_INVALID, "it must be 1 to %zu bytes of text",
+                         CREDENTIAL_VALUE_MAX);
+    return 0;
+}
+
+static const struct secret_kind password_kind = {"Password", check_password};
+
 static void list_registries(const struct recipe *recipe, struct text_list *registries) {
     for (size_t i = 0; i < recipe->stage_count; i++) {
         const struct recipe_origin *origin = &recipe->stages[i].origin;
@@ -50,7 +59,7 @@ static int add_from_flags(const struct settings *settings, const struct text_lis
             continue;
         AUTO(secret_clear) struct secret password = {0};
         TRY(error_wrap(
-            secret_input_read(settings->registry_password_file, "Password", &password, error),
+            secret_input_read(settings->registry_password_file, &password_kind, &password, error),
             error, "the registry's password"));
         TRY(add_login(logins, registries->items[i], settings->registry_user, password.text, error));
         return (int)i;

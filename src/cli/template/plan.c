@@ -59,8 +59,8 @@ static void add_start_command(json_t *recipe, const struct settings *settings) {
 /* Adds what the flags say, and checks the whole. */
 static int complete(struct plan *plan, const struct settings *settings, struct error *error) {
     add_size(plan->recipe, "vcpu", settings->vcpu);
-    add_size(plan->recipe, "memory_bytes", (json_int_t)(settings->memory_mib * MIB));
-    add_size(plan->recipe, "disk_bytes", (json_int_t)(settings->disk_mib * MIB));
+    add_size(plan->recipe, "memory_bytes", settings->memory_mib * (json_int_t)MIB);
+    add_size(plan->recipe, "disk_bytes", settings->disk_mib * (json_int_t)MIB);
     if (settings->start_command)
         add_start_command(plan->recipe, settings);
 

@@ -63,7 +63,7 @@ TEST(run_is_an_array_only_if_it_is_json) {
 
 TEST(here_documents_keep_their_comments_and_backslashes) {
     expect_last(FROM "RUN <<E\n# a\n\nb \\\nE", "run.command", "'# a\\n\\nb \\\\\\n'");
-    expect_last(FROM "RUN <<-E\n\t\ta\n\tE \n", "run.command", "'a\\n'");
+    expect_last(FROM "RUN <<- E\n\t\ta\n\tE \n", "run.command", "'a\\n'");
     expect_last(FROM "RUN cat <<A >a && cat << B\n1\nA\n2\nB\n", "run.command",
                 "'cat <<A >a && cat << B\\n1\\nA\\n2\\nB'");
     expect_last(FROM "RUN <<E\n#!/bin/awk -f\nE\n", "run.argv.*", "'#!/bin/awk -f\\n'");
@@ -140,8 +140,7 @@ TEST(mistakes_are_refused_with_their_line) {
         {FROM "RUN", "F, line 2: RUN needs an argument"},
         {FROM "RUN [1]", "F, line 2: the array must hold only strings"},
         {FROM "RUN caf\xe9", "F, line 2: it is not UTF-8"},
-        {FROM "RUN --mount=type=cache,target=/c a",
-         "F, line 2: RUN --mount=type=cache,target=/c is"},
+        {FROM "RUN --mount=type=bind,target=/c a", "F, line 2: RUN --mount=type=bind,target=/c is"},
         {FROM "RUN --network=none a", "F, line 2: RUN --network=none is not supported"},
         {FROM "RUN <<E\na\n E", "F, line 2: the here-document does not end"},
         {FROM "COPY --parents a b", "F, line 2: COPY --parents is not supported"},
