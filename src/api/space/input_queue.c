@@ -74,6 +74,10 @@ static void deliver(struct input_queue *queue, const struct piece *piece) {
         frames_add_input_accepted(&queue->replies, piece->seq, input.offset);
     else if (result != -ERROR_DISCONNECTED)
         frames_add_refusal(&queue->replies, piece->seq, &failure);
+
+    /* The client would wait for good for an answer that was lost. */
+    if (queue->replies.failed)
+        websocket_cut(queue->replies.websocket);
 }
 
 static void *run(void *argument) {
