@@ -3,6 +3,8 @@
 import contextlib
 import json
 import re
+import sqlite3
+import time
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -10,7 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from harness.attach import Session
 from harness.ids import UUID7, unknown_id
 from harness.program import finish
-from harness.waiting import wait_until
+from harness.waiting import scaled, wait_until
 
 SLEEPER = ["sh", "-c", "echo up; exec sleep infinity"]
 
@@ -122,6 +124,21 @@ def test_revoking_stops_the_input_of_a_client_that_reads_nothing(sandbox):
         with contextlib.suppress(ConnectionClosed):
             stream.input(b" after")
         assert sandbox.output("kill $(cat talker); cat heard") == "before"
+
+
+@pytest.mark.heavy
+def test_expiry_ends_a_watch_but_not_a_terminal(server, sandbox):
+    watch = Session.create(sandbox, "file-watch", path="/tmp")
+    terminal = Session.create(sandbox, "terminal", command=["cat"])
+    with contextlib.closing(sqlite3.connect(server.data_dir / "berth.db")) as database, database:
+        soon = int(1000 * (time.time() + scaled(5)))
+        database.execute("UPDATE sessions SET expires_at = ?", (soon,))
+
+    with terminal.attach() as typing:
+        assert watch.attach().finish().frames[-1] == {"type": "closed", "reason": "token_expired"}
+        assert typing.answer(typing.input(b"still here"))["type"] == "input_accepted"
+        assert (watch.get()["state"], terminal.get()["state"]) == ("closed", "open")
+    watch.try_attach().expect_error(401, "unauthorized")
 
 
 @pytest.mark.heavy
