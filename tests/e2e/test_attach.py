@@ -100,7 +100,12 @@ def test_bad_first_frame_is_refused_and_starts_nothing(box):
 
 
 @pytest.mark.slow
-def test_few_sockets_may_wait_without_a_token_and_not_for_long(box):
+def test_socket_that_shows_no_token_is_closed(box):
+    assert refusal(process(box, "true").attach(by=None)) == ("attach_deadline_exceeded", POLICY)
+
+
+@pytest.mark.heavy
+def test_few_sockets_may_wait_without_a_token(box):
     session = process(box, "true")
 
     with contextlib.ExitStack() as sockets:

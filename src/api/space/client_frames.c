@@ -10,7 +10,7 @@
 #include "base/thread.h"
 
 /* For input that is still queued when the stream ends. */
-#define INPUT_GRACE SECOND
+#define INPUT_GRACE (2 * SECOND)
 
 /* The largest integer that every JSON reader keeps exactly. */
 #define COUNTER_MAX ((INT64_C(1) << 53) - 1)

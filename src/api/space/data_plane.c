@@ -12,24 +12,19 @@ static const struct {
     route_handler *events;
     route_handler *attach;
 } handlers[SESSION_KIND_COUNT] = {
-    [SESSION_PROCESS]    = {space_stream_process, space_stream_process},
-    [SESSION_TERMINAL]   = {NULL,                 space_stream_process},
+    [SESSION_PROCESS]    = {space_stream_process,    space_stream_process},
+    [SESSION_TERMINAL]   = {NULL,                    space_stream_process},
     [SESSION_FILE_WATCH] = {space_stream_file_watch, space_stream_file_watch},
-    [SESSION_PORT]       = {NULL,                 space_attach_port},
-    [SESSION_PROTOCOL]   = {NULL,                 space_attach_port},
+    [SESSION_PORT]       = {NULL,                    space_attach_port},
+    [SESSION_PROTOCOL]   = {NULL,                    space_attach_port},
 };
 /* clang-format on */
-
-static int refuse_kind(const struct api_call *call, const char *what, struct error *error) {
-    return error_set_detail(error, ERROR_INVALID, "reason", "unsupported_session_kind",
-                            "session %s has no %s; use its attach.url", call->session.id.text,
-                            what);
-}
 
 int space_serve_events(struct api_call *call, struct error *error) {
     route_handler *handle = handlers[call->session.kind].events;
     if (!handle || call->session.has_terminal)
-        return refuse_kind(call, "event stream", error);
+        return error_set(error, ERROR_INVALID, "session %s has no event stream; use its attach.url",
+                         call->session.id.text);
     if (!text_equal(call->request->method, "HEAD"))
         return handle(call, error);
 
@@ -41,8 +36,6 @@ int space_serve_events(struct api_call *call, struct error *error) {
 
 int space_serve_attach(struct api_call *call, struct error *error) {
     route_handler *handle = handlers[call->session.kind].attach;
-    if (!handle)
-        return refuse_kind(call, "WebSocket here", error);
     if (!call->websocket)
         TRY(websocket_check_request(call->exchange, error));
     return handle(call, error);

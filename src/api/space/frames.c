@@ -29,7 +29,6 @@ static const struct {
     {"already_attached", "session_already_attached"},
     {"too_many_streams", "too_many_attached_streams"},
     {"not_ready", "session_not_ready"},
-    {"unsupported_session_kind", "unsupported_session_kind"},
 };
 
 struct frames frames_on_websocket(struct websocket *websocket, bool resumable) {
