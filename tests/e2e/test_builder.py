@@ -2,8 +2,11 @@
 
 import base64
 import hashlib
+import json
 import os
 import secrets
+import subprocess
+import tarfile
 
 import pytest
 
@@ -12,7 +15,7 @@ from harness.images import File, Folder, HardLink, Image, Link, busybox_layer, l
 from harness.leftovers import check_no_stray_files
 from harness.root_disk import RootDisk
 from harness.templates import origin_of, recipe, run, upload
-from harness.waiting import wait_until
+from harness.waiting import scaled, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -302,3 +305,45 @@ def test_a_builder_is_counted_and_does_not_outlast_a_crash(fresh_server):
     server.flags += ["--memory-limit", "1024", "--memory-overcommit", "1"]
     server.start()
     assert "no room" in templates.start(server, "never", huge, secrets={"NONE": "none"}).fail()
+
+
+def write_large_layer(path, size):
+    """One file of that size, in which each MiB starts with its number, and a small one after it.
+
+    It is compressed with zstd. Returns the digest of the plain tar, and the large file's MD5.
+    """
+    plain, large = hashlib.sha256(), hashlib.md5()
+    header = tarfile.TarInfo("large")
+    header.size = size
+    with subprocess.Popen(["zstd", "-q", "-1", "-o", path], stdin=subprocess.PIPE) as zstd:
+
+        def write(content):
+            plain.update(content)
+            zstd.stdin.write(content)
+
+        write(header.tobuf())
+        for number in range(size // MIB):
+            large.update(block := b"%08d" % number + b"x" * (MIB - 8))
+            write(block)
+        write(layer({"after": b"the end"}))
+    return f"sha256:{plain.hexdigest()}", large.hexdigest()
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(1800)
+def test_an_image_of_over_4_gib_is_whole(fresh_server, scratch):
+    diff_id, expected = write_large_layer(scratch / "layer", 4200 * MIB)
+    image = Image([busybox_layer()])
+    config = json.loads(image.config)
+    config["rootfs"]["diff_ids"].append(diff_id)
+    image.config = json.dumps(config).encode()
+    image.compressed.append((scratch / "layer").read_bytes())
+
+    build = templates.start(fresh_server, "large", recipe(origin_of(fresh_server, image)))
+    disk = RootDisk(fresh_server, build.succeed(scaled(1500)))
+    disk.check()
+    assert disk.md5("/large") == expected
+
+    sandbox = fresh_server.create(template="large")
+    shown = sandbox.output("dd if=/large bs=1M skip=4199 2>/dev/null | head -c 9; cat /after")
+    assert shown == "00004199xthe end"

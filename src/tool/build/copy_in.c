@@ -11,6 +11,7 @@ struct copy {
     struct placing placing;
 
     bool into_folder; /* a source that is a file goes inside the destination */
+    bool is_new;      /* the destination was not there, and no folder has been copied to it yet */
     size_t sources;   /* met so far */
 };
 
@@ -96,6 +97,15 @@ static int add(struct copy *copy, const char *name, struct archive_entry *entry,
     return place(copy, inner_of(copy, name), inner_of(copy, linked), entry, content, error);
 }
 
+/* A destination that is new takes after a stage's folder, or gets the mode that was asked for. */
+static int add_folder(struct copy *copy, struct archive_entry *entry, struct error *error) {
+    bool is_new = TAKE(copy->is_new, false);
+    TRY(make_destination(copy, error));
+    if (!is_new || (!copy->job->keeps_owners && copy->job->mode == BUILD_OWN_MODE))
+        return 0;
+    return add(copy, "/", entry, (struct content){.fd = -1}, error);
+}
+
 static int add_source(struct copy *copy, const char *name, struct archive_entry *entry,
                       struct content content, struct error *error) {
     mode_t type = archive_entry_filetype(entry);
@@ -103,7 +113,7 @@ static int add_source(struct copy *copy, const char *name, struct archive_entry 
         return error_set(error, ERROR_INVALID,
                          "there are several sources, so the destination must end with '/'");
     if (type == AE_IFDIR)
-        return make_destination(copy, error);
+        return add_folder(copy, entry, error);
 
     /* Only trying tells whether it is a tar, and then it may have to be read again. */
     AUTO_CLOSE int kept = -1;
@@ -136,7 +146,8 @@ int copy_in(int input, const struct wire_build *job, const struct owner *owner, 
     AUTO(copy_clear) struct copy copy = {.job = job, .owner = owner, .scratch = scratch};
     AUTO_FREE char *destination = NULL;
     TRY(root_resolve(job->path, &destination, error));
-    copy.into_folder = !*basename(job->path) || root_is_folder(destination);
+    copy.is_new = !root_is_folder(destination);
+    copy.into_folder = !*basename(job->path) || !copy.is_new;
     if (job->is_file)
         return add_lone_file(&copy, input, error);
 

@@ -1,5 +1,6 @@
 """A look into a release's disk, which costs no boot. The disks are the tests' own."""
 
+import hashlib
 import json
 import mmap
 import os
@@ -20,6 +21,11 @@ class RootDisk:
 
     def read(self, path):
         return self._ask(f"cat {path}")
+
+    def md5(self, path):
+        command = ["debugfs", "-R", f"cat {path}", self.path]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=_PATH) as reader:
+            return hashlib.file_digest(reader.stdout, "md5").hexdigest()
 
     def names(self, folder):
         rows = [line.split("/") for line in self._ask(f"ls -p {folder}").decode().split()]
