@@ -259,6 +259,24 @@ def test_force_takes_every_step_again(builder):
 
 
 @pytest.mark.heavy
+def test_a_whole_image_can_be_copied_with_its_owners(builder):
+    stages = [{"origin": origin_of(builder, Image([busybox_layer()]))}]
+    steps = [
+        step("copy", from_stage=0, paths=["/"], dest="/"),
+        step("copy", from_stage=0, paths=["/home/app"], dest="/home/again"),
+        run("stat -c '%n %a %u' /tmp /home/*"),
+    ]
+    whole = recipe({"from_scratch": {}}, *steps) | {"stages": stages}
+    build = templates.start(builder, "other", whole)
+    build.succeed()
+    assert "/tmp 1777 0\n/home/again 755 1000\n/home/app 755 1000" in build.log
+
+    whole["steps"] = [step("copy", from_stage=0, paths=["/none"], dest="/")]
+    message = templates.start(builder, "other", whole).fail()
+    assert message == "steps[0] (copy /none to /) failed: the stage has no /none"
+
+
+@pytest.mark.heavy
 def test_a_layer_that_is_not_what_the_image_says_is_refused(builder):
     image = Image([layer({"file": b"promised"})])
     image.compressed = Image([layer({"file": b"replaced"})]).compressed

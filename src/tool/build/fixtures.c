@@ -1,7 +1,6 @@
 #include "tool/build/fixtures.h"
 
 #include <fnmatch.h>
-#include <fts.h>
 #include <limits.h>
 
 #include "agent/hosts.h"
@@ -13,8 +12,6 @@
 /* In the builder's /dev, which a command sees and no template keeps. */
 #define SPARE_BUNDLE "/dev/berth-ca-certificates.crt"
 #define SPARE_JAVA_STORE "/dev/berth-cacerts"
-
-DEFINE_AUTO_POINTER(FTS, fts_close)
 
 static const char *const anchor_folders[] = {GUEST_ANCHOR_FOLDERS};
 static const char *const system_bundles[] = {GUEST_SYSTEM_BUNDLES};

@@ -5,10 +5,13 @@
  * before its last part. The root's own is ".". Nothing else changes the tree meanwhile. */
 #pragma once
 
+#include <fts.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text_list.h"
+
+DEFINE_AUTO_POINTER(FTS, fts_close)
 
 /* Follows every link, the last part included. What does not exist is taken as it is written. */
 int root_resolve(const char *path, char **ret_real, struct error *error);

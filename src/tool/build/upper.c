@@ -6,7 +6,6 @@
  *
  * The old places may be removed or reused by the time that the new ones are reached. So renamed
  * folders are first all moved aside. */
-#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/xattr.h>
@@ -19,8 +18,6 @@
 #define OPAQUE_MARK "trusted.overlay.opaque"
 #define REDIRECT_MARK "trusted.overlay.redirect"
 #define ASIDE_PREFIX ".berth-renamed-"
-
-DEFINE_AUTO_POINTER(FTS, fts_close)
 
 struct merge {
     const char *upper;

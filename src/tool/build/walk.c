@@ -1,4 +1,3 @@
-#include <fts.h>
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
@@ -6,7 +5,6 @@
 #include "base/text.h"
 #include "tool/build/entries.h"
 
-DEFINE_AUTO_POINTER(FTS, fts_close)
 DEFINE_AUTO_POINTER(struct archive_entry_linkresolver, archive_entry_linkresolver_free)
 
 struct walk {

@@ -42,13 +42,14 @@ TEST(a_key_covers_all_that_a_step_sees) {
     static const char *const changes[] = {
         "{'env': {'vars': {'A': '1'}}}",       "{'arg': {'name': 'A', 'value': '1'}}",
         "{'user': {'name': 'app'}}",           "{'workdir': {'path': '/app'}}",
-        "{'shell': {'argv': ['bash', '-c']}}", COPY(""),
+        "{'shell': {'argv': ['bash', '-c']}}",
     };
     for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
         AUTO_FREE char *steps = text_format("%s, " RUN, changes[i]);
         assert_false(have_one_key(steps, RUN));
     }
 
+    assert_false(have_one_key(COPY("") "," RUN, RUN));
     assert_false(have_one_key(COPY(""), COPY(", 'chmod': '644'")));
     assert_false(have_one_key(COPY(""), COPY(", 'chown': '1'")));
     assert_false(have_one_key(COPY(""), COPY(", 'unpack': true")));
