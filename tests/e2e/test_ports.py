@@ -320,6 +320,18 @@ def test_a_fork_inherits_no_public_port(guest):
     Way.by_path(child).get().expect_error(404, "not_found")
 
 
+def test_a_rollback_cuts_connections_and_does_not_reopen_a_port(guest, private):
+    expose(guest, "open", visibility="public")
+    snapshot = guest.snapshot()
+    expose(guest, "open", visibility="private")
+
+    with private.stream("/events") as events:
+        guest.rollback(snapshot.id)
+        assert_cut(events)
+    Way.by_path(guest).get().expect_error(404, "not_found")
+    assert private.get().status == 200
+
+
 @contextlib.contextmanager
 def forwarding(launch, sandbox, port):
     """Yields the process, and a function that connects through it."""
@@ -430,3 +442,9 @@ def test_exposures_survive_a_crash_and_follow_the_public_url(warm_server):
         assert_cut(events)
         with pytest.raises(ConnectionClosed, match="1012"):
             receive(websocket)
+
+
+def test_a_bad_domain_for_ports_stops_the_server_with_its_cause(launch, scratch):
+    listeners = ("--listen=127.0.0.1:0", "--data-listen=127.0.0.1:0")
+    result = finish(launch("serve", "--data-dir", scratch, *listeners, "--port-domain=*.apps.test"))
+    assert result.returncode != 0 and '"*.apps.test"; write it like' in result.stderr
