@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Times PUT and GET of a file beside the raw channel that carries them. It needs root, and QEMU.
 
-The raw channel moves the same number of bytes with no protocol and no disk; raw_channel.py says
-how. The file is written to the guest's disk, and read back from its cache. Each round has a new
-sandbox, in which everything is done once to warm the emulator and then timed.
-Fails unless both directions reach 70% of the raw channel.
+The raw channel moves as many bytes with no protocol and no disk; raw_channel.py says how. It is
+also timed with the guest's disk at its end, which PUT and GET cannot do without. Each round has a
+new sandbox, in which everything is done once to warm the emulator and then timed.
+Fails unless both directions reach 70% of the raw channel without the disk.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from report import describe_cpu
 MIB = 1 << 20
 WARM_UP_BYTES = 8 * MIB
 REQUIRED_SHARE = 0.7
-PAIRS = {"PUT": "raw, to the guest", "GET": "raw, from the guest"}
+YARDSTICKS = {"PUT": ("raw in", "raw in, to disk"), "GET": ("raw out", "raw out, from disk")}
 
 
 def put(server: Server, sandbox: str, size: int) -> None:
@@ -65,8 +65,10 @@ def measure_round(server: Server, size: int) -> dict[str, tuple[float, float]]:
     server.run(sandbox, ["sync"])
     rates["GET"] = measure(partial(get, server, sandbox), size, vmm)
     with raw_channel(server, sandbox) as raw:
-        rates[PAIRS["PUT"]] = measure(raw.send, size, vmm)
-        rates[PAIRS["GET"]] = measure(raw.receive, size, vmm)
+        for name, move in (("PUT", raw.send), ("GET", raw.receive)):
+            alone, with_disk = YARDSTICKS[name]
+            rates[alone] = measure(move, size, vmm)
+            rates[with_disk] = measure(partial(move, disk=True), size, vmm)
     server.operate("DELETE", sandbox)
     return rates
 
@@ -90,12 +92,11 @@ def main() -> None:
             f"{name:20} {speed[name]:6.0f} MB/s {per_cpu[name]:6.0f} MB per CPU second of the VMM"
         )
     print()
-    for name, raw in PAIRS.items():
-        shares = (
-            f"{speed[name] / speed[raw]:.0%} by time, {per_cpu[name] / per_cpu[raw]:.0%} by CPU"
-        )
-        print(f"{name} reaches this much of the raw channel: {shares}")
-    if any(speed[name] < REQUIRED_SHARE * speed[raw] for name, raw in PAIRS.items()):
+    for name, yardsticks in YARDSTICKS.items():
+        for raw in yardsticks:
+            by_time, by_cpu = speed[name] / speed[raw], per_cpu[name] / per_cpu[raw]
+            print(f'{name} reaches {by_time:.0%} of "{raw}" by time, and {by_cpu:.0%} by CPU')
+    if any(speed[name] < REQUIRED_SHARE * speed[raw] for name, (raw, _) in YARDSTICKS.items()):
         raise BenchError(f"each must reach {REQUIRED_SHARE:.0%} by time")
 
 

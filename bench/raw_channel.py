@@ -1,7 +1,8 @@
 """A sandbox's channel with nothing of Berth's at either end. It needs root, and QEMU.
 
 The server, the keeper and the agent are stopped, and their descriptors borrowed. What is left is
-this process, the same VM in the same jail, and dd with /dev/null or /dev/zero in the guest.
+this process, the same VM in the same jail, and dd in the guest. That uses /dev/null and /dev/zero,
+or with `disk`, a file.
 """
 
 import ctypes
@@ -18,6 +19,13 @@ KEEPER_FD_AGENT = 6
 PIDFD_GETFD = 438
 MARK = b"the channel is raw"
 
+DD_ENDS = {
+    b"r": ["of=/dev/null"],
+    b"w": ["if=/dev/zero"],
+    b"R": ["of=raw", "oflag=direct"],
+    b"W": ["if=raw", "iflag=direct"],
+}
+
 # Init takes no signals, so it is stopped by tracing it. Each order is a letter and a block count.
 GUEST = f"""
 import ctypes, os, subprocess, time
@@ -32,12 +40,9 @@ os.set_blocking(port, True)
 os.write(port, {MARK!r})
 while (order := os.read(port, 9)) != b"q":
     dd = ["dd", "bs={BLOCK}", "count=" + order[1:].decode(), "iflag=fullblock", "status=none"]
-    if order[:1] == b"r":
-        os.write(port, b".")
-        subprocess.run([*dd, "of=/dev/null"], stdin=port)
-        os.write(port, b".")
-    else:
-        subprocess.run([*dd, "if=/dev/zero"], stdout=port)
+    os.write(port, b".")
+    subprocess.run(dd + {DD_ENDS!r}[order[:1]], stdin=port, stdout=port)
+    os.write(port, b".")
 os.set_blocking(port, False)
 libc.ptrace(17, 1, 0, 0)
 """
@@ -48,17 +53,23 @@ class RawChannel:
         self.channel = channel
         self.block = bytearray(BLOCK)
 
-    def send(self, size: int) -> None:
-        self.channel.sendall(b"r%08d" % (size // BLOCK))
+    def order(self, letter: bytes, size: int) -> None:
+        self.channel.sendall(b"%s%08d" % (letter, size // BLOCK))
         self.channel.recv(1)
+
+    def send(self, size: int, disk: bool = False) -> None:
+        self.order(b"R" if disk else b"r", size)
         for _ in range(size // BLOCK):
             self.channel.sendall(self.block)
         self.channel.recv(1)
 
-    def receive(self, size: int) -> None:
-        self.channel.sendall(b"w%08d" % (size // BLOCK))
+    def receive(self, size: int, disk: bool = False) -> None:
+        self.order(b"W" if disk else b"w", size)
         while size > 0:
-            size -= self.channel.recv_into(self.block) or size
+            if not (length := self.channel.recv_into(self.block, min(size, BLOCK))):
+                raise BenchError("the VM has ended")
+            size -= length
+        self.channel.recv(1)
 
 
 def start_guests_end(server: Server, sandbox: str) -> None:
@@ -95,6 +106,8 @@ def raw_channel(server: Server, sandbox: str) -> Iterator[RawChannel]:
 
         heard = b""
         while not heard.endswith(MARK):
-            heard += channel.recv(BLOCK)
+            if not (piece := channel.recv(BLOCK)):
+                raise BenchError("the VM has ended")
+            heard += piece
         yield RawChannel(channel)
         channel.sendall(b"q")

@@ -25,8 +25,8 @@ base = declare_dependency(
   dependencies: [jansson, libcrypto, threads],
 )
 
-# For the CLI and the guest tool, which alone read and write archives.
-tar_sources = files('tar_pack.c', 'tar_unpack.c')
+# For the CLI and the guest tool, which alone move trees and large files.
+tar_sources = files('bulk.c', 'tar_pack.c', 'tar_unpack.c')
 tar = declare_dependency(
   link_with: static_library('tar', tar_sources, dependencies: [base, dependency('libarchive')]),
 )

@@ -16,6 +16,8 @@ struct tar_packing {
     /* If set, FIFOs, devices and sockets are left out and told to it. Otherwise only sockets are
      * left out, for which tar has no type. */
     void (*on_skipped)(const char *name);
+
+    bool spares_cache; /* large files go as base/bulk.h says */
 };
 
 /* After a failure the archive has no end, and stops in the middle of any file that it was in. */
@@ -35,6 +37,8 @@ struct tar_unpacking {
 
     /* Keeps setuid, setgid and sticky bits, and accepts gzip and zstd. */
     bool trusted;
+
+    bool spares_cache; /* large files go as base/bulk.h says */
 
     /* If set, the archive must be one regular file, which gets this name instead of its own. */
     const char *only_file;

@@ -2,6 +2,7 @@
 #include <archive_entry.h>
 #include <limits.h>
 
+#include "base/bulk.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/tar.h"
@@ -11,6 +12,7 @@
 
 struct packer {
     const struct tar_packing *packing;
+    int output;
     struct archive *archive;
     struct archive_entry_linkresolver *links;
     uint8_t *block;
@@ -18,13 +20,22 @@ struct packer {
 
 static void packer_clear(struct packer *packer) {
     /* Left alone, freeing it would pad the last file with zeros and end the archive as if whole. */
-    archive_write_fail(packer->archive);
+    packer->output = -1;
     archive_write_free(packer->archive);
     archive_entry_linkresolver_free(packer->links);
     free(packer->block);
 }
 DEFINE_AUTO_VALUE(struct packer, packer_clear)
 DEFINE_AUTO_POINTER(struct archive_entry, archive_entry_free)
+
+static la_ssize_t write_block(struct archive *archive, void *context, const void *bytes,
+                              size_t length) {
+    const struct packer *packer = context;
+    ssize_t written = TEMP_FAILURE_RETRY(write(packer->output, bytes, length));
+    if (written < 0)
+        archive_set_error(archive, errno, "%s", strerrordesc_np(errno));
+    return written;
+}
 
 static int cannot_write(const struct packer *packer, struct error *error) {
     return error_set(error, ERROR_UNAVAILABLE, "cannot write the archive: %s",
@@ -47,16 +58,26 @@ static int write_header(struct packer *packer, const char *name, const struct st
     return !archive_entry_hardlink(entry);
 }
 
+static int read_some(int fd, uint8_t *block, size_t most, struct error *error) {
+    ssize_t length = TEMP_FAILURE_RETRY(read(fd, block, most));
+    return length < 0 ? error_system(error, "cannot read") : (int)length;
+}
+
 static int pack_content(struct packer *packer, int fd, const char *name, off_t size,
                         struct error *error) {
+    AUTO(bulk_end) struct bulk bulk = {0};
+    if (packer->packing->spares_cache && size >= (off_t)BULK_FILE_SIZE_MIN)
+        TRY(bulk_begin(fd, &bulk, error));
+    uint8_t *block = bulk.blocks[0] ?: packer->block;
+
     for (off_t done = 0; done < size;) {
-        ssize_t length =
-            TEMP_FAILURE_RETRY(read(fd, packer->block, MIN(BLOCK_SIZE, (size_t)(size - done))));
-        if (length < 0)
-            return error_system(error, "cannot read %.512s", name);
+        size_t left = (size_t)(size - done);
+        int length = bulk.blocks[0] ? bulk_read(&bulk, block, left, error)
+                                    : read_some(fd, block, MIN(left, BLOCK_SIZE), error);
+        TRY(error_wrap(length, error, "%.512s", name));
         if (length == 0)
             return error_set(error, ERROR_CONFLICT, "%.512s shrank while it was read", name);
-        if (archive_write_data(packer->archive, packer->block, (size_t)length) != length)
+        if (archive_write_data(packer->archive, block, (size_t)length) != length)
             return cannot_write(packer, error);
         done += length;
     }
@@ -125,7 +146,7 @@ static int pack_any(struct packer *packer, int parent, const char *path, const c
 }
 
 int tar_pack(const struct tar_packing *packing, int output, struct error *error) {
-    AUTO(packer_clear) struct packer packer = {packing, archive_write_new(),
+    AUTO(packer_clear) struct packer packer = {packing, output, archive_write_new(),
                                                archive_entry_linkresolver_new(),
                                                memory_resize(NULL, BLOCK_SIZE, 1)};
 
@@ -133,7 +154,7 @@ int tar_pack(const struct tar_packing *packing, int output, struct error *error)
     if (archive_write_set_format_gnutar(packer.archive) != ARCHIVE_OK ||
         archive_write_set_bytes_per_block(packer.archive, BLOCK_SIZE) != ARCHIVE_OK ||
         archive_write_set_bytes_in_last_block(packer.archive, 1) != ARCHIVE_OK ||
-        archive_write_open_fd(packer.archive, output) != ARCHIVE_OK)
+        archive_write_open(packer.archive, &packer, NULL, write_block, NULL) != ARCHIVE_OK)
         return cannot_write(&packer, error);
     archive_entry_linkresolver_set_strategy(packer.links, archive_format(packer.archive));
 

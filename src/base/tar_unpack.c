@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/bulk.h"
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -144,26 +145,41 @@ static int finish_folder(const struct unpacker *unpacker, const struct folder *f
     return 0;
 }
 
-static int unpack_file(const struct unpacker *unpacker, struct archive_entry *entry,
-                       const struct place *place, struct error *error) {
-    AUTO(draft_discard) struct draft draft = DRAFT_EMPTY;
-    TRY(draft_begin(place->parent, 0600, &draft, error));
-
+static int unpack_content(const struct unpacker *unpacker, int fd, struct error *error) {
     const void *bytes = NULL;
     size_t length = 0;
     la_int64_t offset = 0;
     int status = ARCHIVE_OK;
     while ((status = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
            ARCHIVE_OK)
-        TRY(file_write_at(draft.fd, bytes, length, offset, error));
-    if (status != ARCHIVE_EOF)
-        return bad_archive(unpacker, error);
+        TRY(file_write_at(fd, bytes, length, offset, error));
+    return status == ARCHIVE_EOF ? 0 : bad_archive(unpacker, error);
+}
+
+static int unpack_in_bulk(const struct unpacker *unpacker, int fd, struct error *error) {
+    AUTO(bulk_end) struct bulk bulk = {0};
+    TRY(bulk_begin(fd, &bulk, error));
+
+    la_ssize_t length = 0;
+    while ((length = archive_read_data(unpacker->archive, bulk.blocks[0], BULK_BLOCK_SIZE)) > 0)
+        TRY(bulk_write(&bulk, bulk.blocks[0], (size_t)length, error));
+    return length == 0 ? 0 : bad_archive(unpacker, error);
+}
+
+static int unpack_file(const struct unpacker *unpacker, struct archive_entry *entry,
+                       const struct place *place, struct error *error) {
+    AUTO(draft_discard) struct draft draft = DRAFT_EMPTY;
+    TRY(draft_begin(place->parent, 0600, &draft, error));
+
+    off_t size = archive_entry_size(entry);
+    bool is_sparse = archive_entry_sparse_count(entry) > 0;
+    bool in_bulk = unpacker->how->spares_cache && !is_sparse && size >= (off_t)BULK_FILE_SIZE_MIN;
+    TRY((in_bulk ? unpack_in_bulk : unpack_content)(unpacker, draft.fd, error));
 
     /* A sparse file may end with a hole. */
     struct timespec times[2];
     times_of(entry, times);
-    if ((archive_entry_sparse_count(entry) > 0 &&
-         ftruncate(draft.fd, archive_entry_size(entry)) < 0) ||
+    if ((is_sparse && ftruncate(draft.fd, size) < 0) ||
         fchmod(draft.fd, mode_of(unpacker, entry)) < 0 || futimens(draft.fd, times) < 0)
         return error_system(error, "cannot set its size, mode and time");
     return draft_commit(&draft, place->name, error);

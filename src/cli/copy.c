@@ -85,8 +85,8 @@ static int send_one(const char *source, struct remote_file target, bool needs_fo
     AUTO_FREE char *parent = folder_of(target.path);
     if (!into_folder && !is_folder)
         target.path = parent;
-    return remote_file_send_tree(&target, &(struct tar_packing){source, name, warn_of_skipped},
-                                 error);
+    return remote_file_send_tree(
+        &target, &(struct tar_packing){source, name, .on_skipped = warn_of_skipped}, error);
 }
 
 /* Makes the folder if it is missing. */

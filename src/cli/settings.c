@@ -233,7 +233,7 @@ int settings_read(unsigned groups, size_t command_start, char *const *arguments,
             ret_settings->help = true;
             return 0;
         }
-        if (**arguments == '-')
+        if (**arguments == '-' && (*arguments)[1])
             given[TRY(read_flag(groups, &arguments, ret_settings, error))] = true;
         else
             text_list_add(operands, *arguments++);

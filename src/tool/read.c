@@ -1,4 +1,5 @@
-#include "base/file.h"
+#include <fcntl.h>
+
 #include "base/text.h"
 #include "tool/tool.h"
 
@@ -16,5 +17,5 @@ int command_read(char *const *arguments, struct error *error) {
     /* EINVAL: no file on that filesystem could reach so far. */
     if (offset > 0 && lseek(fd, (off_t)offset, SEEK_SET) < 0)
         return errno == EINVAL ? 0 : error_system(error, "cannot seek in %.512s", path);
-    return error_wrap(file_pour(fd, STDOUT_FILENO, length, error), error, "reading %.512s", path);
+    return error_wrap(host_send_file(fd, length, error), error, "reading %.512s", path);
 }

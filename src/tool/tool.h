@@ -34,6 +34,10 @@ int host_skip_rest(struct error *error);
 
 int host_write(const void *bytes, size_t length, struct error *error);
 
+/* Both start at the file's own offset. The first takes all the input, and confirms its end. */
+int host_receive_file(int fd, struct error *error);
+int host_send_file(int fd, uint64_t most, struct error *error);
+
 /* ---- paths.c ---- */
 
 /* Makes a path absolute, with no ".", ".." or spare slash, and "~" replaced by the home. Links are

@@ -11,7 +11,8 @@ int command_pack(char *const *arguments, struct error *error) {
     struct stat status;
     if (stat(path, &status) < 0)
         return error_system(error, "cannot find %.512s", path);
-    struct tar_packing packing = {path, .name = S_ISDIR(status.st_mode) ? "." : basename(path)};
+    struct tar_packing packing = {path, .name = S_ISDIR(status.st_mode) ? "." : basename(path),
+                                  .spares_cache = true};
     return tar_pack(&packing, STDOUT_FILENO, error);
 }
 
@@ -24,7 +25,8 @@ int command_unpack(char *const *arguments, struct error *error) {
         TRY(path_make_folder(path, error));
 
     AUTO_CLOSE int folder = TRY(file_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, error));
-    struct tar_unpacking unpacking = {folder, .folder_is_new = is_new, .trusted = true};
+    struct tar_unpacking unpacking = {folder, .folder_is_new = is_new, .trusted = true,
+                                      .spares_cache = true};
     TRY(error_wrap(tar_unpack(&unpacking, STDIN_FILENO, error), error, "unpacking in %.256s",
                    path));
     return host_skip_rest(error);

@@ -85,17 +85,28 @@ static int replacement_begin(struct replacement *replacement, const char *given,
     return result < 0 ? begin_draft(replacement, SPARE_FOLDER, 0600, error) : 0;
 }
 
+/* The room is taken first, so that a full disk spoils nothing. Files such as those of /proc know
+ * neither that nor truncation. */
+static int copy_in_place(int draft, const char *path, struct error *error) {
+    AUTO_CLOSE int old = TRY(path_open_regular(path, O_WRONLY, error));
+    off_t size = lseek(draft, 0, SEEK_CUR);
+    if (size < 0 || lseek(draft, 0, SEEK_SET) < 0)
+        return error_system(error, "cannot rewind the draft");
+    if (fallocate(old, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && (errno == ENOSPC || errno == EDQUOT))
+        return error_system(error, "cannot make room");
+
+    TRY(file_pour(draft, old, UINT64_MAX, error));
+    return ftruncate(old, size) < 0 && errno != EINVAL ? error_system(error, "cannot shorten it")
+                                                       : 0;
+}
+
 static int replacement_finish(struct replacement *replacement, struct error *error) {
     if (!replacement->in_place) {
         int result = draft_commit(&replacement->draft, strrchr(replacement->path, '/') + 1, error);
         if (result >= 0 || error->system_errno != EBUSY) /* a mount point */
             return result;
     }
-
-    AUTO_CLOSE int old = TRY(path_open_regular(replacement->path, O_WRONLY | O_TRUNC, error));
-    if (lseek(replacement->draft.fd, 0, SEEK_SET) < 0)
-        return error_system(error, "cannot rewind the draft");
-    return file_pour(replacement->draft.fd, old, UINT64_MAX, error);
+    return copy_in_place(replacement->draft.fd, replacement->path, error);
 }
 
 /* With `content` NULL, it comes from the host. */
@@ -103,12 +114,10 @@ static int replace(const char *path, bool parents, const struct wire_bytes *cont
                    struct error *error) {
     AUTO(replacement_clear) struct replacement replacement = REPLACEMENT_EMPTY;
     TRY(replacement_begin(&replacement, path, parents, error));
-    if (content) {
+    if (content)
         TRY(file_write_all(replacement.draft.fd, content->data, content->length, error));
-    } else {
-        TRY(file_pour(STDIN_FILENO, replacement.draft.fd, UINT64_MAX, error));
-        TRY(host_confirm_end(error));
-    }
+    else
+        TRY(host_receive_file(replacement.draft.fd, error));
     return replacement_finish(&replacement, error);
 }
 

@@ -51,7 +51,7 @@ def describe(top):
 
 def test_tree_comes_back_with_its_modes_times_and_links(copy, guest, scratch):
     script = r"""mkdir -p tree/sealed tree/empty; cd tree
-        echo 1 >sealed/f; seq 100000 >run; ln run same; ln -s ../gone link
+        echo 1 >sealed/f; seq 500000 >run; ln run same; ln -s ../gone link
         echo 2 >"$(printf 'caf\351 \n')"; chmod 751 run; chmod 555 sealed
         find . -exec touch -h -d @1000000000 {} +"""
     subprocess.run(["sh", "-ec", script], cwd=scratch, check=True)
@@ -169,6 +169,8 @@ def receive(launch, scratch):
         whole = packed.getvalue()
 
         def answer(path):
+            if path == "/readyz":
+                return 200, {}, b"ok"
             if "archive=tar" in path:
                 return 200, {"Content-Length": len(whole)}, whole[:cut]
             return 200, {}, json.dumps({"entry": {"file_type": file_type}}).encode()

@@ -9,7 +9,9 @@ import tarfile
 
 import pytest
 
-from harness import host
+from harness import host, templates
+from harness.files import Files
+from harness.images import Folder, Image, layer
 from harness.program import finish
 from harness.waiting import wait_until
 
@@ -121,6 +123,45 @@ def test_transfers_carry_on_through_a_pause_and_a_suspension(own_files, chance):
         sandbox.act("suspend")
         sandbox.act("wake")
         assert start + response.read() == b"".join([*parts, bytes(16 * MIB), *parts])
+
+
+@pytest.mark.heavy
+def test_upload_is_not_copied_by_a_fork_and_does_not_outlast_a_rollback(own_files):
+    files, sandbox = own_files, own_files.sandbox
+    files.put("f", b"old").expect(200)
+
+    with files.upload("f", 2) as connection:
+        connection.send(b"1")
+        await_draft(files)
+        snapshot = sandbox.snapshot()
+        child = Files(sandbox.fork()[0])
+        sandbox.rollback(snapshot.id)
+        connection.send(b"2")
+        assert connection.getresponse().status == 409
+
+    for each in (files, child):
+        wait_until(lambda each=each: not drafts(each), "the draft is gone")
+        assert each.content("f") == b"old"
+    child.sandbox.delete()
+    snapshot.delete()
+
+
+@pytest.mark.heavy
+def test_image_with_no_programs_and_no_users_takes_files_as_its_user(fresh_server):
+    image = Image([layer({"app": Folder(mode=0o777)})], user="1000", working_dir="/app")
+    templates.build(
+        fresh_server, "bare", templates.recipe(templates.origin_of(fresh_server, image))
+    )
+    files = Files(fresh_server.create(template="bare:latest"))
+
+    files.put("p/q/f", b"1").expect(200)
+    files.do("write", "p/q/f", data=b"2", append=True)
+
+    entries = files.do("list", "/app", depth=3)["entries"]
+    assert [(e["path"], e["owner_uid"], e["owner"]) for e in entries] == [
+        (path, 1000, None) for path in ("/app/p", "/app/p/q", "/app/p/q/f")
+    ]
+    assert files.content("p/q/f") == b"12"
 
 
 def test_archive_is_unpacked_and_packed_in_the_guest(files, guest):

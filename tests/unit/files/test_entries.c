@@ -1,0 +1,68 @@
+#include "../unit.h"
+#include "wire/files.h"
+
+static const struct wire_entry some_entry = {
+    .path = "/caf\xe9", .type = FILE_TYPE_SYMLINK, .mode = 0777, .owner = "user", .target = "../x"};
+
+static int take_back(struct wire_entry entry) {
+    AUTO(buffer_clear) struct buffer buffer = BUFFER_WITH_LIMIT(MIB);
+    wire_entry_append(&buffer, &entry);
+    struct reader reader = {.data = buffer.data, .length = buffer.length};
+    return wire_entry_take(&reader, &entry, NULL);
+}
+
+TEST(entries_follow_each_other) {
+    AUTO(buffer_clear) struct buffer buffer = BUFFER_WITH_LIMIT(MIB);
+    wire_entry_append(&buffer, &(struct wire_entry){.path = "/", .type = FILE_TYPE_DIRECTORY});
+    wire_entry_append(&buffer, &some_entry);
+
+    struct reader reader = {.data = buffer.data, .length = buffer.length};
+    struct wire_entry entry;
+    assert_int_equal(wire_entry_take(&reader, &entry, NULL), 0);
+    assert_string_equal(entry.path, "/");
+    assert_int_equal(wire_entry_take(&reader, &entry, NULL), 0);
+    assert_string_equal(entry.path, some_entry.path);
+    assert_string_equal(entry.target, "../x");
+    assert_int_equal(reader.length, 0);
+}
+
+TEST(an_entry_that_is_cut_anywhere_is_refused) {
+    AUTO(buffer_clear) struct buffer buffer = BUFFER_WITH_LIMIT(MIB);
+    wire_entry_append(&buffer, &some_entry);
+    for (size_t length = 0; length < buffer.length; length++) {
+        struct reader reader = {.data = buffer.data, .length = length};
+        assert_int_equal(wire_entry_take(&reader, &(struct wire_entry){0}, NULL), -ERROR_PROTOCOL);
+    }
+}
+
+TEST(a_path_that_is_not_plain_is_refused) {
+    static const char *const paths[] = {"", "a", "/a/../b", "/..", "/a/", "//a"};
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+        struct wire_entry entry = some_entry;
+        entry.path = paths[i];
+        assert_int_equal(take_back(entry), -ERROR_PROTOCOL);
+    }
+}
+
+TEST(values_that_could_not_be_shown_are_refused) {
+    struct wire_entry entries[] = {some_entry, some_entry, some_entry, some_entry, some_entry};
+    entries[0].type = FILE_TYPE_NONE;
+    entries[1].target_type = FILE_TYPE_OTHER + 1;
+    entries[2].modified_at = WIRE_FILE_TIME_MAX + 1;
+    entries[3].size = (uint64_t)INT64_MAX + 1;
+    entries[4].owner = "\xff";
+
+    assert_int_equal(take_back(some_entry), 0);
+    for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+        assert_int_equal(take_back(entries[i]), -ERROR_PROTOCOL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(entries_follow_each_other),
+        cmocka_unit_test(an_entry_that_is_cut_anywhere_is_refused),
+        cmocka_unit_test(a_path_that_is_not_plain_is_refused),
+        cmocka_unit_test(values_that_could_not_be_shown_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
