@@ -125,10 +125,14 @@ class Image:
         working_dir="",
         architecture=ARCHITECTURE,
         types=OCI,
+        compress=True,
         **config,
     ):
         self.layers = list(layers)
-        self.compressed = [gzip.compress(each, 1, mtime=0) for each in self.layers]
+        self.compressed = [
+            gzip.compress(each, 1, mtime=0) if compress else each for each in self.layers
+        ]
+        layer_type = types["layer"] if compress else types["layer"][: -len("+gzip")]
         self.platform = {"os": "linux", "architecture": architecture}
         self.config = _encode(
             self.platform
@@ -143,7 +147,7 @@ class Image:
                 "schemaVersion": 2,
                 "mediaType": self.media_type,
                 "config": describe(self.config, types["config"]),
-                "layers": [describe(each, types["layer"]) for each in self.compressed],
+                "layers": [describe(each, layer_type) for each in self.compressed],
             }
         )
         self.blobs = [self.config, *self.compressed]
