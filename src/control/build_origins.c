@@ -10,6 +10,7 @@
 
 void resolved_origin_clear(struct resolved_origin *resolved) {
     release_contents_clear(&resolved->contents);
+    text_list_clear(&resolved->shell);
     free(TAKE_POINTER(resolved->layers));
 }
 
@@ -43,6 +44,7 @@ static void take_image(struct build_run *run, struct image *image,
     const char *directory = image->working_directory;
     config->environment = TAKE_STRUCT(image->environment);
     config->user = TAKE_POINTER(image->user);
+    resolved->shell = TAKE_STRUCT(image->shell);
     if (directory)
         config->directory = text_format("%s%s", *directory == '/' ? "" : "/", directory);
 

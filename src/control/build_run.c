@@ -55,7 +55,7 @@ static int resolve_origins(struct build_run *run, struct origins *origins, struc
                        stage->place));
         origins->lent[i] =
             (struct build_origin){resolved->contents.root, resolved->layers, resolved->layer_count,
-                                  .config = &resolved->contents.config};
+                                  &resolved->contents.config, &resolved->shell};
     }
     return 0;
 }

@@ -36,6 +36,7 @@ struct resolved_origin {
     struct release_contents contents; /* with no root, unless it is a template */
     struct build_layer *layers;
     size_t layer_count;
+    struct text_list shell; /* an image's SHELL */
 };
 
 /* Pulls an image, if that is what it is. */

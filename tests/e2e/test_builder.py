@@ -13,7 +13,7 @@ import pytest
 from harness import templates
 from harness.images import File, Folder, HardLink, Image, Link, busybox_layer, layer
 from harness.leftovers import check_no_stray_files
-from harness.root_disk import RootDisk
+from harness.root_disk import RootDisk, make_unbooted_template
 from harness.templates import origin_of, recipe, run, upload
 from harness.waiting import scaled, wait_until
 
@@ -50,6 +50,7 @@ def md5(content):
 @pytest.fixture(scope="module")
 def builder(_shared_server):
     """The shared server, which keeps sandboxes between these tests."""
+    make_unbooted_template(_shared_server, "other")
     yield _shared_server
     _shared_server.delete_everything()
     for name in ("every-step", "other"):
@@ -194,12 +195,13 @@ def test_a_step_that_names_a_missing_secret_fails_before_any_boot(builder, every
 
 def test_a_stage_copies_from_another_which_is_built_only_when_needed(builder):
     make = "mkdir -p /out/lib; cd /out; echo a >a.so; echo b >.b.so; echo c >c.txt; ln a.so lib/a"
+    shell = ["/bin/env", "SHELLS=too", "/bin/sh", "-c"]
     stages = [
         {"name": "unused", "origin": {"from_template": {"base": "no-such-template"}}},
-        {"name": "base", "origin": origin_of(builder, Image([busybox_layer()]))}
+        {"name": "base", "origin": origin_of(builder, Image([busybox_layer()], Shell=shell))}
         | {"steps": [step("env", vars={"INHERITED": "yes"})]},
         {"name": "Make", "origin": {"from_stage": {"stage": "base"}}}
-        | {"steps": [run(f"{make}; echo $INHERITED >lib/env; ln -s /out /link")]},
+        | {"steps": [run(f"{make}; echo $INHERITED $SHELLS >lib/env; ln -s /out /link")]},
     ]
     steps = [
         step("copy", from_stage="make", paths=["/link/*.so", "out/lib"], dest="/all/"),
@@ -211,7 +213,7 @@ def test_a_stage_copies_from_another_which_is_built_only_when_needed(builder):
     disk = RootDisk(builder, templates.build(builder, "other", whole))
     assert disk.names("/") == {"all", "touch", "made-with-no-shell"}
     assert disk.names("/all") == {"a.so", ".b.so", "a", "env"}
-    assert (disk.read("/all/a"), disk.read("/all/env")) == (b"a\n", b"yes\n")
+    assert (disk.read("/all/a"), disk.read("/all/env")) == (b"a\n", b"yes too\n")
 
     whole["steps"] = [*steps[:-1], run("true")]
     build = templates.start(builder, "other", whole)

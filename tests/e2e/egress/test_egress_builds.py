@@ -5,7 +5,7 @@ import pytest
 import mirror
 from gateway_ends import policy
 from harness import templates
-from harness.root_disk import RootDisk
+from harness.root_disk import RootDisk, make_unbooted_template
 from harness.templates import recipe, run
 from rules import credential_rule, store_secret
 
@@ -17,6 +17,13 @@ BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 THIN_OUT_ROOTS = (
     f'sed -ni "$(grep -n BEGIN {BUNDLE} | tail -n 2 | head -n 1 | cut -d: -f1),\\$p" {BUNDLE}'
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _template(enclosed):
+    make_unbooted_template(enclosed, "fetcher")
+    yield
+    templates.delete(enclosed, "fetcher")
 
 
 def test_a_step_is_held_to_the_policy_and_the_authority_is_not_kept(enclosed, world):
@@ -78,7 +85,7 @@ def test_packages_are_installed_from_a_mirror(enclosed, world, tmp_path):
         {"playwright_install": {"browsers": ["chromium"]}},
     ]
     build = templates.start(
-        enclosed, "packages", recipe("seed", *steps), network_policy=policy("a.test")
+        enclosed, "fetcher", recipe("seed", *steps), network_policy=policy("a.test")
     )
     disk = RootDisk(enclosed, build.succeed())
 

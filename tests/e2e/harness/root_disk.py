@@ -6,7 +6,16 @@ import mmap
 import os
 import subprocess
 
+from harness.templates import ADMIN
+
 _PATH = {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+
+
+def make_unbooted_template(server, name):
+    """Its builds end without the boot that makes a snapshot for sandboxes."""
+    server.api.post(f"{ADMIN}/templates", {"name": name}).expect(201)
+    path = f"{ADMIN}/templates/{name}/base-snapshot-policy"
+    server.api.request("PATCH", path, {"ensure_base_snapshot": False}).expect(200)
 
 
 class RootDisk:

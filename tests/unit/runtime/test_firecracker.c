@@ -84,6 +84,21 @@ TEST(a_boot_configures_everything_and_then_starts) {
         "PUT /actions {'action_type':'InstanceStart'}\n" DRIVE_LIMITS(0));
 }
 
+TEST(spare_disks_are_writable_and_follow_the_usual_three) {
+    rig.plan.spare_disks = (struct spare_disks){{rig_path_of("one"), rig_path_of("two")}, 2};
+    for (size_t i = 0; i < rig.plan.spare_disks.count; i++)
+        MUST(file_touch(AT_FDCWD, rig.plan.spare_disks.paths[i], &error));
+    MUST(rig_boot(&error));
+
+    rig_expect_in_journal(
+        "'is_read_only':true,'cache_type':'Unsafe'}\n"
+        "PUT /drives/spare1 {'drive_id':'spare1','path_on_host':'spare1','is_root_device':false,"
+        "'is_read_only':false,'cache_type':'Writeback'}\n"
+        "PUT /drives/spare2 {'drive_id':'spare2','path_on_host':'spare2','is_root_device':false,"
+        "'is_read_only':false,'cache_type':'Writeback'}\n"
+        "PUT /vsock ");
+}
+
 TEST(an_arm64_guest_gets_no_x86_arguments) {
     rig.vmm.architecture = architecture_find("aarch64");
     MUST(rig_boot(&error));
@@ -301,6 +316,7 @@ TEST(a_silent_vmm_counts_as_hung_and_is_asked_nothing_more) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIGGED(a_boot_configures_everything_and_then_starts),
+        RIGGED(spare_disks_are_writable_and_follow_the_usual_three),
         RIGGED(an_arm64_guest_gets_no_x86_arguments),
         RIGGED(a_network_gets_the_tap_and_a_limit_each_way),
         RIGGED(a_plain_pause_stops_the_process_and_tells_it_nothing),
