@@ -42,6 +42,7 @@ static int conclude_done(struct build_queue *queue, struct error *error) {
             continue;
         TRY(entry_conclude(entry, false, error));
         drop(queue, entry);
+        chore_poke(&queue->control->housekeeping); /* for a snapshot that it kept from going */
         queue->collection_due = deadline_earlier(queue->collection_due, deadline_in(0));
     }
     return 0;

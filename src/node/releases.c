@@ -2,26 +2,32 @@
 
 #include <sys/stat.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "node/bases.h"
 #include "node/residents.h"
 #include "vmm/architecture.h"
 
+static int read_manifest(const struct node *node, const struct digest *digest,
+                         struct release_contents *ret_contents, struct error *error) {
+    AUTO(buffer_clear) struct buffer text = BUFFER_WITH_LIMIT(IMAGE_CONFIG_SIZE_MAX);
+    TRY(file_read(node->manifests.folder, digest->text, &text, error));
+    if (!text_equal(digest_of(buffer_text(&text), text.length).text, digest->text))
+        return error_set(error, ERROR_INTERNAL, "it is damaged");
+
+    json_auto_t *manifest = json_loads(buffer_text(&text), 0, NULL);
+    return release_contents_decode(manifest, ret_contents, error);
+}
+
 int node_read_release(struct node *node, const struct template_release *release,
                       struct release_contents *ret_contents, struct error *error) {
     *ret_contents = (struct release_contents){0};
-    json_auto_t *manifest = NULL;
-    int result = json_file_read(node->manifests.folder, release->digest.text, &manifest, error);
-    if (result == -ERROR_NOT_FOUND) {
-        ret_contents->root = release->digest;
-        ret_contents->config.user = text_duplicate(release->user);
-        return 0;
-    }
+    if (blob_exists(&node->manifests, &release->digest))
+        return error_wrap(read_manifest(node, &release->digest, ret_contents, error), error,
+                          "reading the manifest of release %.12s", release->digest.text);
 
-    if (result >= 0)
-        result = release_contents_decode(manifest, ret_contents, error);
-    return error_wrap(result, error, "reading the manifest of release %.12s", release->digest.text);
+    ret_contents->root = release->digest;
+    ret_contents->config.user = text_duplicate(release->user);
+    return 0;
 }
 
 int node_add_release(struct node *node, const struct release_contents *contents,

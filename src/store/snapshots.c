@@ -126,7 +126,9 @@ int store_retire_snapshots(struct store *store, const struct sandbox_id *sandbox
 int store_list_dead_snapshots(struct store *store, struct text_list *ids, struct error *error) {
     return database_list(store,
                          "SELECT id FROM snapshots WHERE state = 'deleted' AND id NOT IN"
-                         " (SELECT snapshot_id FROM operations WHERE completed_at = 0)",
+                         " (SELECT snapshot_id FROM operations WHERE completed_at = 0)"
+                         " AND NOT EXISTS (SELECT 1 FROM build_plans"
+                         "  WHERE lower(recipe) LIKE '%' || snapshots.id || '%')",
                          NO_VALUES, ids, error);
 }
 

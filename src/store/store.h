@@ -118,7 +118,7 @@ int store_count_snapshots(struct store *store, struct error *error);
 int store_retire_snapshots(struct store *store, const struct sandbox_id *sandbox,
                            enum snapshot_tier tier, int64_t keep, struct error *error);
 
-/* Those that are deleted, and that no unfinished operation names. */
+/* Those that are deleted, and that no unfinished operation or build names. */
 int store_list_dead_snapshots(struct store *store, struct text_list *ids, struct error *error);
 
 /* ---- Operations ---- */
