@@ -30,7 +30,6 @@ static int resolve_snapshot(struct build_run *run, const struct snapshot_id *id,
     struct snapshot snapshot;
     TRY(control_get_snapshot(run->control, id, &snapshot, error));
     TRY(snapshot_require_made(&snapshot, error));
-    build_log_add(&run->log, "snapshot %s is of template %s", id->text, snapshot.template);
     TRY(node_read_release(run->control->node, &snapshot.release, &resolved->contents, error));
     resolved->contents.root = (struct digest){0};
     return 0;

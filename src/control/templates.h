@@ -33,11 +33,11 @@ int control_describe_release(struct control *control, const struct template_rele
                              struct release_facts *ret_facts, struct error *error);
 
 /* Moves the tag, if another release has it. `ret_record` starts zeroed. */
-int control_tag_release(struct control *control, const struct template_reference *release,
+int control_tag_release(struct control *control, const struct template_reference *reference,
                         const char *tag, struct release_record *ret_record, struct error *error);
 
 /* The first leaves the release. The second takes its tags too. */
 int control_delete_tag(struct control *control, const char *name, const char *tag,
                        struct error *error);
-int control_delete_release(struct control *control, const struct template_reference *release,
+int control_delete_release(struct control *control, const struct template_reference *reference,
                            struct error *error);

@@ -239,10 +239,12 @@ def test_apps_are_up_at_another_size_and_after_a_start(server, tiny):
     assert sandbox.output(FETCH) == PAGE
 
     # An app that the sandbox itself has broken does not keep its owner out.
-    sandbox.output("rm /bin/httpd", user="root")
+    sandbox.output(
+        r"rm /bin/sh; printf '#!/bin/ash\nexit 5' >/bin/sh; chmod +x /bin/sh", user="root"
+    )
     sandbox.act("stop")
     sandbox.act("start")
-    assert server.api.get(f"{sandbox.path}/processes/app-web").expect(200)["exit_code"] == 127
+    assert server.api.get(f"{sandbox.path}/processes/app-web").expect(200)["exit_code"] == 5
     assert "app web failed" in server.log
 
 
