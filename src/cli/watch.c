@@ -45,7 +45,7 @@ static int create_session(struct watch *watch, struct error *error) {
     struct invocation *invocation = watch->invocation;
     AUTO_FREE char *path = text_format("/v1/sandboxes/%s/file-watch-sessions", watch->sandbox.text);
     json_auto_t *body =
-        json_pack("{s:s, s:b}", "path", invocation->operands[1] ?: "~", "recursive", true);
+        json_pack("{s:s, s:b}", "path", invocation->operands[1] ?: ".", "recursive", true);
     json_auto_t *session = NULL;
     TRY(remote_send(&invocation->remote, "POST", path, body, &session, error));
     return session_id_parse(remote_text(session, "id"), &watch->session, error);
@@ -91,7 +91,7 @@ const struct verb watch_verbs[] = {
         .name = "watch",
         .operands = "SANDBOX [FOLDER]",
         .summary = "Show changes to a sandbox's files as they happen",
-        .notes = "FOLDER is the user's home by default. It ends when the folder is removed.\n"
+        .notes = "FOLDER is by default where commands start. It ends when that is removed.\n"
                  "--json prints an object to a line.\n",
         .example = "berth watch build src",
         .groups = SETTINGS_JSON,

@@ -23,22 +23,30 @@ static int check_reply(const struct wire_changes *reply, struct error *error) {
     return 0;
 }
 
+static int locate_roots(struct control *control, const struct sandbox *sandbox,
+                        const struct text_list *given, struct text_list *roots,
+                        struct error *error) {
+    for (size_t i = 0; i < MAX(given->count, 1); i++)
+        TRY(watching_locate(control, sandbox, given->count > 0 ? given->items[i] : ".",
+                            WIRE_TRACKED_ROOT_LENGTH_MAX, roots, error));
+    return 0;
+}
+
 int control_track_changes(struct control *control, const struct sandbox_id *id,
                           const struct tracking *tracking, struct call *call, struct error *error) {
     AUTO(subscription_end) struct subscription subscription = {0};
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(begin(control, id, &subscription, &sandbox, error));
 
-    static const char *const home[] = {"~"};
+    AUTO(text_list_clear) struct text_list roots = {0};
     struct message request = {MESSAGE_TRACK_CHANGES, .track_changes.user = sandbox.release.user};
-    if (tracking)
-        request.track_changes = (struct wire_track_changes){
-            .enabled = true,
-            .user = sandbox.release.user,
-            .roots = tracking->roots.count > 0 ? paths_of(&tracking->roots) : (wire_paths){home, 1},
-            .includes = paths_of(&tracking->includes),
-            .excludes = paths_of(&tracking->excludes),
-        };
+    if (tracking) {
+        TRY(locate_roots(control, &sandbox, &tracking->roots, &roots, error));
+        request.track_changes.enabled = true;
+        request.track_changes.roots = paths_of(&roots);
+        request.track_changes.includes = paths_of(&tracking->includes);
+        request.track_changes.excludes = paths_of(&tracking->excludes);
+    }
     TRY(watching_ask(&subscription, &request, call, error));
     return check_reply(&call->reply.changes, error);
 }

@@ -21,9 +21,13 @@ struct watcher {
 static int open_in_guest(struct watcher *watcher, const struct sandbox *sandbox,
                          struct error *error) {
     const struct watcher_request *wanted = watcher->request;
+    AUTO(text_list_clear) struct text_list path = {0};
+    TRY(watching_locate(watcher->subscription.control, sandbox, wanted->path, WIRE_WATCHED_PATH_MAX,
+                        &path, error));
+
     struct message request = {
         MESSAGE_OPEN_WATCHER,
-        .open_watcher = {wanted->id, wanted->path, wanted->user ?: sandbox->release.user,
+        .open_watcher = {wanted->id, path.items[0], wanted->user ?: sandbox->release.user,
                          wanted->recursive},
     };
     TRY(watching_ask(&watcher->subscription, &request, &watcher->call, error));

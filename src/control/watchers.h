@@ -9,8 +9,8 @@
 
 struct watcher_request {
     const char *id;   /* the caller's name for it in this sandbox; it has one reader at a time */
-    const char *path; /* has passed watched_path_check() */
-    const char *user; /* whose home a relative path starts at; NULL for the template's */
+    const char *path; /* checked by watched_path_check(); relative to where commands start */
+    const char *user; /* whose home "~" is; NULL for the template's */
     bool recursive;
 };
 

@@ -1,9 +1,25 @@
 #include "control/watching.h"
 
 #include "base/text.h"
+#include "control/process_context.h"
 #include "wire/path.h"
 
 #define BUSY_PATIENCE (30 * SECOND)
+
+int watching_locate(struct control *control, const struct sandbox *sandbox, const char *path,
+                    size_t length_max, struct text_list *paths, struct error *error) {
+    AUTO(process_context_clear) struct process_context context = {0};
+    if (!text_equal(path, "~") && !text_after(path, "~/")) {
+        TRY(control_process_context(control, sandbox, NULL, path, NULL, &context, error));
+        path = context.directory;
+    }
+
+    if (strlen(path) > length_max)
+        return error_set(error, ERROR_INVALID, "the folder's whole path is over %zu bytes",
+                         length_max);
+    text_list_add(paths, path);
+    return 0;
+}
 
 static bool is_busy(const struct message *reply) {
     return reply->type == MESSAGE_WATCHER ? reply->watcher.busy : reply->changes.busy;

@@ -3,6 +3,11 @@
 
 #include "control/internal.h"
 
+/* Adds the path that the agent is to be given for a client's: one that is relative starts at the
+ * template's WORKDIR, if it has one. ERROR_INVALID if it comes to more than `length_max` bytes. */
+int watching_locate(struct control *control, const struct sandbox *sandbox, const char *path,
+                    size_t length_max, struct text_list *paths, struct error *error);
+
 /* As agent_ask(), but again while the reply is `busy`, for 30 s at most. A missing folder gets the
  * `resource` detail "path". */
 int watching_ask(struct subscription *subscription, const struct message *request,

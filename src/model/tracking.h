@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text_list.h"
 
-/* Owns all its members. Zeroed, it is all of the user's home. */
+/* Owns all its members. Zeroed, it is all of the folder that commands start in. */
 struct tracking {
     struct text_list roots;
     struct text_list includes; /* from tracking_add_glob(), as are the next */
