@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.files import Files
+
 MERGED = ("bin", "lib", "sbin")
 
 # Nothing here reads manuals or has a screen, and Mesa's drivers alone are 200 MB.
@@ -50,8 +52,15 @@ def _unpack(folder, tree):
         assert unpacking.returncode == 0
 
 
-def bundle(sandbox, *packages):
-    """The tar's path. `sandbox` is asked what it has only if the cache lacks the tar."""
+def _installed(server):
+    sandbox = server.create()
+    status = sandbox.output("cat /var/lib/dpkg/status")
+    sandbox.delete()
+    return status
+
+
+def bundle(server, *packages):
+    """The tar's path. It is kept in the user's cache for later runs."""
     suite = platform.freedesktop_os_release().get("VERSION_CODENAME")
     if suite not in ("bookworm", "trixie"):
         pytest.skip("needs Debian 12 or 13, whose packages fit the seed template")
@@ -65,9 +74,18 @@ def bundle(sandbox, *packages):
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
                 folder = Path(scratch)
-                _download(folder, sandbox.output("cat /var/lib/dpkg/status"), packages)
+                _download(folder, _installed(server), packages)
                 _unpack(folder, folder / "tree")
                 owners = ["--owner=0", "--group=0"]
                 _run("tar", "-cf", "../tar", *owners, "usr", "etc", cwd=folder / "tree")
                 shutil.move(folder / "tar", path)
     return path
+
+
+def install(sandbox, path):
+    files = Files(sandbox)
+    with files.upload("/", path.stat().st_size, archive="tar", user="root") as upload:
+        with path.open("rb") as content:
+            upload.sock.sendfile(content)
+        response = upload.getresponse()
+        assert response.status == 200, response.read()
