@@ -210,7 +210,7 @@ struct wire_stats {
     uint64_t vcpu;
     uint64_t memory_max;     /* bytes that the guest's kernel manages */
     uint64_t memory_current; /* those that it could not free; the page cache does not count */
-    uint64_t pids_max;       /* this and the next two are of the workload alone */
+    uint64_t pids_max;       /* the workload's; the next two count containers too */
     uint64_t pids_current;
     uint64_t cpu_usage_usec;
     uint64_t network_tx_bytes; /* 0 if it has no network card */

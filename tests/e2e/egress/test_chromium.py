@@ -7,11 +7,11 @@ import struct
 import zlib
 
 import pytest
-from harness.ports import Way
 
 from gateway_ends import policy
 from harness import bundles
 from harness.files import Files
+from harness.ports import Way
 from harness.waiting import scaled, wait_until
 
 pytestmark = [pytest.mark.heavy, pytest.mark.slow, pytest.mark.timeout(900)]

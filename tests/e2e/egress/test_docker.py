@@ -1,11 +1,11 @@
 """Docker inside a sandbox, from Debian's packages."""
 
 import pytest
-from harness.ports import Way
 
 from gateway_ends import policy
 from harness import bundles, images
 from harness.files import Files
+from harness.ports import Way
 from harness.waiting import wait_until
 
 pytestmark = [pytest.mark.heavy, pytest.mark.slow, pytest.mark.timeout(900)]
