@@ -125,8 +125,8 @@ static int await_ready(const struct starter *starter, const struct image_app *ap
             return 0;
     }
     return error_set(error, ERROR_PRECONDITION,
-                     "its readiness check did not pass within %" PRId64 " s",
-                     app->timeout / SECOND);
+                     "its readiness check did not pass within %" PRId64 " s (tries: %u)",
+                     app->timeout / SECOND, *checks);
 }
 
 static void keep_end(struct buffer *output, struct wire_bytes data) {
