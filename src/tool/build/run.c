@@ -88,13 +88,15 @@ static int become_command(const struct run *run, struct error *error) {
 static int describe_end(int status, struct error *error) {
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return 0;
-    if (WIFEXITED(status))
-        return error_set(error, ERROR_PRECONDITION, "it exited with status %d",
-                         WEXITSTATUS(status));
-    return error_set(error, ERROR_PRECONDITION, "it was killed by signal %d%s", WTERMSIG(status),
-                     WTERMSIG(status) == SIGKILL
-                         ? ", perhaps for lack of memory; see build_config.memory_bytes"
-                         : "");
+
+    /* A shell reports its child's signal as a status, with 128 added. */
+    bool exited = WIFEXITED(status);
+    int number = exited ? WEXITSTATUS(status) : WTERMSIG(status);
+    bool was_killed = number == (exited ? 128 + SIGKILL : SIGKILL);
+    return error_set(error, ERROR_PRECONDITION, "it %s %d%s",
+                     exited ? "exited with status" : "was killed by signal", number,
+                     was_killed ? ", perhaps for lack of memory; see build_config.memory_bytes"
+                                : "");
 }
 
 static int enter_root(const struct run *run, struct error *error) {

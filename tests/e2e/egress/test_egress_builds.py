@@ -19,6 +19,11 @@ THIN_OUT_ROOTS = (
 )
 
 
+def certificate_in(build):
+    """The first line of the authority's, which a step has printed."""
+    return next(line for line in build.log.split("\n") if line.startswith("MII")).encode()
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _template(enclosed):
     make_unbooted_template(enclosed, "fetcher")
@@ -44,8 +49,7 @@ def test_a_step_is_held_to_the_policy_and_the_authority_is_not_kept(enclosed, wo
         line.startswith("egress denied") and "b.test" in line for line in build.log.split("\n")
     )
 
-    certificate = next(line for line in build.log.split("\n") if line.startswith("MII"))
-    assert not disk.holds(certificate.encode())
+    assert not disk.holds(certificate_in(build))
     assert disk.read(BUNDLE).count(b"BEGIN") == 1
     assert disk.read("/etc/resolv.conf") == b""
 
@@ -96,3 +100,18 @@ def test_packages_are_installed_from_a_mirror(enclosed, world, tmp_path):
         "root  npm install --global --no-audit --no-fund -q d",
         "root /opt/ms-playwright playwright install --with-deps chromium",
     ]
+
+
+@pytest.mark.heavy
+def test_a_step_that_renews_the_systems_bundle_still_trusts_the_gateway(enclosed, world):
+    script = """sed -i '/^mozilla/ { /ISRG_Root_X1/ !d }' /etc/ca-certificates.conf
+        update-ca-certificates --fresh; sed -n 2p $NODE_EXTRA_CA_CERTS
+        env -i /usr/bin/curl -fsS https://a.test"""
+    steps = recipe("seed", run(script, user="root"))
+    build = templates.start(enclosed, "fetcher", steps, network_policy=policy("a.test"))
+    disk = RootDisk(enclosed, build.succeed())
+
+    assert not disk.holds(certificate_in(build))
+    kept = {name for name in disk.names("/etc/ssl/certs") if not name.endswith(".0")}
+    assert kept == {"ca-certificates.crt", "ISRG_Root_X1.pem"}
+    assert len(disk.names("/etc/ssl/certs") - kept) == 1
