@@ -1,4 +1,4 @@
-/* A recipe: how a template is built. docs/templates.md describes its JSON.
+/* A recipe: how a template is built. docs/recipes.md describes its JSON.
  *
  * It is SPACE's recipe, and what else a Dockerfile can say. Each stage starts from an origin and
  * takes steps. The last stage is the template; the others matter only where a later one starts from
