@@ -1,13 +1,17 @@
 #include "agent/dispatch.h"
 
 #include "agent/commands.h"
+#include "agent/dial.h"
 #include "agent/diff.h"
 #include "agent/lifecycle.h"
 #include "agent/link.h"
+#include "agent/nss_trust.h"
 #include "agent/stats.h"
+#include "agent/stream.h"
+#include "agent/tools.h"
+#include "agent/tracker.h"
 #include "agent/trust.h"
-
-#include "parts/agent_includes.inc"
+#include "agent/watchers.h"
 
 /* A handler either fails, and its error becomes the reply, or sees to the reply itself, now or
  * later. The request is valid only until it returns. */
@@ -27,7 +31,21 @@ static const struct handler {
     [MESSAGE_GET_STATS] = {stats_get, true},
     [MESSAGE_DIFF] = {diff_serve, false},
     [MESSAGE_TRUST] = {trust_install, false},
-#include "parts/agent_handlers.inc"
+    [MESSAGE_SPAWN_WITH_INPUT] = {commands_spawn, false},
+    [MESSAGE_INPUT] = {commands_input, true},
+    [MESSAGE_RESIZE] = {commands_resize, true},
+    [MESSAGE_CONNECT] = {dial_port, false},
+    [MESSAGE_WRITE_STREAM] = {streams_write, true},
+    [MESSAGE_READ_STREAM] = {streams_read, true},
+    [MESSAGE_CLOSE_STREAM] = {streams_close, true},
+    [MESSAGE_FORGET_STREAMS] = {streams_close_all, true},
+    [MESSAGE_RUN_TOOL] = {tools_run, false},
+    [MESSAGE_OPEN_WATCHER] = {watchers_open, false},
+    [MESSAGE_READ_WATCHER] = {watchers_read, true},
+    [MESSAGE_CLOSE_WATCHER] = {watchers_close, true},
+    [MESSAGE_TRACK_CHANGES] = {tracker_set, false},
+    [MESSAGE_LIST_CHANGES] = {tracker_list, true},
+    [MESSAGE_NSS_TRUST] = {nss_trust_install, false},
 };
 
 static void greet(const struct frame *frame) {
@@ -37,7 +55,6 @@ static void greet(const struct frame *frame) {
 
     channels_reset();
     diff_forget();
-#include "parts/agent_greet.inc"
     link_drop_unsent();
     link_send(0, &(struct message){MESSAGE_WELCOME, .hello = {hello.hello.nonce, WIRE_VERSION}});
 }

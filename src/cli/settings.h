@@ -70,7 +70,38 @@ struct settings {
     const char *file;
     const char *secret_arn;
 
-#include "parts/setting_members.inc"
+    /* Sessions */
+    const char *session_kind;
+    bool ended;
+
+    /* Ports */
+    const char *port_domain;
+    bool public;
+
+    /* Copying */
+    bool as_tar;
+
+    struct build_settings builds;
+
+    /* Pulls by the server */
+    struct text_list local_registries;
+    const char *registry_ca;
+
+    /* A template's build */
+    const char *recipe;
+    const char *target;
+    struct text_list build_arguments;
+    struct text_list secrets;
+    struct text_list tags;
+    const char *image;
+    const char *start_command;
+    const char *ready_command;
+    unsigned ready_timeout;
+    const char *registry;
+    const char *registry_user;
+    const char *registry_password_file;
+    bool no_cache;
+    bool print_recipe;
 
     /* Output */
     bool json;
@@ -104,7 +135,12 @@ enum settings_group {
     SETTINGS_FOLLOW = 1 << 14,
     SETTINGS_SECRET_VALUE = 1 << 15,
     SETTINGS_SECRET_ARN = 1 << 16,
-#include "parts/setting_groups.inc"
+    SETTINGS_SESSIONS = 1 << 17,
+    SETTINGS_PORT_OPEN = 1 << 18,
+    SETTINGS_COPY = 1 << 19,
+    SETTINGS_BUILDER = 1 << 20, /* whatever makes a template */
+    SETTINGS_BUILD = 1 << 21,
+    SETTINGS_IMPORT = 1 << 22,
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

@@ -10,6 +10,7 @@ static const struct {
     {shell_verbs, NULL},
     {exec_verbs, NULL},
     {process_verbs, NULL},
+    {session_verbs, NULL},
 
     {create_verbs, "Sandboxes"},
     {list_verbs, NULL},
@@ -22,7 +23,13 @@ static const struct {
     {fork_verbs, NULL},
     {diff_verbs, NULL},
 
-#include "parts/verbs.inc"
+    {copy_verbs, "Files and ports"},
+    {watch_verbs, NULL},
+    {forward_verbs, NULL},
+    {port_verbs, NULL},
+
+    {template_build_verbs, "Templates"},
+    {template_verbs, NULL},
 
     {secret_verbs, "Credentials and audit"},
     {audit_verbs, NULL},

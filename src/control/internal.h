@@ -41,7 +41,10 @@ struct control {
     LIST_HEAD(, subscription) subscriptions;
     pthread_cond_t worker_ended;
     unsigned workers;
-#include "parts/control_members.inc"
+    LIST_HEAD(, session_hold) holds;
+    LIST_HEAD(, input_turn) input_turns;
+    LIST_HEAD(, port_connection) port_connections;
+    struct build_queue *builds; /* has a lock of its own */
 };
 
 /* ---- changes.c: waiting for a sandbox, or one of its operations, to change ---- */
@@ -197,4 +200,36 @@ int agent_ask(struct subscription *subscription, const struct message *request, 
 int agent_ask_once(struct control *control, const struct sandbox_id *id,
                    const struct message *request, struct call *call, struct error *error);
 
-#include "parts/control_declarations.inc"
+/* ---- streams.c ---- */
+
+/* Tells a guest that was rolled back that nobody will return to the streams in its snapshot. One
+ * that does not hear it gives them up later. */
+void streams_forget_earlier(struct control *control, const struct sandbox_id *id);
+
+/* ---- holds.c ---- */
+
+bool holds_exist(struct control *control, const struct session_id *id);
+
+/* Call after the commit that revoked or renewed the session. */
+void holds_update(struct control *control, const struct session *session);
+
+/* ---- sessions.c ---- */
+
+/* Records, lazily, that a client has connected and found the session in that state. */
+int session_note_connection(struct control *control, const struct session_id *id,
+                            enum session_state state, struct error *error);
+
+/* Gives a session from the store its session_current_state(). */
+void session_bring_up_to_date(struct control *control, struct session *session);
+
+/* Yields ERROR_NOT_FOUND, of the sandbox if that is what is missing. */
+int session_not_found(struct control *control, const struct sandbox_id *id,
+                      const struct session_id *session, struct error *error);
+
+/* ---- port_connection.c ---- */
+
+struct exposure;
+
+/* Call after the commit that changed it: cuts the connections that it no longer admits. */
+void port_connections_enforce(struct control *control, const struct sandbox_id *id,
+                              const struct exposure *exposure);

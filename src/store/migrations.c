@@ -104,8 +104,54 @@ static const char *const steps[] = {
     "CREATE INDEX audit_entries_in_order ON audit_entries (sandbox_id, position);"
     "CREATE INDEX audit_entries_by_chain ON audit_entries (sandbox_id, kind, number);",
 
-    ""
-#include "parts/schema.inc"
+    /* `uuid` is the id without its prefix, by which sessions of all kinds sort by age. */
+    "ALTER TABLE sessions ADD COLUMN uuid TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE sessions ADD COLUMN kind TEXT NOT NULL DEFAULT 'process';"
+    "ALTER TABLE sessions ADD COLUMN state TEXT NOT NULL DEFAULT 'pending';"
+    "ALTER TABLE sessions ADD COLUMN reconnect_count BIGINT NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN updated_at BIGINT NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN takes_input INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN terminal_columns INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN terminal_rows INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN target_port INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE sessions ADD COLUMN target_protocol TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE sessions ADD COLUMN target_path TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE sessions ADD COLUMN target_recursive INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE sessions SET uuid = substr(id, 6), updated_at = created_at,"
+    "  state = CASE started WHEN 0 THEN 'pending' ELSE 'open' END;"
+    "CREATE INDEX sessions_by_age ON sessions (sandbox_id, uuid);"
+
+    "CREATE TABLE exposures ("
+    "  sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE, port INTEGER NOT NULL,"
+    "  is_open INTEGER NOT NULL, is_public INTEGER NOT NULL, created_at BIGINT NOT NULL,"
+    "  updated_at BIGINT NOT NULL, PRIMARY KEY (sandbox_id, port));"
+
+    "ALTER TABLE templates ADD description TEXT;"
+    "ALTER TABLE templates ADD idle_policy TEXT;"
+    "ALTER TABLE templates ADD skips_base INTEGER;"
+    "ALTER TABLE templates ADD vcpu INTEGER;"
+    "ALTER TABLE templates ADD memory_mib INTEGER;"
+    "ALTER TABLE templates ADD disk_mib INTEGER;"
+    "ALTER TABLE templates ADD created_at BIGINT;"
+    "ALTER TABLE templates ADD updated_at BIGINT;"
+
+    "CREATE TABLE builds ("
+    "  id TEXT PRIMARY KEY, template TEXT NOT NULL, tags TEXT NOT NULL,"
+    "  has_secrets INTEGER NOT NULL, created_at BIGINT NOT NULL, state TEXT NOT NULL,"
+    "  canceled INTEGER NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0, digest TEXT,"
+    "  failure TEXT, started_at BIGINT NOT NULL DEFAULT 0, completed_at BIGINT NOT NULL DEFAULT 0);"
+    "CREATE INDEX builds_by_completion ON builds (completed_at);"
+    "CREATE TABLE build_plans ("
+    "  build_id TEXT PRIMARY KEY REFERENCES builds ON DELETE CASCADE, recipe TEXT NOT NULL,"
+    "  forced INTEGER NOT NULL, network_policy TEXT, egress_profiles TEXT NOT NULL,"
+    "  timeout BIGINT NOT NULL);"
+
+    /* `reach` is the size of the log up to and including the line. */
+    "CREATE TABLE build_lines ("
+    "  build_id TEXT NOT NULL REFERENCES builds ON DELETE CASCADE, sequence BIGINT NOT NULL,"
+    "  reach BIGINT NOT NULL, created_at BIGINT NOT NULL, text TEXT NOT NULL,"
+    "  PRIMARY KEY (build_id, sequence));"
+    "CREATE INDEX build_lines_by_reach ON build_lines (build_id, reach);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -1,4 +1,26 @@
-tool_sources = tar_sources + files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find . -name "*.c" | cut -c3- | sort', check: true).stdout().split())
+tool_sources = tar_sources + files(
+  'build/archives.c',
+  'build/copy_in.c',
+  'build/copy_out.c',
+  'build/disks.c',
+  'build/fixtures.c',
+  'build/job.c',
+  'build/layer.c',
+  'build/placing.c',
+  'build/root.c',
+  'build/run.c',
+  'build/upper.c',
+  'build/walk.c',
+  'change.c',
+  'entries.c',
+  'host.c',
+  'main.c',
+  'owners.c',
+  'paths.c',
+  'read.c',
+  'trees.c',
+  'write.c',
+)
 
 # Named one by one: pkg-config would add all that libarchive can use, of which tar needs only these.
 # Nettle hashes images' layers.

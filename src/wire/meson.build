@@ -1,6 +1,19 @@
-wire_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find . -name "*.c" ! -name call.c ! -name stream.c | cut -c3- | sort', check: true).stdout().split())
+wire_sources = files(
+  'build.c',
+  'file_events.c',
+  'files.c',
+  'frame.c',
+  'message.c',
+  'nss_trust.c',
+  'path.c',
+  'response.c',
+  'schema.c',
+  'tool.c',
+  'transfer.c',
+)
 
+# The agent has no use for the asking side.
 wire = declare_dependency(
-  link_with: static_library('wire', files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find . -name "*.c"  | cut -c3- | sort', check: true).stdout().split()), dependencies: base),
+  link_with: static_library('wire', wire_sources, 'call.c', 'stream.c', dependencies: base),
   dependencies: base,
 )

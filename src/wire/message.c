@@ -164,7 +164,31 @@ static const struct message_rule {
     [MESSAGE_DIFF]           = {&diff_schema,           RECEIVER_AGENT,  MESSAGE_DIFFERENCES},
     [MESSAGE_TRUST]          = {&trust_schema,          RECEIVER_AGENT,  MESSAGE_DONE},
 
-#include "parts/message_rules.inc"
+    [MESSAGE_WRITTEN]        = {.schema = &written_schema},
+    [MESSAGE_STREAM_DATA]    = {.schema = &stream_data_schema},
+    [MESSAGE_WRITE_STREAM]   = {&write_schema,          RECEIVER_AGENT,  MESSAGE_WRITTEN},
+    [MESSAGE_READ_STREAM]    = {&read_stream_schema,    RECEIVER_AGENT,  MESSAGE_STREAM_DATA},
+    [MESSAGE_CLOSE_STREAM]   = {&stream_name_schema,    RECEIVER_AGENT,  MESSAGE_DONE},
+    [MESSAGE_FORGET_STREAMS] = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
+    [MESSAGE_CONNECT]        = {&connect_schema,        RECEIVER_AGENT,  MESSAGE_DONE},
+    [MESSAGE_SPAWN_WITH_INPUT] = {&spawn_with_input_schema, RECEIVER_AGENT, MESSAGE_PROCESS},
+    [MESSAGE_INPUT]          = {&write_schema,          RECEIVER_AGENT,  MESSAGE_WRITTEN},
+    [MESSAGE_RESIZE]         = {&resize_schema,         RECEIVER_AGENT,  MESSAGE_DONE},
+
+    [MESSAGE_RESPONSE_PART]  = {.schema = &response_part_schema},
+    [MESSAGE_PARSE_RESPONSE] = {&parse_response_schema, RECEIVER_KEEPER, MESSAGE_RESPONSE_PART},
+
+    [MESSAGE_RUN_TOOL]       = {&run_tool_schema,       RECEIVER_AGENT,  MESSAGE_DONE},
+
+    [MESSAGE_WATCHER]        = {.schema = &watcher_schema},
+    [MESSAGE_FILE_EVENTS]    = {.schema = &file_events_schema},
+    [MESSAGE_CHANGES]        = {.schema = &changes_schema},
+    [MESSAGE_OPEN_WATCHER]   = {&open_watcher_schema,   RECEIVER_AGENT,  MESSAGE_WATCHER},
+    [MESSAGE_READ_WATCHER]   = {&read_watcher_schema,   RECEIVER_AGENT,  MESSAGE_FILE_EVENTS},
+    [MESSAGE_CLOSE_WATCHER]  = {&close_watcher_schema,  RECEIVER_AGENT,  MESSAGE_DONE},
+    [MESSAGE_TRACK_CHANGES]  = {&track_changes_schema,  RECEIVER_AGENT,  MESSAGE_CHANGES},
+    [MESSAGE_LIST_CHANGES]   = {&list_changes_schema,   RECEIVER_AGENT,  MESSAGE_CHANGES},
+    [MESSAGE_NSS_TRUST]      = {&nss_trust_schema,      RECEIVER_AGENT,  MESSAGE_DONE},
 
     [MESSAGE_LINK]           = {&no_fields,             RECEIVER_KEEPER, MESSAGE_DONE},
     [MESSAGE_WATCH]          = {&watch_schema,          RECEIVER_KEEPER, MESSAGE_HEALTH},

@@ -19,10 +19,13 @@
 #pragma once
 
 #include "base/text_list.h"
+#include "wire/file_events.h"
 #include "wire/frame.h"
+#include "wire/nss_trust.h"
+#include "wire/response.h"
 #include "wire/schema.h"
-
-#include "parts/message_includes.inc"
+#include "wire/tool.h"
+#include "wire/transfer.h"
 
 #define WIRE_VERSION 1
 #define WIRE_CHANNELS_MAX 1024
@@ -74,9 +77,37 @@ enum message_type {
     MESSAGE_HEALTH = 52,
     MESSAGE_MONITOR = 53, /* drive the VMM; descriptors may come with it */
 
-#include "parts/message_types.inc"
+    /* Server to agent: streams and input, as wire/transfer.h describes them. */
+    MESSAGE_WRITE_STREAM = 60,
+    MESSAGE_WRITTEN = 61,
+    MESSAGE_READ_STREAM = 62,
+    MESSAGE_STREAM_DATA = 63,
+    MESSAGE_CLOSE_STREAM = 64,
+    MESSAGE_FORGET_STREAMS = 65,
+    MESSAGE_CONNECT = 66,
+    MESSAGE_SPAWN_WITH_INPUT = 67,
+    MESSAGE_INPUT = 68,
+    MESSAGE_RESIZE = 69,
 
-    MESSAGE_TYPE_END = 128,
+    /* Server to keeper: a port's HTTP response, as wire/response.h describes. */
+    MESSAGE_PARSE_RESPONSE = 85,
+    MESSAGE_RESPONSE_PART = 86,
+
+    /* Server to agent: berth-guest-tool. */
+    MESSAGE_RUN_TOOL = 90,
+
+    /* Server to agent, and their replies: wire/file_events.h and wire/nss_trust.h. */
+    MESSAGE_OPEN_WATCHER = 100,
+    MESSAGE_WATCHER = 101,
+    MESSAGE_READ_WATCHER = 102,
+    MESSAGE_FILE_EVENTS = 103,
+    MESSAGE_CLOSE_WATCHER = 104,
+    MESSAGE_TRACK_CHANGES = 105,
+    MESSAGE_LIST_CHANGES = 106,
+    MESSAGE_CHANGES = 107,
+    MESSAGE_NSS_TRUST = 108,
+
+    MESSAGE_TYPE_END,
 };
 
 typedef WIRE_LIST(const char *) wire_texts;
@@ -317,7 +348,25 @@ struct message {
         struct wire_watch watch;
         struct wire_health health;
         struct wire_monitor monitor;
-#include "parts/message_bodies.inc"
+        struct wire_write write; /* and INPUT */
+        struct wire_written written;
+        struct wire_read_stream read_stream;
+        struct wire_stream_data stream_data;
+        struct wire_stream_name stream_name;
+        struct wire_connect connect;
+        struct wire_resize resize;
+        struct wire_parse_response parse_response;
+        struct wire_response_part response_part;
+        struct wire_run_tool run_tool;
+        struct wire_open_watcher open_watcher;
+        struct wire_watcher watcher;
+        struct wire_read_watcher read_watcher;
+        struct wire_file_events file_events;
+        struct wire_close_watcher close_watcher;
+        struct wire_track_changes track_changes;
+        struct wire_list_changes list_changes;
+        struct wire_changes changes;
+        struct wire_nss_trust nss_trust;
     };
 };
 

@@ -72,4 +72,51 @@ route_handler space_get_m1_document;
 route_handler space_get_full_document;
 route_handler space_get_guide;
 
-#include "parts/route_handlers.inc"
+/* sessions.c */
+route_handler space_create_process;
+route_handler space_create_terminal;
+route_handler space_list_sessions;
+route_handler space_get_session;
+route_handler space_revoke_session;
+route_handler space_renew_session;
+
+/* data_plane.c: each passes the call to the handler for the session's kind */
+route_handler space_serve_events;
+route_handler space_serve_attach;
+
+/* ports.c */
+route_handler space_list_ports;
+route_handler space_open_port;
+route_handler space_close_port;
+route_handler space_create_port_session;
+route_handler space_create_cdp_session;
+
+/* port_traffic.c */
+route_handler space_serve_proxy;
+route_handler space_attach_port;
+
+/* Returns 0, and does nothing, unless the request is for a public port. Precedes all routes. */
+int space_serve_public_port(struct api_call *call, struct error *error);
+
+/* files.c */
+route_handler space_stat_file;
+route_handler space_list_files;
+route_handler space_read_file;
+route_handler space_write_file;
+route_handler space_write_files;
+route_handler space_make_folder;
+route_handler space_remove_file;
+route_handler space_rename_file;
+
+/* transfers.c */
+route_handler space_download;
+route_handler space_upload;
+
+/* tracking.c */
+route_handler space_enable_tracking;
+route_handler space_disable_tracking;
+route_handler space_list_modified;
+
+/* file_watch.c */
+route_handler space_create_file_watch;
+route_handler space_stream_file_watch;

@@ -1,8 +1,0 @@
-#include "parts/terminals/agent_greet.inc"
-#include "parts/sessions/agent_greet.inc"
-#include "parts/ports/agent_greet.inc"
-#include "parts/files/agent_greet.inc"
-#include "parts/watch/agent_greet.inc"
-#include "parts/templates/agent_greet.inc"
-#include "parts/builder/agent_greet.inc"
-#include "parts/sources/agent_greet.inc"

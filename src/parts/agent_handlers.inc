@@ -1,8 +1,0 @@
-#include "parts/terminals/agent_handlers.inc"
-#include "parts/sessions/agent_handlers.inc"
-#include "parts/ports/agent_handlers.inc"
-#include "parts/files/agent_handlers.inc"
-#include "parts/watch/agent_handlers.inc"
-#include "parts/templates/agent_handlers.inc"
-#include "parts/builder/agent_handlers.inc"
-#include "parts/sources/agent_handlers.inc"

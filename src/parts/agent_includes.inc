@@ -1,8 +1,0 @@
-#include "parts/terminals/agent_includes.inc"
-#include "parts/sessions/agent_includes.inc"
-#include "parts/ports/agent_includes.inc"
-#include "parts/files/agent_includes.inc"
-#include "parts/watch/agent_includes.inc"
-#include "parts/templates/agent_includes.inc"
-#include "parts/builder/agent_includes.inc"
-#include "parts/sources/agent_includes.inc"

@@ -1,8 +1,0 @@
-#include "parts/terminals/control_declarations.inc"
-#include "parts/sessions/control_declarations.inc"
-#include "parts/ports/control_declarations.inc"
-#include "parts/files/control_declarations.inc"
-#include "parts/watch/control_declarations.inc"
-#include "parts/templates/control_declarations.inc"
-#include "parts/builder/control_declarations.inc"
-#include "parts/sources/control_declarations.inc"

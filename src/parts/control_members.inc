@@ -1,8 +1,0 @@
-#include "parts/terminals/control_members.inc"
-#include "parts/sessions/control_members.inc"
-#include "parts/ports/control_members.inc"
-#include "parts/files/control_members.inc"
-#include "parts/watch/control_members.inc"
-#include "parts/templates/control_members.inc"
-#include "parts/builder/control_members.inc"
-#include "parts/sources/control_members.inc"

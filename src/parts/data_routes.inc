@@ -1,8 +1,0 @@
-#include "parts/terminals/data_routes.inc"
-#include "parts/sessions/data_routes.inc"
-#include "parts/ports/data_routes.inc"
-#include "parts/files/data_routes.inc"
-#include "parts/watch/data_routes.inc"
-#include "parts/templates/data_routes.inc"
-#include "parts/builder/data_routes.inc"
-#include "parts/sources/data_routes.inc"

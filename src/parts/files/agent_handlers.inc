@@ -1,1 +1,0 @@
-    [MESSAGE_RUN_TOOL] = {tools_run, false},

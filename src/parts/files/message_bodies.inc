@@ -1,1 +1,0 @@
-        struct wire_run_tool run_tool;

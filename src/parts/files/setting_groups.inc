@@ -1,1 +1,0 @@
-    SETTINGS_COPY = 1 << 22,

@@ -1,3 +1,0 @@
-    /* Copying */
-    bool as_tar;
-

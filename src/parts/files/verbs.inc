@@ -1,2 +1,0 @@
-    {copy_verbs, "Files"},
-

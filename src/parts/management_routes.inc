@@ -1,8 +1,0 @@
-#include "parts/terminals/management_routes.inc"
-#include "parts/sessions/management_routes.inc"
-#include "parts/ports/management_routes.inc"
-#include "parts/files/management_routes.inc"
-#include "parts/watch/management_routes.inc"
-#include "parts/templates/management_routes.inc"
-#include "parts/builder/management_routes.inc"
-#include "parts/sources/management_routes.inc"

@@ -1,8 +1,0 @@
-#include "parts/terminals/message_bodies.inc"
-#include "parts/sessions/message_bodies.inc"
-#include "parts/ports/message_bodies.inc"
-#include "parts/files/message_bodies.inc"
-#include "parts/watch/message_bodies.inc"
-#include "parts/templates/message_bodies.inc"
-#include "parts/builder/message_bodies.inc"
-#include "parts/sources/message_bodies.inc"

@@ -1,8 +1,0 @@
-#include "parts/terminals/message_includes.inc"
-#include "parts/sessions/message_includes.inc"
-#include "parts/ports/message_includes.inc"
-#include "parts/files/message_includes.inc"
-#include "parts/watch/message_includes.inc"
-#include "parts/templates/message_includes.inc"
-#include "parts/builder/message_includes.inc"
-#include "parts/sources/message_includes.inc"

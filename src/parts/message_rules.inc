@@ -1,8 +1,0 @@
-#include "parts/terminals/message_rules.inc"
-#include "parts/sessions/message_rules.inc"
-#include "parts/ports/message_rules.inc"
-#include "parts/files/message_rules.inc"
-#include "parts/watch/message_rules.inc"
-#include "parts/templates/message_rules.inc"
-#include "parts/builder/message_rules.inc"
-#include "parts/sources/message_rules.inc"

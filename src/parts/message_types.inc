@@ -1,8 +1,0 @@
-#include "parts/terminals/message_types.inc"
-#include "parts/sessions/message_types.inc"
-#include "parts/ports/message_types.inc"
-#include "parts/files/message_types.inc"
-#include "parts/watch/message_types.inc"
-#include "parts/templates/message_types.inc"
-#include "parts/builder/message_types.inc"
-#include "parts/sources/message_types.inc"

@@ -1,1 +1,0 @@
-    LIST_HEAD(, port_connection) port_connections;

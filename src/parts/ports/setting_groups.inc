@@ -1,1 +1,0 @@
-    SETTINGS_PORT_OPEN = 1 << 20,

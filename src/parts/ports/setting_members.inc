@@ -1,4 +1,0 @@
-    /* Ports */
-    const char *port_domain;
-    bool public;
-

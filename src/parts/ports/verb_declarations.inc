@@ -1,1 +1,0 @@
-extern const struct verb port_verbs[], forward_verbs[];

@@ -1,3 +1,0 @@
-    {forward_verbs, "Ports"},
-    {port_verbs, NULL},
-

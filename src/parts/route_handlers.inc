@@ -1,8 +1,0 @@
-#include "parts/terminals/route_handlers.inc"
-#include "parts/sessions/route_handlers.inc"
-#include "parts/ports/route_handlers.inc"
-#include "parts/files/route_handlers.inc"
-#include "parts/watch/route_handlers.inc"
-#include "parts/templates/route_handlers.inc"
-#include "parts/builder/route_handlers.inc"
-#include "parts/sources/route_handlers.inc"

@@ -1,8 +1,0 @@
-#include "parts/terminals/schema.inc"
-#include "parts/sessions/schema.inc"
-#include "parts/ports/schema.inc"
-#include "parts/files/schema.inc"
-#include "parts/watch/schema.inc"
-#include "parts/templates/schema.inc"
-#include "parts/builder/schema.inc"
-#include "parts/sources/schema.inc"

@@ -1,2 +1,0 @@
-    LIST_HEAD(, session_hold) holds;
-    LIST_HEAD(, input_turn) input_turns;

@@ -1,1 +1,0 @@
-    SETTINGS_SESSIONS = 1 << 19,

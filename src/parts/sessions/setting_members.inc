@@ -1,4 +1,0 @@
-    /* Sessions */
-    const char *session_kind;
-    bool ended;
-

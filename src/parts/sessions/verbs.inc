@@ -1,2 +1,0 @@
-    {session_verbs, "Sessions"},
-

@@ -1,8 +1,0 @@
-#include "parts/terminals/setting_groups.inc"
-#include "parts/sessions/setting_groups.inc"
-#include "parts/ports/setting_groups.inc"
-#include "parts/files/setting_groups.inc"
-#include "parts/watch/setting_groups.inc"
-#include "parts/templates/setting_groups.inc"
-#include "parts/builder/setting_groups.inc"
-#include "parts/sources/setting_groups.inc"

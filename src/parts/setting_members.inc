@@ -1,8 +1,0 @@
-#include "parts/terminals/setting_members.inc"
-#include "parts/sessions/setting_members.inc"
-#include "parts/ports/setting_members.inc"
-#include "parts/files/setting_members.inc"
-#include "parts/watch/setting_members.inc"
-#include "parts/templates/setting_members.inc"
-#include "parts/builder/setting_members.inc"
-#include "parts/sources/setting_members.inc"

@@ -1,8 +1,0 @@
-#include "parts/terminals/setting_rows.inc"
-#include "parts/sessions/setting_rows.inc"
-#include "parts/ports/setting_rows.inc"
-#include "parts/files/setting_rows.inc"
-#include "parts/watch/setting_rows.inc"
-#include "parts/templates/setting_rows.inc"
-#include "parts/builder/setting_rows.inc"
-#include "parts/sources/setting_rows.inc"

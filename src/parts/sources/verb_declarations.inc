@@ -1,1 +1,0 @@
-extern const struct verb template_build_verbs[], template_verbs[];

@@ -1,2 +1,0 @@
-    {template_build_verbs, "Templates"},
-    {template_verbs, NULL},

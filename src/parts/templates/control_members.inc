@@ -1,2 +1,0 @@
-
-    struct build_queue *builds; /* has a lock of its own */

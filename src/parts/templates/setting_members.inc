@@ -1,1 +1,0 @@
-    struct build_settings builds;

@@ -1,6 +1,0 @@
-    SERVER("max-builds", "N", SETTING_NUMBER, builds.at_once, "How many builds may run at once",
-           .fallback = "2", .most = 64),
-    SERVER("upload-retention", "DURATION", SETTING_SECONDS, builds.upload_retention,
-           "How long uploads and pulled layers stay after their last use", .fallback = "24h"),
-    SERVER("untagged-releases", "N", SETTING_NUMBER, builds.untagged_releases,
-           "How many releases without a tag each template keeps", .fallback = "10", .most = 1000),

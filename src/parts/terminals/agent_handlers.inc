@@ -1,8 +1,0 @@
-    [MESSAGE_SPAWN_WITH_INPUT] = {commands_spawn, false},
-    [MESSAGE_INPUT] = {commands_input, true},
-    [MESSAGE_RESIZE] = {commands_resize, true},
-    [MESSAGE_CONNECT] = {dial_port, false},
-    [MESSAGE_WRITE_STREAM] = {streams_write, true},
-    [MESSAGE_READ_STREAM] = {streams_read, true},
-    [MESSAGE_CLOSE_STREAM] = {streams_close, true},
-    [MESSAGE_FORGET_STREAMS] = {streams_close_all, true},

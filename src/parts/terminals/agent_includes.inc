@@ -1,2 +1,0 @@
-#include "agent/dial.h"
-#include "agent/stream.h"

@@ -1,1 +1,0 @@
-extern const struct verb shell_verbs[];

@@ -1,8 +1,0 @@
-#include "parts/terminals/verb_declarations.inc"
-#include "parts/sessions/verb_declarations.inc"
-#include "parts/ports/verb_declarations.inc"
-#include "parts/files/verb_declarations.inc"
-#include "parts/watch/verb_declarations.inc"
-#include "parts/templates/verb_declarations.inc"
-#include "parts/builder/verb_declarations.inc"
-#include "parts/sources/verb_declarations.inc"

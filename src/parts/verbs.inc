@@ -1,8 +1,0 @@
-#include "parts/terminals/verbs.inc"
-#include "parts/sessions/verbs.inc"
-#include "parts/ports/verbs.inc"
-#include "parts/files/verbs.inc"
-#include "parts/watch/verbs.inc"
-#include "parts/templates/verbs.inc"
-#include "parts/builder/verbs.inc"
-#include "parts/sources/verbs.inc"

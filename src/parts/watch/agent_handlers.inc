@@ -1,6 +1,0 @@
-    [MESSAGE_OPEN_WATCHER] = {watchers_open, false},
-    [MESSAGE_READ_WATCHER] = {watchers_read, true},
-    [MESSAGE_CLOSE_WATCHER] = {watchers_close, true},
-    [MESSAGE_TRACK_CHANGES] = {tracker_set, false},
-    [MESSAGE_LIST_CHANGES] = {tracker_list, true},
-    [MESSAGE_NSS_TRUST] = {nss_trust_install, false},

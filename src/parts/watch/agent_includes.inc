@@ -1,3 +1,0 @@
-#include "agent/nss_trust.h"
-#include "agent/tracker.h"
-#include "agent/watchers.h"

@@ -1,2 +1,0 @@
-#include "wire/file_events.h"
-#include "wire/nss_trust.h"
