@@ -34,7 +34,7 @@ int egress_replace_policy(struct control *control, const struct sandbox_id *id, 
                           struct error *error);
 
 /* What a gateway is to enforce for the one called `name`. `order` needs clearing either way. */
-int egress_describe(struct control *control, const char *name, const char *policy,
+int egress_describe(struct control *control, const char *name, const char *text,
                     const char *profiles, struct egress_order *order, struct error *error);
 
 /* Returns once no gateway can use the old value. */
@@ -45,7 +45,7 @@ int egress_credential_changed(struct control *control, const struct credential_i
 
 /* For a policy that no sandbox has yet, which may be NULL: fails if this host has no network to
  * give, or if it names a credential that does not exist. */
-int egress_check_policy(struct control *control, const char *policy, struct error *error);
+int egress_check_policy(struct control *control, const char *text, struct error *error);
 
 /* Whether the sandbox's gateway ends TLS: 1 or 0. */
 int egress_is_inspected(struct control *control, const struct sandbox_id *id, struct error *error);
