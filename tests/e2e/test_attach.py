@@ -196,7 +196,6 @@ def test_input_that_is_no_longer_read_is_refused_and_output_goes_on(box):
     assert stream.finish().stdout == b"deaf\nlast\n"
 
 
-@pytest.mark.lab
 def test_much_input_and_output_at_once_do_not_deadlock(box, chance):
     data = chance.randbytes(6 * MIB)
     stream = process(box, "exec cat", stdin=True).attach()

@@ -122,7 +122,6 @@ def sandbox(builder, built):
     return builder.create(template="every-step")
 
 
-@pytest.mark.lab
 def test_layers_keep_modes_owners_and_links_and_lose_what_was_removed(sandbox):
     assert describe(sandbox, "/l") == {
         "first": f"644 0 0 3 {md5(b'linked')}",
@@ -193,6 +192,7 @@ def test_a_step_that_names_a_missing_secret_fails_before_any_boot(builder, every
     assert BOOT not in build.log
 
 
+@pytest.mark.heavy
 def test_a_stage_copies_from_another_which_is_built_only_when_needed(builder):
     make = "mkdir -p /out/lib; cd /out; echo a >a.so; echo b >.b.so; echo c >c.txt; ln a.so lib/a"
     shell = ["/bin/env", "SHELLS=too", "/bin/sh", "-c"]

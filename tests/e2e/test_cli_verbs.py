@@ -119,7 +119,7 @@ def test_bad_usage_and_what_is_missing_have_statuses_of_their_own(cli, launch, s
 # ---- Stories ----
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_task_is_left_put_to_sleep_and_taken_up_again(cli, scratch, server):
     made = cli("create", "--name", "job", "-e", "WHO=me", "--metadata", "a=1", "--idle-timeout=1h")
     assert re.fullmatch(f"sbx_{UUID}", made)
@@ -176,7 +176,7 @@ def test_a_task_is_left_put_to_sleep_and_taken_up_again(cli, scratch, server):
     assert server.sandbox_ids() == []
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_bad_step_is_undone_and_a_good_state_is_copied(cli):
     made = cli("create", "--name", "job")
     cli("exec", "job", "sh", "-c", "echo good > file")

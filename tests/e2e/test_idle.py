@@ -74,7 +74,7 @@ def test_each_action_is_taken_when_its_time_has_come(server):
         assert completed(made[action], "idle") == ([] if action == "none" else [action])
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_later_stages_take_a_sandbox_further_and_its_disk_survives(sandbox):
     sandbox.output("echo kept >file")
     stages = {"pause": "paused", "suspend": "suspended", "stop": "stopped"}

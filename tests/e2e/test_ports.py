@@ -346,7 +346,6 @@ def read_to_end(connection):
         return reader.read()
 
 
-@pytest.mark.lab
 def test_forward_carries_many_connections_and_half_closes(guest, private, launch):
     with forwarding(launch, guest, TCP_PORT) as (process, dial), ThreadPoolExecutor(24) as pool:
 

@@ -153,7 +153,7 @@ def seconds_taken(sandbox, command):
     return time.monotonic() - start
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_disk_rate_follows_the_server_that_woke_the_sandbox(warm_server):
     server = warm_server().start()
     sandbox = server.create()

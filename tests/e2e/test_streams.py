@@ -70,7 +70,6 @@ def has_ended(connection):
     return True
 
 
-@pytest.mark.lab
 def test_a_busy_connection_loses_nothing_to_a_pause_a_snapshot_or_a_suspension(
     sandbox, connect, chance
 ):

@@ -70,7 +70,6 @@ def name(server):
     templates.delete(server, "derived")
 
 
-@pytest.mark.lab
 def test_the_images_user_folder_and_variables_lie_under_those_of_a_create_and_a_command(
     server, tiny
 ):

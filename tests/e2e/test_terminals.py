@@ -70,7 +70,6 @@ def test_no_command_waits_for_input_that_it_does_not_read(berth, sandbox, open_i
     assert timed.returncode == 124, timed.stderr
 
 
-@pytest.mark.lab
 def test_input_far_beyond_every_buffer_flows_while_the_output_is_read(berth, chance):
     data = chance.randbytes(8 * 2**20 + 1)
     status, stdout, stderr = feed(berth("run", "cat", "/dev/stdin", stdin=subprocess.PIPE), data)
@@ -162,7 +161,6 @@ def test_ctrl_c_reaches_the_command_and_a_second_kills_it(berth, sandbox, open_i
 # ---- Terminals ----
 
 
-@pytest.mark.lab
 def test_a_shell_has_the_windows_size_follows_it_and_outlives_ctrl_c(berth, sandbox, console):
     modes = console.modes
     process = berth("shell", sandbox.id, **console.options())

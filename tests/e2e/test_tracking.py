@@ -44,7 +44,6 @@ def shared(_shared_server):
 
 
 class TestInOneSandbox:
-    @pytest.mark.lab
     def test_each_change_is_listed_once_by_cursor_and_again_by_time(self, shared):
         tracker = Tracker(shared, "mkdir -p old/deep; touch old/deep/edited gone moved mode")
         started = tracker.enable()

@@ -67,6 +67,7 @@ def test_sandbox_that_cannot_be_woken_starts_from_its_disk(sandbox, trouble):
     assert sandbox.output(["cat", "file"]) == "disk"
 
 
+@pytest.mark.heavy
 def test_upgrade_makes_a_new_generation_and_keeps_the_old_while_it_is_used(fresh_server):
     server = fresh_server
     sandbox = server.create()

@@ -38,7 +38,6 @@ class TestInOneSandbox:
         assert reasons(stream.finish()) == [("closed", "revoked")]
         assert count_inotify_instances(shared) == 0
 
-    @pytest.mark.lab
     def test_a_tree_is_watched_with_its_new_folders_until_it_is_removed(self, shared):
         root = f"{HOME}/tree"
         shared.output("mkdir -p tree/old; ln -s tree link")

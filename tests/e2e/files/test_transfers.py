@@ -36,7 +36,6 @@ def archive_of(members, mode="w"):
     return packed.getvalue()
 
 
-@pytest.mark.lab
 def test_files_of_any_size_come_back_as_they_went(files, guest, chance):
     sizes = (0, 20_000, MIB + 1, 20_000_000)
     contents = {f"f{i}": chance.randbytes(size) for i, size in enumerate(sizes)}
