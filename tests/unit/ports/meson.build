@@ -1,5 +1,5 @@
 foreach name, helpers : {
-  'client': [],
+  'client': ['../http/peer.c', 'tls_front.c'],
   'response_parser': [],
   'websocket': ['../http/peer.c', 'tls_front.c'],
 }

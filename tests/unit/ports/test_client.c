@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "http/client.h"
 #include "http/server.h"
+#include "tls_front.h"
 
 #define LARGE (3 * MIB + 1)
 
@@ -52,10 +53,10 @@ static void handle(struct http_exchange *exchange, void *context __attribute__((
 
 static struct client_reply reply;
 
-static int perform_with(const struct client_options *options, const char *path,
-                        struct client_request request) {
+static int perform_at(const char *origin, const struct client_options *options, const char *path,
+                      struct client_request request) {
     AUTO(client_free) struct client *client = NULL;
-    AUTO_FREE char *url = text_format("%s%s", http_server_origin(home), path);
+    AUTO_FREE char *url = text_format("%s%s", origin, path);
     assert_int_equal(client_new_with(options, &client, NULL), 0);
 
     request.method = request.method ?: "GET";
@@ -64,6 +65,11 @@ static int perform_with(const struct client_options *options, const char *path,
     request.cancel_fd = -1;
     client_reply_clear(&reply);
     return client_perform(client, &request, &reply, NULL);
+}
+
+static int perform_with(const struct client_options *options, const char *path,
+                        struct client_request request) {
+    return perform_at(http_server_origin(home), options, path, request);
 }
 
 #define PERFORM(path, ...) \
@@ -126,6 +132,22 @@ TEST(authorization_follows_a_redirect_only_within_its_origin) {
     assert_int_equal(client_add_bearer(&headers, "a\r\nb", NULL), -ERROR_INVALID);
 }
 
+TEST(a_redirect_may_lead_to_https_but_never_away_from_it) {
+    AUTO(tls_front_free) struct tls_front *front = tls_front_start(http_server_origin(home));
+    const struct client_options options = {.authorities_file = front->certificate_path};
+    const struct client_request request = {.redirects = 2};
+    AUTO_FREE char *up = text_format("/go?%s", front->url);
+    AUTO_FREE char *down = text_format("go?%s/", http_server_origin(elsewhere));
+    AUTO_FREE char *up_and_down = text_format("%s%s", up, down);
+
+    assert_int_equal(perform_with(&options, up, request), 0);
+    assert_int_equal(reply.status, 200);
+    assert_int_equal(perform_at(front->url, &options, down, request), -ERROR_PROTOCOL);
+    assert_int_equal(reply.status, 307);
+    assert_int_equal(perform_with(&options, up_and_down, request), -ERROR_PROTOCOL);
+    assert_int_equal(reply.status, 307);
+}
+
 static int allow_once(void *context, const struct sockaddr *address, struct error *error) {
     assert_int_equal(address->sa_family, AF_INET);
     return TAKE(*(bool *)context, false) ? 0 : error_set(error, ERROR_FORBIDDEN, "not there");
@@ -147,6 +169,7 @@ int main(void) {
         cmocka_unit_test(an_upload_is_whole_or_an_error_on_both_sides),
         cmocka_unit_test(a_stream_that_is_aborted_or_of_the_wrong_length_fails_the_client),
         cmocka_unit_test(authorization_follows_a_redirect_only_within_its_origin),
+        cmocka_unit_test(a_redirect_may_lead_to_https_but_never_away_from_it),
         cmocka_unit_test(an_address_that_a_redirect_leads_to_can_be_refused),
     };
     if (http_server_start("127.0.0.1:0", &service, &home, NULL) < 0 ||
