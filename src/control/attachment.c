@@ -223,7 +223,7 @@ void attachment_free(struct attachment *attachment) {
     subscription_end(subscription);
     call_close(&attachment->call);
     if (*subscription->session.text)
-        use_end(control, &subscription->sandbox, NULL);
+        use_end(control, &subscription->sandbox, IDLE_SINCE_COMMAND, NULL);
     session_hold_free(attachment->hold);
     free(attachment);
 }

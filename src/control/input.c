@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "control/internal.h"
+#include "wire/stream.h"
 
 /* A VM that is paused for a snapshot gives no sign when it runs again. */
 #define RETRY_INTERVAL 50
@@ -61,39 +62,13 @@ static void writer_clear(struct writer *writer) {
 }
 DEFINE_AUTO_VALUE(struct writer, writer_clear)
 
-/* Returns 0 if the sandbox does not run now, but may again. */
-static int try_connecting(struct writer *writer, struct error *error) {
-    struct control *control = writer->subscription.control;
-    const struct sandbox_id *id = &writer->subscription.sandbox;
-
-    /* The record is read afterwards, so that the VM cannot be that of a later rollback. */
-    int connected = node_connect(control->node, id, &writer->call, error);
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    TRY(store_get_sandbox(control->store, id, &sandbox, error));
-    if (!sandbox_state_keeps_processes(sandbox.state))
-        return sandbox_not_running(&sandbox, error);
-    if (sandbox.state != SANDBOX_RUNNING || connected == -ERROR_DISCONNECTED) {
-        call_close(&writer->call);
-        return 0;
-    }
-
-    TRY(connected);
-    int64_t earlier = TAKE(writer->generation, sandbox.generation);
-    if (earlier >= 0 && earlier != sandbox.generation)
-        return error_set_detail(error, ERROR_CONFLICT, "reason", "rolled_back",
-                                "sandbox %s was rolled back", id->text);
-    return 1;
-}
-
 /* Returns 0 if the conversation was cut. */
 static int try_asking(struct writer *writer, const struct message *request, struct error *error) {
     struct call *call = &writer->call;
     int result = call_send(call, request, NULL, deadline_in_scaled(SEND_PATIENCE), error);
     if (result >= 0) {
-        struct pollfd fds[] = {{call->socket, POLLIN, 0}, {writer->client_socket, POLLRDHUP, 0}};
-        TRY(io_poll(fds, ARRAY_SIZE(fds), writer->deadline, error));
-        if (fds[1].revents)
-            return error_set(error, ERROR_DISCONNECTED, "the client has gone");
+        struct guest_wait wait = {writer->client_socket, -1, writer->deadline};
+        TRY(guest_wait_for(&wait, call->socket, error));
         result = call_receive(call, deadline_in_scaled(SEND_PATIENCE), error);
     }
 
@@ -123,7 +98,9 @@ static int try_offering(struct writer *writer, struct wire_write write, struct e
 static int offer(struct writer *writer, struct wire_write write, uint64_t *ret_reached,
                  struct error *error) {
     for (;;) {
-        bool connected = writer->call.socket >= 0 || TRY(try_connecting(writer, error));
+        bool connected = writer->call.socket >= 0 ||
+                         TRY(streams_try_connecting(&writer->subscription, &writer->generation,
+                                                    &writer->call, error));
         if (connected && TRY(try_offering(writer, write, error))) {
             *ret_reached = writer->call.reply.written.offset;
             return 0;
@@ -161,7 +138,7 @@ int control_write_input(struct control *control, const struct sandbox_id *id,
     AUTO(writer_clear) struct writer writer = {
         .turn = {.sandbox = id, .process_id = process_id},
         .call = CALL_ON(-1),
-        .generation = -1,
+        .generation = GENERATION_UNKNOWN,
         .client_socket = client_socket,
         .deadline = deadline,
     };

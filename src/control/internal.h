@@ -118,7 +118,8 @@ int use_note(struct control *control, const struct sandbox_id *id, enum idle_clo
              struct error *error);
 
 /* For a reader that has left. */
-int use_end(struct control *control, const struct sandbox_id *id, struct error *error);
+int use_end(struct control *control, const struct sandbox_id *id, enum idle_clock use,
+            struct error *error);
 
 bool use_has_reader(struct control *control, const struct sandbox_id *id);
 
@@ -201,6 +202,14 @@ int agent_ask_once(struct control *control, const struct sandbox_id *id,
                    const struct message *request, struct call *call, struct error *error);
 
 /* ---- streams.c ---- */
+
+#define GENERATION_UNKNOWN ((int64_t)-1)
+
+/* Connects `call` to the keeper, for a conversation whose offsets belong to `*generation` of the
+ * sandbox, which is filled in if it is unknown. Returns 0 if the sandbox does not run now, but may
+ * again. It fails as control/streams.h says. */
+int streams_try_connecting(const struct subscription *subscription, int64_t *generation,
+                           struct call *call, struct error *error);
 
 /* Tells a guest that was rolled back that nobody will return to the streams in its snapshot. One
  * that does not hear it gives them up later. */

@@ -17,29 +17,33 @@ static void passage_free(void *context) {
     struct control *control = passage->subscription.control;
     subscription_end(&passage->subscription);
     if (control)
-        use_end(control, &passage->subscription.sandbox, NULL);
+        use_end(control, &passage->subscription.sandbox, IDLE_SINCE_ACCESS, NULL);
 }
 DEFINE_AUTO_POINTER(struct passage, passage_free)
 
-/* Returns 0 if the sandbox does not run now, but may again. */
-static int try_connecting(const struct passage *passage, struct call *call, struct error *error) {
-    struct control *control = passage->subscription.control;
-    const struct sandbox_id *id = &passage->subscription.sandbox;
+int streams_try_connecting(const struct subscription *subscription, int64_t *generation,
+                           struct call *call, struct error *error) {
+    struct control *control = subscription->control;
+    const struct sandbox_id *id = &subscription->sandbox;
 
     /* The record is read afterwards, so that the VM cannot be that of a later rollback. */
     int connected = node_connect(control->node, id, call, error);
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(store_get_sandbox(control->store, id, &sandbox, error));
-    if (sandbox.generation != passage->generation)
+    if (*generation != GENERATION_UNKNOWN && *generation != sandbox.generation)
         return error_set_detail(error, ERROR_CONFLICT, "reason", "rolled_back",
                                 "sandbox %s was rolled back", id->text);
     if (!sandbox_state_keeps_processes(sandbox.state))
         return sandbox_not_running(&sandbox, error);
 
-    if (sandbox.state == SANDBOX_RUNNING && connected != -ERROR_DISCONNECTED)
-        return connected < 0 ? connected : 1;
-    call_close(call);
-    return 0;
+    if (sandbox.state != SANDBOX_RUNNING || connected == -ERROR_DISCONNECTED) {
+        call_close(call);
+        return 0;
+    }
+
+    TRY(connected);
+    *generation = sandbox.generation;
+    return 1;
 }
 
 static int passage_connect(void *context, struct call *call, const struct guest_wait *wait,
@@ -49,7 +53,8 @@ static int passage_connect(void *context, struct call *call, const struct guest_
     TRY(subscription_begin(passage->subscription.control, &passage->subscription.sandbox, &changes,
                            error));
 
-    while (!TRY(try_connecting(passage, call, error))) {
+    int64_t generation = passage->generation;
+    while (!TRY(streams_try_connecting(&changes, &generation, call, error))) {
         if (changes.control->phase != CONTROL_DRAINING)
             TRY(guest_wait_for(wait, changes.event, error));
         TRY(subscription_wait(&changes, -1, wait->deadline, error));

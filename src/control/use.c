@@ -47,9 +47,10 @@ int sandbox_use(struct control *control, const struct sandbox_id *id, enum idle_
     return 0;
 }
 
-int use_end(struct control *control, const struct sandbox_id *id, struct error *error) {
+int use_end(struct control *control, const struct sandbox_id *id, enum idle_clock use,
+            struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
-    TRY(use_note(control, id, IDLE_SINCE_COMMAND, error));
+    TRY(use_note(control, id, use, error));
     return transaction_commit(&transaction, error);
 }
