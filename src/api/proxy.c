@@ -13,7 +13,7 @@
 
 struct relay {
     struct http_exchange *exchange;
-    pthread_mutex_t lock; /* guards the exchange */
+    pthread_mutex_t lock; /* keeps the sender out while the response begins */
     int client_socket;
     struct port_connection *connection;
 
@@ -126,21 +126,14 @@ static void begin_response(struct relay *relay, const struct proxy_plan *plan,
                                 head->sized ? (int64_t)head->length : HTTP_LENGTH_UNKNOWN);
 }
 
-static int send_to_client(struct relay *relay, struct wire_bytes bytes, struct error *error) {
-    LOCK_SCOPE(&relay->lock);
-    return http_stream_write(relay->exchange, bytes.data, bytes.length, error);
-}
-
 static int pass_response_body(struct relay *relay, struct port_response *response,
                               struct error *error) {
     /* The client of an event stream waits for the head, however long the first event takes. */
     if (!port_response_is_at_hand(response))
-        TRY(send_to_client(relay, (struct wire_bytes){0}, error));
+        TRY(http_stream_write(relay->exchange, NULL, 0, error));
 
     for (struct wire_bytes bytes; TRY(port_response_read(response, &bytes, error));)
-        TRY(send_to_client(relay, bytes, error));
-
-    LOCK_SCOPE(&relay->lock);
+        TRY(http_stream_write(relay->exchange, bytes.data, bytes.length, error));
     http_stream_end(relay->exchange, NULL, 0);
     return 0;
 }
@@ -182,9 +175,11 @@ int proxy_serve(struct control *control, struct http_exchange *exchange,
         .client_socket = http_exchange_socket(exchange),
         .outgoing = BUFFER_WITH_LIMIT(MAX(PROXY_HEAD_SIZE_MAX, CHUNK_SIZE_MAX)),
     };
-    TRY(proxy_write_request(control, exchange, plan, &relay.outgoing, error));
+
+    /* In this order, so that one who is refused cannot have tokens looked up. */
     TRY(port_connection_open(control, &plan->address, relay.client_socket, &relay.connection,
                              error));
+    TRY(proxy_write_request(control, exchange, plan, &relay.outgoing, error));
 
     if (send_outgoing(&relay) && http_body_length(exchange) != 0)
         TRY(start_sender(&relay, send_request_body, error));

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/memory.h"
@@ -17,6 +18,9 @@
 
 /* A write that takes longer may be waiting for a sandbox that does not run. */
 #define WAKE_DELAY (SECOND / 2)
+
+/* The client's socket, three to the keeper, and four eventfds. */
+#define DESCRIPTORS_EACH 8
 
 struct port_connection {
     LIST_ENTRY(port_connection) links;
@@ -106,20 +110,31 @@ static void *watch(void *argument) {
     return NULL;
 }
 
+static size_t room_for_strangers(void) {
+    struct rlimit descriptors = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return MIN(descriptors.rlim_cur / 2 / DESCRIPTORS_EACH, PORT_ANONYMOUS_CONNECTIONS_IN_ALL_MAX);
+}
+
 static int take_place(struct control *control, struct port_connection *own, struct error *error) {
     LOCK_SCOPE(&control->lock);
     size_t all = 0;
     size_t anonymous = 0;
+    size_t anonymous_anywhere = 0;
     struct port_connection *other = NULL;
     LIST_FOREACH(other, &control->port_connections, links) {
         bool counts = text_equal(other->sandbox.text, own->sandbox.text);
         all += counts;
         anonymous += counts && !other->hold;
+        anonymous_anywhere += !other->hold;
     }
     if (all >= PORT_CONNECTIONS_MAX || (!own->hold && anonymous >= PORT_ANONYMOUS_CONNECTIONS_MAX))
         return error_set_detail(error, ERROR_BUSY, "reason", "too_many_streams",
                                 "the ports of sandbox %s have too many connections",
                                 own->sandbox.text);
+    if (!own->hold && anonymous_anywhere >= room_for_strangers())
+        return error_set_detail(error, ERROR_BUSY, "reason", "too_many_streams",
+                                "this server's public ports have too many connections");
 
     own->control = control;
     LIST_INSERT_HEAD(&control->port_connections, own, links);

@@ -17,6 +17,10 @@
 #define PORT_CONNECTIONS_MAX 192
 #define PORT_ANONYMOUS_CONNECTIONS_MAX 128
 
+/* Of all sandboxes, so that strangers leave most of the data plane's connections to those who have
+ * a token. They also get no more than half of the server's descriptors. */
+#define PORT_ANONYMOUS_CONNECTIONS_IN_ALL_MAX 1024
+
 #define PORT_IDLE_MAX HOUR
 
 struct port_address {

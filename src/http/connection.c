@@ -15,6 +15,8 @@ static void exchange_clear(struct http_exchange *exchange) {
     buffer_clear(&exchange->held);
     buffer_clear(&exchange->headers);
     buffer_clear(&exchange->output);
+    close_fd(&exchange->hurry_fd);
+    exchange->connection->watched = false;
 }
 
 DEFINE_AUTO_VALUE(struct http_exchange, exchange_clear)
@@ -25,6 +27,10 @@ const struct http_request *http_exchange_request(const struct http_exchange *exc
 
 int http_exchange_socket(const struct http_exchange *exchange) {
     return exchange->connection->socket;
+}
+
+void http_exchange_watch_client(struct http_exchange *exchange) {
+    exchange->connection->watched = true;
 }
 
 bool http_exchange_is_stopping(const struct http_exchange *exchange) {
@@ -51,7 +57,7 @@ static int invite_body(struct http_exchange *exchange, struct error *error) {
     static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
     const struct http_connection *connection = exchange->connection;
 
-    if (!TAKE(exchange->parser.expects_continue, false) || exchange->phase != RESPONSE_NOT_BEGUN)
+    if (!TAKE(exchange->parser.expects_continue, false))
         return 0;
     return io_send(connection->socket, go_on, sizeof go_on - 1, NULL,
                    deadline_in(connection->service->limits.body_time), error);
@@ -134,6 +140,7 @@ static bool serve_request(struct http_connection *connection, struct buffer *inp
         .held = BUFFER_WITH_LIMIT(1),
         .headers = BUFFER_WITH_LIMIT(RESPONSE_HEADERS_SIZE_MAX),
         .output = BUFFER_WITH_LIMIT(OUTPUT_SIZE_MAX),
+        .hurry_fd = -1,
     };
     request_parser_init(&exchange.parser);
 

@@ -17,6 +17,7 @@ struct http_connection {
     const struct http_service *service;
     _Atomic int64_t displaceable_from; /* on the monotonic clock, or CONNECTION_BUSY */
     atomic_bool closing;               /* the server wants no further request served */
+    atomic_bool watched;               /* as http_exchange_watch_client() asks */
 };
 
 enum response_phase {
@@ -49,6 +50,7 @@ struct http_exchange {
     enum response_framing framing;
     uint64_t length_left; /* of a sized one: what has not been written yet */
     struct buffer held;   /* of a sized one: its last byte, until it is ended */
+    int hurry_fd;         /* or -1 */
 };
 
 /* Serves requests until the connection is of no more use. */

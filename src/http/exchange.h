@@ -1,4 +1,5 @@
-/* One request and its response, as a handler sees them. Only the handler's thread may use it.
+/* One request and its response, as a handler sees them. One thread at a time may use it,
+ * except that once a stream has begun, one may read the body while another writes.
  *
  * The handler runs once the head has arrived. It may read the body, and then answers once: with
  * http_respond(), with a stream, or by taking the connection over. A response to HEAD has its body
@@ -22,6 +23,11 @@ const struct http_request *http_exchange_request(const struct http_exchange *exc
 /* For a handler that waits on other things too: poll it for POLLRDHUP, which comes when the client
  * has gone or the server is stopping. Never read, write or close it. */
 int http_exchange_socket(const struct http_exchange *exchange);
+
+/* For a response that sends something well within the server's `vanish_time`, to a client that can
+ * resume it. The connection is reset once the client's host has acknowledged nothing for that long,
+ * where TCP would go on trying for a quarter of an hour. One that merely does not read is safe. */
+void http_exchange_watch_client(struct http_exchange *exchange);
 
 /* Whether it is the server that has hung up. */
 bool http_exchange_is_stopping(const struct http_exchange *exchange);
@@ -73,6 +79,10 @@ void http_stream_begin_sized(struct http_exchange *exchange, int status, const c
 int http_stream_write(struct http_exchange *exchange, const void *bytes, size_t length,
                       struct error *error);
 void http_stream_end(struct http_exchange *exchange, const void *last_bytes, size_t length);
+
+/* Once `fd` is readable, the client gets only `hurried_write_time` for each write of the stream,
+ * even for one that is waiting already. The exchange keeps a copy of the descriptor. */
+int http_stream_hurry_on(struct http_exchange *exchange, int fd, struct error *error);
 
 /* Answers 101 with "Upgrade: `protocol`" and the headers that were added. Returns the socket, which
  * does not block, and which the handler may read, write and shut down until it returns, but not

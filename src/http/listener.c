@@ -59,6 +59,21 @@ static int bind_error(const char *address, struct error *error) {
     return error_system(error, "cannot listen on %s", address);
 }
 
+/* Accepted sockets inherit these. A quiet peer that has vanished is given up after five minutes. */
+static bool set_options(int fd) {
+    static const struct {
+        int level, name, value;
+    } options[] = {
+        {SOL_SOCKET, SO_REUSEADDR, 1},    {IPPROTO_TCP, TCP_NODELAY, 1},
+        {SOL_SOCKET, SO_KEEPALIVE, 1},    {IPPROTO_TCP, TCP_KEEPIDLE, 120},
+        {IPPROTO_TCP, TCP_KEEPINTVL, 30}, {IPPROTO_TCP, TCP_KEEPCNT, 6},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+        if (setsockopt(fd, options[i].level, options[i].name, &options[i].value, sizeof(int)) < 0)
+            return false;
+    return true;
+}
+
 int http_listen(const char *address, struct http_origin *ret_origin, struct error *error) {
     union socket_address parsed = {0};
     if (!parse_address(address, &parsed))
@@ -67,14 +82,10 @@ int http_listen(const char *address, struct http_origin *ret_origin, struct erro
                          "127.0.0.1:8080, [::1]:8080 or localhost:8080",
                          address);
 
-    /* Accepted sockets inherit TCP_NODELAY. */
-    const int on = 1;
     socklen_t size = sizeof parsed;
     AUTO_CLOSE int fd = socket(parsed.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0 ||
-        bind(fd, &parsed.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, &parsed.any, &size) < 0)
+    if (fd < 0 || !set_options(fd) || bind(fd, &parsed.any, size) < 0 ||
+        listen(fd, SOMAXCONN) < 0 || getsockname(fd, &parsed.any, &size) < 0)
         return bind_error(address, error);
 
     *ret_origin = format_origin(&parsed);

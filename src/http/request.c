@@ -33,13 +33,26 @@ void http_request_header_items(const struct http_request *request, const char *n
     }
 }
 
+static bool list_has(const char *list, const char *item) {
+    size_t length = strlen(item);
+    for (const char *rest = list; *rest; rest += strcspn(rest, ",")) {
+        rest += strspn(rest, ", \t");
+        if (strncasecmp(rest, item, length) != 0)
+            continue;
+
+        char next = rest[length + strspn(rest + length, " \t")];
+        if (next == ',' || next == '\0')
+            return true;
+    }
+    return false;
+}
+
+/* The proxy asks once for each of a stranger's headers, so this does not copy the items. */
 bool http_request_header_has(const struct http_request *request, const char *name,
                              const char *item) {
-    AUTO(text_list_clear) struct text_list items = {0};
-    http_request_header_items(request, name, &items);
-
-    for (size_t i = 0; i < items.count; i++)
-        if (strcasecmp(items.items[i], item) == 0)
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->headers[i].name, name) == 0 &&
+            list_has(request->headers[i].value, item))
             return true;
     return false;
 }

@@ -1,4 +1,5 @@
 /* The sending side of a connection. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -75,9 +76,10 @@ static void append_date(struct buffer *output) {
 
 /* Everything but the header that frames the body, and the empty line. */
 static void append_head(struct http_exchange *exchange, int status) {
-    const struct request_parser *parser = &exchange->parser;
+    struct request_parser *parser = &exchange->parser;
     struct buffer *output = &exchange->output;
 
+    parser->expects_continue = false;
     exchange->keep_alive =
         parser->wants_keep_alive && parser->body_complete && !exchange->connection->closing;
 
@@ -94,6 +96,23 @@ static bool wants_body(const struct http_exchange *exchange) {
     return !text_equal(exchange->parser.request.method ?: "", "HEAD");
 }
 
+static int send_unless_hurried(struct http_exchange *exchange, struct deadline deadline,
+                               struct error *error) {
+    const struct http_connection *connection = exchange->connection;
+    struct pollfd fds[] = {{connection->socket, POLLOUT, 0}, {exchange->hurry_fd, POLLIN, 0}};
+    for (;;) {
+        TRY(io_send_available(connection->socket, &exchange->output, error));
+        if (exchange->output.length == 0)
+            return 0;
+
+        TRY(io_poll(fds, ARRAY_SIZE(fds), deadline, error));
+        if (fds[1].revents) {
+            fds[1].fd = -1;
+            deadline = deadline_in(connection->service->limits.hurried_write_time);
+        }
+    }
+}
+
 /* Sends the output, and moves on to `next` if that works. */
 static int flush(struct http_exchange *exchange, int64_t time_limit, enum response_phase next,
                  struct error *error) {
@@ -103,8 +122,11 @@ static int flush(struct http_exchange *exchange, int64_t time_limit, enum respon
     if (output->failed)
         return error_set(error, ERROR_INTERNAL, "the response is larger than %zu bytes",
                          output->limit);
-    TRY(io_send(exchange->connection->socket, output->data, output->length, NULL,
-                deadline_in(time_limit), error));
+    if (exchange->hurry_fd >= 0)
+        TRY(send_unless_hurried(exchange, deadline_in(time_limit), error));
+    else
+        TRY(io_send(exchange->connection->socket, output->data, output->length, NULL,
+                    deadline_in(time_limit), error));
 
     buffer_reset(output);
     exchange->phase = next;
@@ -209,6 +231,12 @@ int http_stream_write(struct http_exchange *exchange, const void *bytes, size_t 
 
 void http_stream_end(struct http_exchange *exchange, const void *last_bytes, size_t length) {
     send_piece(exchange, last_bytes, length, RESPONSE_SENT, NULL);
+}
+
+int http_stream_hurry_on(struct http_exchange *exchange, int fd, struct error *error) {
+    close_fd(&exchange->hurry_fd);
+    exchange->hurry_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return exchange->hurry_fd < 0 ? error_system(error, "cannot serve a stream") : 0;
 }
 
 int http_take_over(struct http_exchange *exchange, const char *protocol, struct buffer *early,

@@ -2,6 +2,8 @@
  * is no lock, and no socket is shut down after its number has been reused. */
 #include "http/server.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
@@ -13,6 +15,9 @@
 
 /* How long the listener is left alone when there is no room, unless a worker ends first. */
 #define FULL_PAUSE (SECOND / 20)
+
+/* How often watched clients are looked at, within the time that they are given. */
+#define VANISH_CHECKS 6
 
 struct worker {
     struct http_connection connection;
@@ -33,6 +38,7 @@ struct http_server {
 
     struct worker *workers;
     size_t worker_count;
+    struct deadline vanish_check_due;
 };
 
 static void *run_worker(void *argument) {
@@ -84,6 +90,30 @@ static void displace_longest_waiting(struct http_server *server) {
         hang_up(chosen, SHUT_RDWR);
 }
 
+/* TCP_USER_TIMEOUT would also end a client that is there but does not read. Such a one answers the
+ * probes of its closed window, however far apart they come. */
+static bool has_vanished(int socket, int64_t vanish_time) {
+    struct tcp_info state = {0};
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state});
+    return (state.tcpi_retransmits > 1 || state.tcpi_probes > 1) &&
+           state.tcpi_last_ack_recv >= vanish_time;
+}
+
+static void drop_vanished(struct http_server *server) {
+    int64_t vanish_time = server->service.limits.vanish_time;
+    for (struct worker *worker = server->workers; worker; worker = worker->next) {
+        int socket = worker->connection.socket;
+        if (!worker->connection.watched || !has_vanished(socket, vanish_time))
+            continue;
+
+        /* This resets it, so that a client that comes back does not see a proper end. */
+        if (connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr)) <
+            0)
+            hang_up(worker, SHUT_RDWR);
+    }
+    server->vanish_check_due = deadline_in(vanish_time / VANISH_CHECKS);
+}
+
 /* False if there is no room for another connection: in our limit, or in the process's. */
 static bool accept_connection(struct http_server *server) {
     if (server->worker_count >= server->service.limits.connections)
@@ -126,8 +156,11 @@ static void *run_server(void *argument) {
             {.fd = server->listener, .events = POLLIN},
             {.fd = server->wake_fd, .events = POLLIN},
         };
-        io_poll(fds, ARRAY_SIZE(fds), DEADLINE_NEVER, NULL);
+        io_poll(fds, ARRAY_SIZE(fds), server->workers ? server->vanish_check_due : DEADLINE_NEVER,
+                NULL);
         reap_workers(server);
+        if (deadline_passed(server->vanish_check_due))
+            drop_vanished(server);
 
         if (fds[0].revents && !accept_connection(server)) {
             displace_longest_waiting(server);

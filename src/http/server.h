@@ -10,13 +10,15 @@
 
 struct http_limits {
     size_t connections;
-    int64_t idle_time;         /* between a response and the next request's first byte */
-    int64_t head_time;         /* from that byte, or from connecting, to the end of the head */
-    int64_t body_time;         /* for http_read_body() */
-    int64_t response_time;     /* for the client to take a whole response */
-    int64_t stream_write_time; /* for it to take one write of a stream */
-    int64_t linger_time;       /* for it to stop sending after the last response */
-    int64_t stop_time;         /* for responses that are under way when the server stops */
+    int64_t idle_time;          /* between a response and the next request's first byte */
+    int64_t head_time;          /* from that byte, or from connecting, to the end of the head */
+    int64_t body_time;          /* for http_read_body() */
+    int64_t response_time;      /* for the client to take a whole response */
+    int64_t stream_write_time;  /* for it to take one write of a stream */
+    int64_t hurried_write_time; /* the same after http_stream_hurry_on() */
+    int64_t vanish_time;        /* for its host to acknowledge something, if it is watched */
+    int64_t linger_time;        /* for it to stop sending after the last response */
+    int64_t stop_time;          /* for responses that are under way when the server stops */
 };
 
 #define HTTP_DEFAULT_LIMITS               \
@@ -27,6 +29,8 @@ struct http_limits {
         .body_time = 30 * SECOND,         \
         .response_time = 60 * SECOND,     \
         .stream_write_time = 15 * MINUTE, \
+        .hurried_write_time = 1 * SECOND, \
+        .vanish_time = 30 * SECOND,       \
         .linger_time = 5 * SECOND,        \
         .stop_time = 1 * SECOND,          \
     })

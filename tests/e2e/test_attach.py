@@ -1,9 +1,12 @@
 """The WebSocket: its authentication, input, signals and terminals."""
 
 import contextlib
+import ctypes
 import hashlib
 import json
 import signal
+import socket
+import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -230,6 +233,43 @@ def test_process_that_reads_nothing_holds_up_neither_output_nor_signals_nor_clos
     again = session.try_attach()
     again.send("signal", signal=signal.SIGKILL)
     assert again.finish().outcome == ("signaled", 137)
+
+
+def test_next_client_writes_after_whatever_the_last_left_half_written(box):
+    script = "trap 'exec cat' USR1; echo ready; while :; do sleep 0.1; done"
+    session = process(box, script, stdin=True)
+    first = session.attach().read_until(b"ready")
+    first.input(b"a" * MIB)
+    first.send("close")
+    first.finish()
+
+    second = session.attach(last_id=0)
+    tail = second.input(b"tail")
+    second.send("close_stdin")
+    second.send("signal", signal=signal.SIGUSR1)
+    heard = second.finish().stdout.removeprefix(b"ready\n")
+    assert heard.startswith(b"a") and heard.lstrip(b"a") == b"tail"
+    assert second.answer(tail)["offset"] == len(heard)
+
+
+def drop_all_packets(connection):
+    so_attach_filter, bpf_return = 26, 6
+    program = ctypes.create_string_buffer(struct.pack("HBBI", bpf_return, 0, 0, 0))
+    header = struct.pack("HP", 1, ctypes.addressof(program))
+    connection.setsockopt(socket.SOL_SOCKET, so_attach_filter, header)
+
+
+@pytest.mark.heavy
+def test_client_that_vanishes_gives_its_session_back(box):
+    session = process(box, "echo up; exec cat", stdin=True)
+    with session.attach(close_timeout=0) as lost:
+        drop_all_packets(lost.read_until(b"up").socket.socket)
+        session.try_attach().expect_error(409, "conflict", reason="already_attached")
+        wait_until(lambda: session.get()["state"] == "reconnecting", "it is given up", 60)
+
+    stream = session.try_attach()
+    stream.send("close_stdin")
+    assert stream.finish().outcome == ("exited", 0)
 
 
 @pytest.mark.lab

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import http.client
 import json
+import resource
 import signal
 import socket
 import struct
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, InvalidStatus
 
-from harness.idle import policy
+from harness.idle import ACCESS, COMMAND, policy, set_policy
 from harness.ports import HTTP_PORT, TCP_PORT, Way, expose, start_servers
 from harness.program import finish
 from harness.waiting import PATIENCE, scaled, wait_until
@@ -71,6 +72,7 @@ def test_a_port_takes_its_own_sessions_token_and_no_other(guest, private):
     wrong_kind.get().expect_error(400, "invalid_request")
     Way.by_path(guest).get().expect_error(404, "not_found")
     Way.by_host(guest).get().expect_error(404, "not_found")
+    Way.by_host(guest).get(f"/{guest.server.token}").expect_error(404, "not_found")
 
 
 def test_the_guest_sees_its_own_credentials_and_none_of_berths(guest, private):
@@ -114,6 +116,15 @@ def test_both_directions_stream_at_once(private):
                 sending.sendall(word)
                 assert response.read(3) == word
         assert response.read() == b""
+
+
+def test_an_upload_goes_on_while_its_response_is_not_read(private):
+    private.request("PUT", "/upload", b"")
+    with private.connection() as connection:
+        private.begin(connection, "POST", "/flood", **{"Content-Length": "4"})
+        wait_until(lambda: private.get("/uploaded").body == b"stalled", "the response is stuck")
+        connection.send(b"late")
+        wait_until(lambda: private.get("/uploaded").body == b"late", "the guest has the body")
 
 
 def test_an_aborted_upload_never_looks_whole_to_the_guest(private):
@@ -305,6 +316,28 @@ def test_traffic_wakes_a_sandbox_and_connections_outlast_the_suspension(guest, p
         assert receive(websocket) == b"again"
 
 
+def test_a_request_is_access_but_not_a_command(guest, private):
+    def postpones(clock):
+        set_policy(guest, policy((clock, "1h", "pause"), wake=["access"]))
+        before = guest.get()["expires_at"]
+        with private.connection() as connection:
+            # A connection's next request is read only once the last one's stream is closed.
+            for path in ("/first", "/next"):
+                private.begin(connection, "GET", path)
+                connection.getresponse().read()
+        return guest.get()["expires_at"] != before
+
+    assert (postpones(ACCESS), postpones(COMMAND)) == (True, False)
+
+
+def test_a_client_that_leaves_before_its_answer_is_not_logged(guest, private):
+    with private.connection() as connection:
+        private.begin(connection, "GET", "/silence")
+        connection.sock.shutdown(socket.SHUT_WR)
+        response = connection.getresponse()
+    assert response.status == 503 and response.headers["x-request-id"] not in guest.server.log
+
+
 def test_a_fork_inherits_no_public_port(guest):
     expose(guest, "open", visibility="public")
     (child,) = guest.fork()
@@ -404,6 +437,21 @@ def test_the_port_verbs_open_list_and_close(guest, launch):
     for arguments in (("port", "open", guest.id, "http"), ("forward", guest.id, "80:")):
         result = berth(*arguments)
         assert result.returncode == 2 and "65535" in result.stderr
+
+
+def test_strangers_leave_half_of_the_servers_descriptors(guest, private):
+    expose(guest, "open", visibility="public")
+    public, pid = Way.by_path(guest), guest.server.pid
+    usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as stack:
+        stack.callback(resource.prlimit, pid, resource.RLIMIT_NOFILE, usual)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (256, usual[1]))
+        for _ in range(16):
+            stack.enter_context(public.stream("/events"))
+
+        reply = public.get().expect_error(429, "rate_limited", reason="too_many_streams")
+        assert "this server's public ports" in reply.error["message"]
+        assert private.get().status == 200
 
 
 @pytest.mark.heavy

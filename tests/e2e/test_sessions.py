@@ -151,6 +151,24 @@ def test_sandbox_has_a_limited_number_of_sessions_for_ports(api, sandbox):
     Session.create(sandbox, "port", port=80)
 
 
+@pytest.mark.heavy
+def test_sandbox_has_a_limited_number_of_streams(sandbox):
+    def start():
+        return Session.create(sandbox, "process", command=["cat"], stdin=True)
+
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(start().attach()) for _ in range(512)]
+        last = start()
+        last.try_attach().expect_error(429, "rate_limited", reason="too_many_streams")
+        assert last.get()["state"] == "pending"
+
+        streams[0].send("close_stdin")
+        assert streams[0].finish().outcome == ("exited", 0)
+        with last.attach() as stream:
+            stream.input(b"room")
+            stream.read_until(b"room")
+
+
 def test_command_line_lists_and_revokes_sessions(server, sandbox, launch):
     def berth(*words):
         return finish(launch("sessions", *words, env=server.client_environment()))

@@ -65,15 +65,20 @@ json_t *space_render_error(struct error_form form, const struct error *failure) 
     /* clang-format on */
 }
 
+/* What a guest's port does wrong, or a client that leaves before its answer, is no failure of the
+ * server's, and strangers can cause both. */
+static bool is_worth_logging(enum plane plane, const struct error *failure) {
+    const char *reason = error_find_detail(failure, "reason") ?: "";
+    return !text_equal(reason, "port_closed") && !text_equal(reason, "bad_response") &&
+           !(plane == PLANE_DATA && failure->code == ERROR_DISCONNECTED);
+}
+
 void space_reply_error(struct api_call *call, enum plane plane, const struct error *failure) {
     struct error_form form = space_error_form(plane, failure);
     if (call->refusal_status != 0)
         form = (struct error_form){call->refusal_status, "invalid_request", 0};
 
-    /* What a guest's port does wrong is no failure of the server's, and strangers can cause it. */
-    const char *reason = error_find_detail(failure, "reason") ?: "";
-    if (form.status >= 500 && !text_equal(reason, "port_closed") &&
-        !text_equal(reason, "bad_response"))
+    if (form.status >= 500 && is_worth_logging(plane, failure))
         api_call_log(call, failure);
     if (form.status == 401)
         http_add_header(call->exchange, "WWW-Authenticate", "Bearer");

@@ -91,9 +91,13 @@ int session_stream_open(struct api_call *call, const struct session_hold *hold,
     AUTO(session_stream_free) struct session_stream *stream = NEW(struct session_stream);
     stream->call = call;
     stream->hold = hold;
+
+    /* Until its stream ends, a client that has vanished keeps the session from its owner. */
+    http_exchange_watch_client(call->exchange);
     if (session_stream_is_websocket(call)) {
         TRY(open_websocket(stream, error));
     } else {
+        TRY(http_stream_hurry_on(call->exchange, session_hold_fd(hold), error));
         stream->writer = sse_writer_begin(call->exchange);
         stream->frames.writer = &stream->writer;
     }
@@ -148,9 +152,11 @@ int session_stream_flush(struct session_stream *stream, struct error *error) {
         return flush_websocket(stream, error);
 
     int result = sse_writer_flush(&stream->writer, error);
-    if (result < 0 && !stream->writer.batch.failed)
-        return error_set(error, ERROR_DISCONNECTED, "the client takes no more");
-    return result;
+    if (result >= 0 || stream->writer.batch.failed)
+        return result;
+
+    TRY(session_hold_check(stream->hold, error));
+    return error_set(error, ERROR_DISCONNECTED, "the client takes no more");
 }
 
 struct deadline session_stream_keep_alive_due(const struct session_stream *stream) {

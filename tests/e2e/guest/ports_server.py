@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import select
 import socket
 import socketserver
 import threading
@@ -61,6 +62,14 @@ class Http(socketserver.StreamRequestHandler):
     def do_uploaded(self):
         self.answer(uploads[-1].encode())
 
+    def do_flood(self):
+        """Takes the upload only once the client has stopped taking the response."""
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while select.select([], [self.request], [], 0.5)[1]:
+            self.request.send(BLOCK, socket.MSG_DONTWAIT)
+        uploads.append("stalled")
+        uploads.append(b"".join(self.pieces()).decode())
+
     def do_echo(self):
         self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
         for piece in self.pieces():
@@ -82,6 +91,9 @@ class Http(socketserver.StreamRequestHandler):
     def do_events(self):
         self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
         self.chunk(b"data: first\n\n")
+        self.rfile.read()
+
+    def do_silence(self):
         self.rfile.read()
 
     def do_raw(self):

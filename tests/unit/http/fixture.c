@@ -50,12 +50,18 @@ static void handle(struct http_exchange *exchange, void *context __attribute__((
     if (text_equal(path, "/inject"))
         http_add_header(exchange, "Note", "a\r\nForged: yes");
 
+    if (text_equal(path, "/watched"))
+        http_exchange_watch_client(exchange);
+    if (text_equal(path, "/hurried"))
+        http_stream_hurry_on(exchange, http_exchange_socket(exchange), NULL);
+
     if (text_equal(path, "/echo"))
         echo(exchange);
     else if (text_equal(path, "/events") || text_equal(path, "/forged") ||
              text_equal(path, "/hold"))
         stream(exchange, path);
-    else if (text_equal(path, "/flood"))
+    else if (text_equal(path, "/flood") || text_equal(path, "/watched") ||
+             text_equal(path, "/hurried"))
         flood(exchange);
     else
         http_respond(exchange, 200, "text/plain", path, strlen(path));

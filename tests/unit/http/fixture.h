@@ -6,6 +6,8 @@
  *   /forged  tries to send an event with a line break
  *   /hold    sends one event, waits for a hang-up, sends another, and ends
  *   /flood   streams until a write fails
+ *   /watched the same, with the client watched
+ *   /hurried the same, and is hurried once the client has sent anything more
  *
  * Any other answers with its own path and leaves the body unread. A refusal's body is "refused". */
 #pragma once

@@ -199,6 +199,20 @@ TEST(no_changed_byte_lets_a_line_break_into_a_header) {
     }
 }
 
+TEST(a_list_has_only_its_whole_items) {
+    static const char head[] =
+        POST "Connection: ,closed, x y ,\tKeep-Alive \t,a\r\nConnection: b,\r\n\r\n";
+    AUTO(parsed_clear) struct parsed parsed = {0};
+    assert_int_equal(parse_bytes(&parsed, head, strlen(head), 1), 1);
+
+    static const char *const present[] = {"closed", "keep-alive", "a", "b"};
+    static const char *const absent[] = {"close", "x", "y", "h"};
+    for (size_t i = 0; i < ARRAY_SIZE(present); i++) {
+        assert_true(http_request_header_has(&parsed.parser.request, "connection", present[i]));
+        assert_false(http_request_header_has(&parsed.parser.request, "connection", absent[i]));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_is_the_same_however_it_is_cut),
@@ -208,6 +222,7 @@ int main(void) {
         cmocka_unit_test(ambiguous_chunks_are_refused),
         cmocka_unit_test(every_part_has_a_limit),
         cmocka_unit_test(no_changed_byte_lets_a_line_break_into_a_header),
+        cmocka_unit_test(a_list_has_only_its_whole_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

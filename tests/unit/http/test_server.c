@@ -1,6 +1,8 @@
 #include "../unit.h"
 
+#include <linux/filter.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <time.h>
 
 #include "base/io.h"
@@ -110,6 +112,42 @@ TEST(a_reader_that_stalls_too_long_loses_its_place) {
     peer_expect(&next, "/next");
 }
 
+/* Shows that a reader which stalls on `request` keeps the only place until `act` is done to it. */
+static void assert_stalled_until(const char *request, void (*act)(struct peer *peer)) {
+    struct http_limits limits = HTTP_DEFAULT_LIMITS;
+    limits.connections = 1;
+    limits.hurried_write_time = limits.vanish_time = limits.linger_time = SHORT_TIME / 2;
+    AUTO(http_server_free) struct http_server *server = fixture_start(limits);
+
+    AUTO(peer_close) struct peer stalled = peer_connect(http_server_origin(server));
+    peer_send(&stalled, request);
+    peer_expect(&stalled, "200 OK");
+
+    AUTO(peer_close) struct peer next = peer_connect(http_server_origin(server));
+    peer_send(&next, GET("/next"));
+    assert_false(answers_within(&next, 3 * SHORT_TIME));
+    act(&stalled);
+    peer_expect(&next, "/next");
+}
+
+static void send_more(struct peer *peer) {
+    peer_send(peer, "more");
+}
+
+TEST(a_write_that_is_waiting_can_be_hurried) {
+    assert_stalled_until(GET("/hurried"), send_more);
+}
+
+static void drop_all_packets(struct peer *peer) {
+    const struct sock_fprog filter = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    assert_int_equal(setsockopt(peer->socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter),
+                     0);
+}
+
+TEST(a_watched_client_may_stall_but_not_vanish) {
+    assert_stalled_until(GET("/watched"), drop_all_packets);
+}
+
 TEST(running_out_of_descriptors_neither_spins_nor_lasts) {
     AUTO(http_server_free) struct http_server *server = start_with_room_for(8);
     AUTO(peer_close) struct peer peer = peer_new();
@@ -155,6 +193,8 @@ int main(void) {
         cmocka_unit_test(an_idle_connection_is_closed_without_a_word),
         cmocka_unit_test(idle_and_slow_clients_make_way_but_a_stream_does_not),
         cmocka_unit_test(a_reader_that_stalls_too_long_loses_its_place),
+        cmocka_unit_test(a_write_that_is_waiting_can_be_hurried),
+        cmocka_unit_test(a_watched_client_may_stall_but_not_vanish),
         cmocka_unit_test(running_out_of_descriptors_neither_spins_nor_lasts),
         cmocka_unit_test(stopping_lets_streams_end_and_waits_for_no_client),
     };
