@@ -138,6 +138,8 @@ def test_a_mistake_is_found_before_anything_is_sent(client):
     assert "line 3: cannot copy b from the context" in client.refused("build")
     assert 'no stage "two"; it has one' in client.refused("build", "--target", "two")
     assert "--ready needs --start" in client.refused("build", "--ready", "true")
+    patient = "--start", "a", "--ready", "b", "--ready-timeout", "2m"
+    assert "--ready-timeout must be at most 60s" in client.refused("build", *patient)
     assert "is not a folder" in client.refused("build", "Dockerfile")
 
     client.write({"r.json": '{"origin": {"from_scratch": {}}, "steps": [{"rnu": {}}]}'})
@@ -212,6 +214,10 @@ def test_wildcards_and_dockerignore_choose_the_files(client):
     assert client.copied("*.c */*.c absent* [id].js") == ["a.c", "c.c", "[id].js"]
     assert client.copied("/lib/ out") == ["lib", "lib/c.c", "out", "out/keep", "out/keep/x"]
     assert client.copied("absent*") == []
+    assert (
+        "line 2: no file in the context"
+        in client.run("build", "t", "app", "-f", "Dockerfile").stderr
+    )
 
     client.write({"Dockerfile": "FROM scratch\nCOPY b.c /"})
     assert "left out by .dockerignore" in client.refused("build", "app", "-f", "Dockerfile")

@@ -47,6 +47,10 @@ static int add_local_path(struct translation *translation, const char *word, jso
     AUTO_FREE char *path = NULL;
     TRY(variables_expand(&translation_stage(translation)->variables, translation->escape, word,
                          &path, error));
+
+    /* It would mean the whole context, with whatever is private in it. */
+    if (!*path)
+        return error_set(error, ERROR_INVALID, "the source \"%s\" is empty once expanded", word);
     if (strstr(path, "://") || text_after(path, "git@"))
         return error_set(error, ERROR_INVALID,
                          "%s from a URL is not supported; fetch it with RUN, and give --allow for "

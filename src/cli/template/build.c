@@ -32,6 +32,9 @@ static int check(const struct settings *settings, struct error *error) {
         return error_set(error, ERROR_INVALID, "--ready needs --start");
     if (settings->ready_timeout && !settings->ready_command)
         return error_set(error, ERROR_INVALID, "--ready-timeout needs --ready");
+    if (settings->ready_timeout > IMAGE_APP_TIMEOUT_MAX / SECOND)
+        return error_set(error, ERROR_INVALID, "--ready-timeout must be at most %ds",
+                         (int)(IMAGE_APP_TIMEOUT_MAX / SECOND));
     if ((settings->registry_password_file || settings->registry) && !settings->registry_user)
         return error_set(error, ERROR_INVALID,
                          "--registry and --registry-password-file need --registry-user");

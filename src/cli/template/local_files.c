@@ -1,5 +1,6 @@
 #include "cli/template/local_files.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/template/pack.h"
 
@@ -65,10 +66,13 @@ static int pack_stage(json_t *steps, const struct recipe_stage *checked,
         json_t *copy = json_object_get(json_array_get(steps, kept), "copy");
         if (!json_object_get(copy, PATHS_KEY) ||
             TRY(error_wrap(pack_step(copy, context, uploads, error), error, "%s",
-                           checked->steps[i].place)))
+                           checked->steps[i].place))) {
             kept++;
-        else
+        } else {
+            log_warning("%s: no file in the context matches, so nothing is copied",
+                        checked->steps[i].place);
             json_array_remove(steps, kept);
+        }
     }
     return 0;
 }

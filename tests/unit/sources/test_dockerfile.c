@@ -151,6 +151,7 @@ TEST(mistakes_are_refused_with_their_line) {
         {FROM "COPY --from=b a b\nFROM a AS b", "F, line 3: the stage \"b\" must come before"},
         {FROM "ENV A=$HOME\nCOPY $A b", "F, line 3: \"$A\" depends on a variable"},
         {FROM "COPY ${X:+a} b", "F, line 2: \"${X:+a}\" depends on a variable"},
+        {FROM "ARG A\nCOPY $A b", "F, line 3: the source \"$A\" is empty once expanded"},
         {FROM "ADD https://a.test/b /", "F, line 2: ADD from a URL is not supported"},
         {FROM "ENV A", "F, line 2: \"A\" is not NAME=VALUE"},
         {FROM "ENV A=b c", "F, line 2: \"c\" is not NAME=VALUE"},
