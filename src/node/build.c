@@ -2,6 +2,7 @@
  * and another stage is built only if a remaining step copies from it what is not cached. */
 #include "node/build.h"
 
+#include "base/text.h"
 #include "node/build/stage.h"
 
 static void build_clear(struct build *build) {
@@ -91,7 +92,8 @@ static int make_disk(struct build *build, size_t index, const struct digest *key
                      struct error *error) {
     AUTO(builder_end) struct builder builder = {0};
     TRY(take_steps(build, index, &builder, error));
-    if (!has_jobs(&build->plan.stages[index]))
+    const struct stage_plan *stage = &build->plan.stages[index];
+    if (!has_jobs(stage))
         return 0;
 
     transcript_note(&build->transcript, "writing the template's disk");
@@ -99,14 +101,17 @@ static int make_disk(struct build *build, size_t index, const struct digest *key
     TRY(error_wrap(builder_run(&builder, &(struct wire_build){.action = BUILD_FLATTEN},
                                (struct job_data){0}, error),
                    error, "writing the template's disk"));
-    return builder_save_image(&builder, NULL, disk, error);
+
+    /* A step may have removed the folder in which every command starts. */
+    return builder_save_image(&builder, stage->config.directory, disk, error);
 }
 
 static int provide_root(struct build *build, size_t index, struct digest *ret_root,
                         struct error *error) {
     const struct stage_plan *stage = &build->plan.stages[index];
     bool changes_files = has_jobs(stage);
-    struct digest disk = changes_files ? key_after(&stage->key, "disk") : stage->image_key;
+    AUTO_FREE char *what = text_format("disk with %s", stage->config.directory ?: "");
+    struct digest disk = changes_files ? key_after(&stage->key, what) : stage->image_key;
     struct digest blob = key_after(&disk, "blob");
 
     bool is_origins = !changes_files && stage->first->origin.kind == ORIGIN_TEMPLATE;

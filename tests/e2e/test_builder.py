@@ -23,6 +23,7 @@ MIB = 1 << 20
 BOOT = "starting a builder"
 SECRET = secrets.token_hex(16)
 REMOVED = secrets.token_bytes(32)
+DOOMED = secrets.token_bytes(32)  # a layer has it, and a step removes it
 
 
 def step(kind, **fields):
@@ -78,6 +79,8 @@ def every_step(builder, outside):
         "l/setuid": File(b"setuid", 0o4755, 1000, 50),
         "l/only-runs": File(b"runs", 0o111),
         "l/changed": b"old",
+        "doomed/" + DOOMED.hex(): DOOMED * 1000,
+        "doomed-link": Link(DOOMED.hex()[:40]),
     }
     upper = {
         "x/added": b"contained",
@@ -106,7 +109,11 @@ def every_step(builder, outside):
         run('echo "token $TOKEN"; echo "$VERSION ${#TOKEN}" >ran; sleep 600 &')
         | {"env_refs": ["TOKEN"], "display_name": "use the token"},
         step("shell", argv=["/bin/env", "MARK=shell", "/bin/sh", "-c"]),
-        run('! pidof sleep && echo "$MARK$TOKEN" >/l/changed; mv /l/opaque /l/moved', user="root"),
+        run(
+            '! pidof sleep && echo "$MARK$TOKEN" >/l/changed; mv /l/opaque /l/moved; '
+            "rm -r /doomed*",
+            user="root",
+        ),
     )
 
 
@@ -161,6 +168,7 @@ def test_the_disk_has_no_secret_no_removed_file_and_nothing_of_the_builder(build
     disk.check()
     assert disk.holds(b"contained")
     assert not disk.holds(SECRET.encode()) and not disk.holds(REMOVED)
+    assert not disk.holds(DOOMED) and not disk.holds(DOOMED.hex()[:40].encode())
     assert disk.names("/etc") == {"passwd", "group"}
     assert not disk.names("/") & {"proc", "sys", "dev", "lost+found"}
 
@@ -246,6 +254,17 @@ def test_a_snapshot_gives_its_files_and_not_its_identity(builder):
 def test_a_full_disk_names_the_setting(builder):
     filling = recipe("seed", run("yes >/tmp/full")) | {"build_config": {"disk_bytes": 16 * MIB}}
     assert "raise build_config.disk_bytes" in templates.start(builder, "never", filling).fail()
+
+
+@pytest.mark.heavy
+def test_a_workdir_that_a_step_removes_is_made_again(builder):
+    steps = step("workdir", path="/tmp/work"), run("touch old; rm -r /tmp/work")
+    disk = RootDisk(builder, templates.build(builder, "other", recipe("seed", *steps)))
+    assert disk.names("/tmp") == {"work"} and disk.names("/tmp/work") == set()
+
+    steps += (step("workdir", path="/"),)
+    disk = RootDisk(builder, templates.build(builder, "other", recipe("seed", *steps)))
+    assert disk.names("/tmp") == set()
 
 
 @pytest.mark.heavy

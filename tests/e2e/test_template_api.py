@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from harness import templates
+from harness.root_disk import make_unbooted_template
 from harness.templates import ADMIN, recipe, run
 from harness.waiting import PATIENCE, scaled, wait_until
 
@@ -113,6 +114,20 @@ def test_a_build_from_a_missing_template_fails_and_makes_no_template(server, api
     assert build.cancel() == frames[-1]["data"]
     api.get("/v1/templates/orphan").expect_error(404, "not_found")
     api.get(build.path.replace("orphan", "other")).expect_error(404, "not_found")
+
+
+def test_a_build_with_a_tag_too_many_moves_none(server, api, name):
+    make_unbooted_template(server, name)
+    for batch in range(16):
+        tags = [f"t{batch}-{each}" for each in range(16)]
+        digest = templates.build(server, name, recipe("seed"), publish_tags=tags)
+
+    changed = recipe("seed", {"env": {"vars": {"A": "b"}}})
+    record = templates.start(server, name, changed, publish_tags=["t0-0", "extra"]).wait()
+    assert (record["state"], record["content_hash"]) == ("publish_failed", None)
+    assert "has 256 tags already" in record["error"]
+    variants = api.get(f"/v1/templates/{name}").expect(200)["variants"]
+    assert [each["content_hash"] for each in variants] == [digest] * 256
 
 
 def test_a_blob_is_stored_only_under_its_own_digest(server, api, chance):
