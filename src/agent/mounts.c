@@ -18,6 +18,7 @@
 #endif
 
 #define DATA_ONLY (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+#define RUN_FOLDERS_MAX 256
 
 struct filesystem {
     const char *source;
@@ -203,10 +204,44 @@ static void add_conveniences(const struct options *options) {
             log_warning("%s", error.message);
 }
 
+/* Makes the folders below `from` again below `to`, as far as it can, and counts them off `*left`.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by *left */
+static void repeat_folders(int from, int to, unsigned *left) {
+    AUTO(text_list_clear) struct text_list names = {0};
+    directory_list(from, ".", &names, NULL);
+
+    for (size_t i = 0; i < names.count && *left > 0; i++) {
+        const char *name = names.items[i];
+        struct stat status;
+        AUTO_CLOSE int source = file_open(from, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, NULL);
+        if (source < 0 || fstat(source, &status) < 0 || mkdirat(to, name, 0700) < 0)
+            continue;
+
+        --*left;
+        AUTO_CLOSE int copy = directory_open(to, name, NULL);
+        if (copy >= 0 && fchown(copy, status.st_uid, status.st_gid) == 0 &&
+            fchmod(copy, status.st_mode & ALLPERMS) == 0)
+            repeat_folders(source, copy, left);
+    }
+}
+
+/* Images are made for engines that mount nothing on /run, so their servers expect the folders that
+ * the image has there. Its files would be stale ids and locks. */
+static int mount_late_filesystems(struct error *error) {
+    AUTO_CLOSE int covered = directory_open(AT_FDCWD, "/run", NULL);
+    TRY(mount_in_root(late_filesystems, ARRAY_SIZE(late_filesystems), error));
+
+    AUTO_CLOSE int fresh = TRY(directory_open(AT_FDCWD, "/run", error));
+    if (covered >= 0)
+        repeat_folders(covered, fresh, &(unsigned){RUN_FOLDERS_MAX});
+    return 0;
+}
+
 int mounts_switch_root(const struct options *options, struct error *error) {
     TRY(enter_overlay(options, error));
     TRY(mount_in_root(early_filesystems, ARRAY_SIZE(early_filesystems), error));
-    TRY(mount_in_root(late_filesystems, ARRAY_SIZE(late_filesystems), error));
+    TRY(mount_late_filesystems(error));
     TRY(make_device_links(error));
     TRY(make_dormant_devices(error));
     add_conveniences(options);
