@@ -3,6 +3,7 @@
 #include <sys/queue.h>
 
 #include "base/file.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -10,6 +11,7 @@
 
 #define RETIRED_FILE "retired"
 #define UNUSED_MAX 8
+#define CANCEL_INTERVAL 250
 
 enum base_state {
     BASE_MAKING,
@@ -125,32 +127,43 @@ static void make(struct base *base, const struct base_plan *plan) {
     pthread_cond_broadcast(&bases->changed);
 }
 
+/* Called with the lock. Each step of making one has a deadline of its own. */
+static int await_made(const struct base *base, int cancel_fd, struct error *error) {
+    while (base->state == BASE_MAKING) {
+        if (io_wait(cancel_fd, POLLIN, deadline_in(0), NULL) > 0)
+            return error_set(error, ERROR_INTERRUPTED, "interrupted");
+        condition_wait(&base->bases->changed, &base->bases->lock, deadline_in(CANCEL_INTERVAL));
+    }
+    return base->state == BASE_FAILED ? error_copy(error, &base->failure) : 0;
+}
+
 int base_acquire(struct bases *bases, const struct base_plan *plan, struct machine *machine,
                  struct base **ret_base, struct error *error) {
     LOCK_SCOPE(&bases->lock);
-    struct base *found = find(bases, machine);
-    struct base_id id = base_id_generate();
-    struct base *base = found ?: add(bases, &id, machine, BASE_MAKING);
-    base->users++;
-    if (!found)
-        make(base, plan);
+    for (;;) {
+        struct base *found = find(bases, machine);
+        struct base_id id = base_id_generate();
+        struct base *base = found ?: add(bases, &id, machine, BASE_MAKING);
+        base->users++;
+        if (!found)
+            make(base, plan);
 
-    /* Each step of making one has a deadline of its own. */
-    while (base->state == BASE_MAKING)
-        condition_wait(&bases->changed, &bases->lock, DEADLINE_NEVER);
+        int result = await_made(base, plan->observer.cancel_fd, error);
+        if (result >= 0) {
+            TAILQ_REMOVE(&bases->list, base, links);
+            TAILQ_INSERT_HEAD(&bases->list, base, links);
+            machine->base = base->id;
+            *ret_base = base;
+            return 0;
+        }
 
-    if (base->state == BASE_FAILED) {
-        int result = error_copy(error, &base->failure);
+        /* That another's build was canceled is no reason for this caller to fail. */
+        bool was_abandoned = found && base->state == BASE_FAILED && result == -ERROR_INTERRUPTED;
         if (--base->users == 0)
             drop(base);
-        return result;
+        if (!was_abandoned)
+            return result;
     }
-
-    TAILQ_REMOVE(&bases->list, base, links);
-    TAILQ_INSERT_HEAD(&bases->list, base, links);
-    machine->base = base->id;
-    *ret_base = base;
-    return 0;
 }
 
 void base_release(struct base *base) {

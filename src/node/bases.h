@@ -23,7 +23,8 @@ int bases_open(struct node *node, struct bases **ret_bases, struct error *error)
 void bases_free(struct bases *bases);
 
 /* Finds the base that matches `machine`, and sets machine->base. If there is none it is made, once,
- * however many ask meanwhile. It cannot be collected until it is released. */
+ * however many ask meanwhile; if its maker is canceled, one of those takes over. It cannot be
+ * collected until it is released. */
 int base_acquire(struct bases *bases, const struct base_plan *plan, struct machine *machine,
                  struct base **ret_base, struct error *error);
 void base_release(struct base *base);

@@ -105,7 +105,8 @@ int guest_warm_up(const char *vm, const struct image_config *config, struct erro
     int result = call_ask(&call, &request, deadline, error);
 
     /* An image need not have a shell. The command prints nothing, so the one reply is its end. */
-    if (result == -ERROR_NOT_FOUND)
+    if (result == -ERROR_NOT_FOUND &&
+        text_equal(error_find_detail(error, "field") ?: "", "command[0]"))
         return 0;
     TRY(result);
     return call_ask(&call, &(struct message){MESSAGE_READ, .read = {"warm-up", 0}}, deadline,

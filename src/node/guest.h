@@ -19,5 +19,6 @@ int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *
 
 int guest_shut_down(const char *vm, struct error *error);
 
-/* Runs what first commands commonly need, so that a snapshot has it in memory. */
+/* Runs what first commands commonly need, so that a snapshot has it in memory. It fails if the
+ * image lacks its own user or folder, as every command would. `error` must not be NULL. */
 int guest_warm_up(const char *vm, const struct image_config *config, struct error *error);

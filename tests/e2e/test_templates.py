@@ -51,6 +51,9 @@ def tiny(_shared_server):
         "etc/profile": PROFILE,
         "srv": Folder(uid=1000, gid=1000),
         "srv/inner": Folder(),
+        "run/web": Folder(0o2750, 1000, 50),
+        "run/web/sockets": Folder(0o700, 1000, 1000),
+        "run/web/stale.pid": b"1",
     }
     image = Image(
         [busybox_layer(), layer(files)],
@@ -101,6 +104,11 @@ def test_the_images_user_folder_and_variables_lie_under_those_of_a_create_and_a_
     sandbox.act("suspend")
     sandbox.act("wake")
     check(sandbox)
+
+
+def test_the_images_folders_in_run_are_there_without_its_files(server, tiny):
+    shown = server.create(template="tiny").output("find /run/web | xargs stat -c '%n %a %u %g'")
+    assert shown == "/run/web 2750 1000 50\n/run/web/sockets 700 1000 1000"
 
 
 def test_a_derived_templates_server_is_up_at_once_and_outlives_the_template(server, tiny, name):
@@ -254,6 +262,34 @@ def test_an_app_that_never_gets_ready_fails_the_build_with_what_its_check_said(s
     message = build.fail()
     assert "its readiness check did not pass within 2 s" in message
     assert "warming up" in message and "Connection refused" in build.log
+
+
+@pytest.mark.heavy
+def test_a_user_that_the_image_lacks_fails_the_build(server, tiny, name):
+    steps = {"user": {"name": "nemo"}}, {"clear_runtime": {}}
+    assert 'there is no user "nemo"' in templates.start(server, name, recipe("tiny", *steps)).fail()
+
+
+@pytest.mark.heavy
+def test_builds_that_share_a_snapshot_are_canceled_each_alone(warm_server):
+    server = warm_server("--max-builds", "3").start()
+    never = {"name": "a", "command": "sleep 999", "readiness": {"type": "exec", "command": "false"}}
+    same = recipe("seed", set_runtime(never | {"startup_timeout_secs": 60}))
+
+    def start(name, line):
+        build = templates.start(server, name, same)
+        wait_until(lambda: line in build.log, f"{name} has logged {line!r}")
+        return build
+
+    maker = start("maker", "starting app a")
+    leaver, heir = start("leaver", "making the snapshot"), start("heir", "making the snapshot")
+    leaver.cancel()
+    assert leaver.fail() == "the build was canceled"
+    assert maker.get()["state"] == "running"
+
+    maker.cancel()
+    wait_until(lambda: "starting app a" in heir.log, "the heir makes the snapshot")
+    heir.cancel()
 
 
 @pytest.mark.heavy
