@@ -74,8 +74,10 @@ static void *run_worker(void *argument) {
     struct error failure = {0};
     bool ended = false;
     int result = serve_connection(forward, worker.socket, &ended, &failure);
-    if (result < 0 && result != -ERROR_INTERRUPTED && !ended)
-        log_warning("%s", failure.message);
+    if (result < 0 && result != -ERROR_INTERRUPTED && !ended) {
+        AUTO_FREE char *message = invocation_word_failure(&failure);
+        log_warning("%s", message);
+    }
     close_fd(&worker.socket);
 
     LOCK_SCOPE(&forward->lock);

@@ -15,21 +15,21 @@ static const int statuses[ERROR_CODE_COUNT] = {
 };
 
 /* The server says how to get a sandbox running as a route, and here that is a verb. */
-static void log_failure(const struct error *error) {
+char *invocation_word_failure(const struct error *error) {
     const char *route = error_find_detail(error, "wake") ?: "";
     const char *id = text_after(route, "POST /v1/sandboxes/");
     const char *colon = id ? strchr(id, ':') : NULL;
     const char *mention = colon ? strstr(error->message, route) : NULL;
-    if (mention)
-        log_error("%.*s\"berth %s %.*s\"%s", (int)(mention - error->message), error->message,
-                  colon + 1, (int)(colon - id), id, mention + strlen(route));
-    else
-        log_error("%s", error->message);
+    if (!mention)
+        return text_duplicate(error->message);
+    return text_format("%.*s\"berth %s %.*s\"%s", (int)(mention - error->message), error->message,
+                       colon + 1, (int)(colon - id), id, mention + strlen(route));
 }
 
 int invocation_report(const struct invocation *invocation, const struct error *error) {
+    AUTO_FREE char *message = invocation_word_failure(error);
     if (error->code != ERROR_INTERRUPTED)
-        log_failure(error);
+        log_error("%s", message);
     if (invocation->verb->passes_status)
         return STATUS_RUN_FAILED;
     return statuses[error->code] ?: EXIT_FAILURE;

@@ -86,6 +86,9 @@ int invocation_perform(const struct verb *verb, const struct settings *settings)
 /* Finds the server, unless that has been done. `cleans_up` takes effect from here. */
 int invocation_connect(struct invocation *invocation, struct error *error);
 
+/* Its message, with the command line's words in place of the API's. */
+char *invocation_word_failure(const struct error *error);
+
 /* Logs the error, and returns the exit status that goes with it. */
 int invocation_report(const struct invocation *invocation, const struct error *error);
 

@@ -424,6 +424,20 @@ def test_forward_renews_its_token_and_ends_with_its_session(guest, launch):
         assert result.returncode == 4 and "revoked" in result.stderr
 
 
+def test_forward_says_how_to_wake_a_sandbox_and_carries_on(guest, launch):
+    with forwarding(launch, guest, TCP_PORT) as (process, dial), contextlib.ExitStack() as undo:
+        undo.callback(set_policy, guest, policy(wake=["access"]))
+        set_policy(guest, policy())
+        guest.act("pause")
+        with dial():
+            assert f'"berth wake {guest.id}"'.encode() in process.stderr.readline()
+
+        guest.act("wake")
+        with dial() as connection:
+            connection.sendall(b"a")
+            assert connection.recv(1) == b"a"
+
+
 def test_the_port_verbs_open_list_and_close(guest, launch):
     def berth(*arguments):
         return finish(launch(*arguments, env=guest.server.client_environment()))
