@@ -26,7 +26,7 @@ base = declare_dependency(
 )
 
 # For the CLI and the guest tool, which alone move trees and large files.
-tar_sources = files('bulk.c', 'tar_pack.c', 'tar_unpack.c')
+tar_sources = files('bulk.c', 'tar_pack.c', 'tar_read.c', 'tar_unpack.c')
 tar = declare_dependency(
   link_with: static_library('tar', tar_sources, dependencies: [base, dependency('libarchive')]),
 )

@@ -23,7 +23,58 @@ struct tar_packing {
 /* After a failure the archive has no end, and stops in the middle of any file that it was in. */
 int tar_pack(const struct tar_packing *packing, int output, struct error *error);
 
-/* Whatever the archive says, nothing outside `folder` is written:
+enum tar_kind {
+    TAR_FILE,
+    TAR_FOLDER,
+    TAR_SYMBOLIC_LINK,
+    TAR_HARD_LINK,
+    TAR_SPECIAL, /* a FIFO or a device */
+};
+
+/* As the archive has it, unchecked. The texts last until the next entry is asked for. */
+struct tar_entry {
+    enum tar_kind kind;
+    const char *path;
+    const char *link; /* "" unless it is one */
+    mode_t mode;
+    struct timespec modified;
+    off_t size;
+};
+
+/* A parsed archive. `next` returns 0 at its end. `pour` follows each TAR_FILE, and writes its
+ * content to an empty file. */
+struct tar_source {
+    int (*next)(void *context, struct tar_entry *ret_entry, struct error *error);
+    int (*pour)(void *context, int fd, struct error *error);
+    void *context;
+};
+
+struct tar_reading {
+    int input;         /* borrowed */
+    bool decompresses; /* accepts gzip and zstd */
+    bool spares_cache; /* large files are poured as base/bulk.h says */
+};
+
+/* Parses in this process, so on a host a guest's archive goes to cli/confined_tar.h instead.
+ *
+ * It stops reading at the archive's end. Input that ends between two entries looks whole, so the
+ * caller must know by other means that it was. A bad archive is ERROR_INVALID. */
+struct tar_reader;
+
+int tar_reader_new(const struct tar_reading *reading, struct tar_reader **ret_reader,
+                   struct error *error);
+void tar_reader_free(struct tar_reader *reader);
+DEFINE_AUTO_POINTER(struct tar_reader, tar_reader_free)
+
+/* Returns 0 at the archive's end. */
+int tar_reader_next(struct tar_reader *reader, struct tar_entry *ret_entry, struct error *error);
+
+/* Returns how many bytes of the latest file came, with zeros for its holes; 0 at its end. */
+int tar_reader_read(struct tar_reader *reader, void *ret_bytes, size_t size, struct error *error);
+
+struct tar_source tar_reader_source(struct tar_reader *reader);
+
+/* Whatever the source says, nothing outside `folder` is written:
  *
  *   - a name that is absolute or has a ".." is refused, and so is such a target of a hard link;
  *   - each folder on the way is opened by itself, and refused if it is a link, whether the archive
@@ -33,12 +84,8 @@ int tar_pack(const struct tar_packing *packing, int output, struct error *error)
  *   - no device or FIFO is made. */
 struct tar_unpacking {
     int folder;
-    bool folder_is_new; /* only then does it get the mode and the time of the entry "." */
-
-    /* Keeps setuid, setgid and sticky bits, and accepts gzip and zstd. */
-    bool trusted;
-
-    bool spares_cache; /* large files go as base/bulk.h says */
+    bool folder_is_new;    /* only then does it get the mode and the time of the entry "." */
+    bool keeps_privileges; /* the setuid, setgid and sticky bits */
 
     /* If set, the archive must be one regular file, which gets this name instead of its own. */
     const char *only_file;
@@ -47,6 +94,5 @@ struct tar_unpacking {
     void (*on_skipped)(const char *name);
 };
 
-/* Stops reading at the archive's end. Input that ends between two entries looks whole, so the
- * caller must know by other means that it was. A bad archive is ERROR_INVALID. */
-int tar_unpack(const struct tar_unpacking *unpacking, int input, struct error *error);
+int tar_unpack(const struct tar_unpacking *unpacking, struct tar_source source,
+               struct error *error);

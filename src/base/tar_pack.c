@@ -1,6 +1,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "base/bulk.h"
 #include "base/file.h"
@@ -9,6 +11,7 @@
 #include "base/text.h"
 
 #define BLOCK_SIZE (128 * KIB)
+#define GENERATED_SIZE_MAX (16 * MIB)
 
 struct packer {
     const struct tar_packing *packing;
@@ -84,6 +87,32 @@ static int pack_content(struct packer *packer, int fd, const char *name, off_t s
     return 0;
 }
 
+/* Such a file claims to have 0 bytes, or a page of them, whatever reading it gives. */
+static bool is_generated(int fd) {
+    struct statfs filesystem;
+    return fstatfs(fd, &filesystem) == 0 &&
+           (filesystem.f_type == PROC_SUPER_MAGIC || filesystem.f_type == SYSFS_MAGIC ||
+            filesystem.f_type == CGROUP2_SUPER_MAGIC);
+}
+
+static int pack_generated(struct packer *packer, int fd, const char *name, struct stat *status,
+                          struct error *error) {
+    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(GENERATED_SIZE_MAX);
+    for (int length = 1; length > 0 && !content.failed;) {
+        length =
+            TRY(error_wrap(read_some(fd, packer->block, BLOCK_SIZE, error), error, "%.512s", name));
+        buffer_append(&content, packer->block, (size_t)length);
+    }
+    if (content.failed)
+        return error_set(error, ERROR_INVALID, "%.512s is over %zu bytes", name, content.limit);
+
+    status->st_size = (off_t)content.length;
+    TRY(write_header(packer, name, status, NULL, error));
+    if (archive_write_data(packer->archive, content.data, content.length) != status->st_size)
+        return cannot_write(packer, error);
+    return 0;
+}
+
 static int pack_any(struct packer *packer, int parent, const char *path, const char *name,
                     struct error *error);
 
@@ -136,8 +165,12 @@ static int pack_any(struct packer *packer, int parent, const char *path, const c
 
     int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (is_top ? 0 : O_NOFOLLOW);
     AUTO_CLOSE int fd = openat(parent, path, flags);
+    if (fd < 0 && errno == ENOENT && !is_top)
+        return 0;
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_system(error, "cannot open %.512s", is_top ? path : name);
+    if (is_top && S_ISREG(status.st_mode) && is_generated(fd))
+        return pack_generated(packer, fd, name, &status, error);
 
     bool has_content = TRY(write_header(packer, name, &status, NULL, error));
     if (S_ISDIR(status.st_mode))

@@ -1,18 +1,14 @@
-/* libarchive only parses here. Its own extractor works by whole paths from the current folder; this
- * one holds a descriptor of each folder, and gives the kernel one name at a time. */
-#include <archive.h>
-#include <archive_entry.h>
+/* libarchive's own extractor works by whole paths from the current folder. This one holds a
+ * descriptor of each folder, and gives the kernel one name at a time. */
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/bulk.h"
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/tar.h"
 #include "base/text.h"
 
-#define BLOCK_SIZE (128 * KIB)
 #define FOLDERS_SIZE_MAX (64 * MIB)
 
 /* A folder gets its mode and time last, since filling it needs the one and changes the other. */
@@ -24,7 +20,7 @@ struct folder {
 
 struct unpacker {
     const struct tar_unpacking *how;
-    struct archive *archive;
+    const struct tar_source *source;
     struct folder *folders;
     size_t folder_count;
     size_t folders_size;
@@ -37,7 +33,6 @@ struct place {
 };
 
 static void unpacker_clear(struct unpacker *unpacker) {
-    archive_read_free(unpacker->archive);
     for (size_t i = 0; i < unpacker->folder_count; i++)
         free(unpacker->folders[i].path);
     free(unpacker->folders);
@@ -49,11 +44,6 @@ static void place_clear(struct place *place) {
     free(place->name);
 }
 DEFINE_AUTO_VALUE(struct place, place_clear)
-
-static int bad_archive(const struct unpacker *unpacker, struct error *error) {
-    return error_set(error, ERROR_INVALID, "this is not a whole tar archive: %s",
-                     archive_error_string(unpacker->archive) ?: "it is damaged");
-}
 
 static int open_folder(int parent, const char *name, int flags, struct error *error) {
     int fd = openat(parent, name, flags | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -103,30 +93,29 @@ static int find_place(const struct unpacker *unpacker, const char *path, struct 
     return 0;
 }
 
-static mode_t mode_of(const struct unpacker *unpacker, struct archive_entry *entry) {
-    return archive_entry_perm(entry) & (unpacker->how->trusted ? ALLPERMS : ACCESSPERMS);
+static mode_t mode_of(const struct unpacker *unpacker, const struct tar_entry *entry) {
+    return entry->mode & (unpacker->how->keeps_privileges ? ALLPERMS : ACCESSPERMS);
 }
 
-static void times_of(struct archive_entry *entry, struct timespec ret_times[2]) {
+static void times_of(const struct tar_entry *entry, struct timespec ret_times[2]) {
     ret_times[0] = (struct timespec){.tv_nsec = UTIME_OMIT};
-    ret_times[1] = (struct timespec){archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
+    ret_times[1] = entry->modified;
 }
 
-static int unpack_folder(struct unpacker *unpacker, struct archive_entry *entry,
+static int unpack_folder(struct unpacker *unpacker, const struct tar_entry *entry,
                          const struct place *place, struct error *error) {
     if (text_equal(place->name, ".") && !unpacker->how->folder_is_new)
         return 0;
     close(TRY(make_folder(place->parent, place->name, S_IRWXU | mode_of(unpacker, entry), error)));
 
-    const char *path = archive_entry_pathname(entry);
-    unpacker->folders_size += sizeof(struct folder) + strlen(path);
+    unpacker->folders_size += sizeof(struct folder) + strlen(entry->path);
     if (unpacker->folders_size > FOLDERS_SIZE_MAX)
         return error_set(error, ERROR_INVALID, "the archive has too many folders");
 
     unpacker->folders =
         memory_resize(unpacker->folders, unpacker->folder_count + 1, sizeof(struct folder));
     struct folder *folder = &unpacker->folders[unpacker->folder_count++];
-    *folder = (struct folder){text_duplicate(path), .mode = mode_of(unpacker, entry)};
+    *folder = (struct folder){text_duplicate(entry->path), .mode = mode_of(unpacker, entry)};
     times_of(entry, folder->times);
     return 0;
 }
@@ -145,43 +134,16 @@ static int finish_folder(const struct unpacker *unpacker, const struct folder *f
     return 0;
 }
 
-static int unpack_content(const struct unpacker *unpacker, int fd, struct error *error) {
-    const void *bytes = NULL;
-    size_t length = 0;
-    la_int64_t offset = 0;
-    int status = ARCHIVE_OK;
-    while ((status = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
-           ARCHIVE_OK)
-        TRY(file_write_at(fd, bytes, length, offset, error));
-    return status == ARCHIVE_EOF ? 0 : bad_archive(unpacker, error);
-}
-
-static int unpack_in_bulk(const struct unpacker *unpacker, int fd, struct error *error) {
-    AUTO(bulk_end) struct bulk bulk = {0};
-    TRY(bulk_begin(fd, &bulk, error));
-
-    la_ssize_t length = 0;
-    while ((length = archive_read_data(unpacker->archive, bulk.blocks[0], BULK_BLOCK_SIZE)) > 0)
-        TRY(bulk_write(&bulk, bulk.blocks[0], (size_t)length, error));
-    return length == 0 ? 0 : bad_archive(unpacker, error);
-}
-
-static int unpack_file(const struct unpacker *unpacker, struct archive_entry *entry,
+static int unpack_file(const struct unpacker *unpacker, const struct tar_entry *entry,
                        const struct place *place, struct error *error) {
     AUTO(draft_discard) struct draft draft = DRAFT_EMPTY;
     TRY(draft_begin(place->parent, 0600, &draft, error));
+    TRY(unpacker->source->pour(unpacker->source->context, draft.fd, error));
 
-    off_t size = archive_entry_size(entry);
-    bool is_sparse = archive_entry_sparse_count(entry) > 0;
-    bool in_bulk = unpacker->how->spares_cache && !is_sparse && size >= (off_t)BULK_FILE_SIZE_MIN;
-    TRY((in_bulk ? unpack_in_bulk : unpack_content)(unpacker, draft.fd, error));
-
-    /* A sparse file may end with a hole. */
     struct timespec times[2];
     times_of(entry, times);
-    if ((is_sparse && ftruncate(draft.fd, size) < 0) ||
-        fchmod(draft.fd, mode_of(unpacker, entry)) < 0 || futimens(draft.fd, times) < 0)
-        return error_system(error, "cannot set its size, mode and time");
+    if (fchmod(draft.fd, mode_of(unpacker, entry)) < 0 || futimens(draft.fd, times) < 0)
+        return error_system(error, "cannot set its mode and time");
     return draft_commit(&draft, place->name, error);
 }
 
@@ -194,10 +156,10 @@ static int commit_link(const struct place *place, const char *draft, struct erro
     return result;
 }
 
-static int unpack_symbolic_link(struct archive_entry *entry, const struct place *place,
+static int unpack_symbolic_link(const struct tar_entry *entry, const struct place *place,
                                 struct error *error) {
     struct draft_name draft = draft_name_generate();
-    if (symlinkat(archive_entry_symlink(entry) ?: "", place->parent, draft.text) < 0)
+    if (symlinkat(entry->link, place->parent, draft.text) < 0)
         return error_system(error, "cannot make the link");
 
     struct timespec times[2];
@@ -207,77 +169,60 @@ static int unpack_symbolic_link(struct archive_entry *entry, const struct place 
 }
 
 /* Any content, mode or time that the entry has is ignored: it would change the other file too. */
-static int unpack_hard_link(const struct unpacker *unpacker, struct archive_entry *entry,
+static int unpack_hard_link(const struct unpacker *unpacker, const struct tar_entry *entry,
                             const struct place *place, struct error *error) {
-    const char *target = archive_entry_hardlink(entry);
     AUTO(place_clear) struct place other = {.parent = -1};
-    TRY(find_place(unpacker, target, &other, error));
+    TRY(find_place(unpacker, entry->link, &other, error));
 
     struct draft_name draft = draft_name_generate();
     if (linkat(other.parent, other.name, place->parent, draft.text, 0) < 0)
-        return error_system(error, "cannot link it to %.256s", target);
+        return error_system(error, "cannot link it to %.256s", entry->link);
     return commit_link(place, draft.text, error);
 }
 
-static int unpack_entry(struct unpacker *unpacker, struct archive_entry *entry, const char *path,
+static int unpack_entry(struct unpacker *unpacker, const struct tar_entry *entry,
                         struct error *error) {
     AUTO(place_clear) struct place place = {.parent = -1};
-    TRY(find_place(unpacker, path, &place, error));
-    if (archive_entry_hardlink(entry))
-        return unpack_hard_link(unpacker, entry, &place, error);
+    TRY(find_place(unpacker, entry->path, &place, error));
 
-    switch (archive_entry_filetype(entry)) {
-    case AE_IFDIR:
+    switch (entry->kind) {
+    case TAR_FOLDER:
         return unpack_folder(unpacker, entry, &place, error);
-    case AE_IFREG:
+    case TAR_FILE:
         return unpack_file(unpacker, entry, &place, error);
-    case AE_IFLNK:
+    case TAR_HARD_LINK:
+        return unpack_hard_link(unpacker, entry, &place, error);
+    case TAR_SYMBOLIC_LINK:
         return unpack_symbolic_link(entry, &place, error);
     default:
         if (!unpacker->how->on_skipped)
             return error_set(error, ERROR_INVALID, "devices and FIFOs are not unpacked");
-        unpacker->how->on_skipped(path);
+        unpacker->how->on_skipped(entry->path);
         return 0;
     }
 }
 
-/* A warning is most often of a name that the locale cannot show, which is then given as bytes. */
-static int next_entry(const struct unpacker *unpacker, struct archive_entry **ret_entry,
-                      struct error *error) {
-    int status = archive_read_next_header(unpacker->archive, ret_entry);
-    if (status == ARCHIVE_EOF)
-        return 0;
-    return status == ARCHIVE_OK || status == ARCHIVE_WARN ? 1 : bad_archive(unpacker, error);
-}
-
 static int unpack_only_file(struct unpacker *unpacker, struct error *error) {
-    struct archive_entry *entry = NULL;
-    if (!TRY(next_entry(unpacker, &entry, error)) || archive_entry_hardlink(entry) ||
-        archive_entry_filetype(entry) != AE_IFREG)
+    const struct tar_source *source = unpacker->source;
+    struct tar_entry entry;
+    if (!TRY(source->next(source->context, &entry, error)) || entry.kind != TAR_FILE)
         return error_set(error, ERROR_INVALID, "what came is not a regular file");
 
-    TRY(unpack_entry(unpacker, entry, unpacker->how->only_file, error));
-    if (TRY(next_entry(unpacker, &entry, error)))
+    entry.path = unpacker->how->only_file;
+    TRY(unpack_entry(unpacker, &entry, error));
+    if (TRY(source->next(source->context, &entry, error)))
         return error_set(error, ERROR_INVALID, "more came than the one file that was asked for");
     return 0;
 }
 
-int tar_unpack(const struct tar_unpacking *unpacking, int input, struct error *error) {
-    AUTO(unpacker_clear) struct unpacker unpacker = {unpacking, .archive = archive_read_new()};
-    archive_read_support_format_tar(unpacker.archive);
-    if (unpacking->trusted) {
-        archive_read_support_filter_gzip(unpacker.archive);
-        archive_read_support_filter_zstd(unpacker.archive);
-    }
-    if (archive_read_open_fd(unpacker.archive, input, BLOCK_SIZE) != ARCHIVE_OK)
-        return bad_archive(&unpacker, error);
+int tar_unpack(const struct tar_unpacking *unpacking, struct tar_source source,
+               struct error *error) {
+    AUTO(unpacker_clear) struct unpacker unpacker = {unpacking, .source = &source};
     if (unpacking->only_file)
         return unpack_only_file(&unpacker, error);
 
-    for (struct archive_entry *entry; TRY(next_entry(&unpacker, &entry, error));) {
-        AUTO_FREE char *path = text_duplicate(archive_entry_pathname(entry) ?: "");
-        TRY(error_wrap(unpack_entry(&unpacker, entry, path, error), error, "%.256s", path));
-    }
+    for (struct tar_entry entry; TRY(source.next(source.context, &entry, error));)
+        TRY(error_wrap(unpack_entry(&unpacker, &entry, error), error, "%.256s", entry.path));
     for (size_t i = unpacker.folder_count; i-- > 0;)
         TRY(error_wrap(finish_folder(&unpacker, &unpacker.folders[i], error), error, "%.256s",
                        unpacker.folders[i].path));

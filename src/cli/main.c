@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/confined_tar.h"
 #include "cli/verbs.h"
 
 static void print_help(FILE *stream) {
@@ -66,6 +67,8 @@ int main(int argc, char **argv) {
         return STATUS_USAGE;
     }
 
+    if (text_equal(argv[1], CONFINED_TAR_ARGUMENT))
+        confined_tar_serve();
     if (asks_for_help(argv[1])) {
         print_help(stdout);
         return EXIT_SUCCESS;

@@ -1,5 +1,5 @@
 # All but main(), so that the unit tests can link it.
-cli_uses = [api, control, node, store, model, oci, http_client, tar]
+cli_uses = [api, control, node, store, model, oci, http_client, monitor, tar]
 cli_support = declare_dependency(
   link_with: static_library(
     'cli_support',
@@ -9,6 +9,7 @@ cli_support = declare_dependency(
       'bodies.c',
       'command_status.c',
       'commands.c',
+      'confined_tar.c',
       'copy.c',
       'create.c',
       'diff.c',

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "cli/confined_tar.h"
 
 /* Longer than the server's own patience, so that its reason is the one that is told. */
 #define SILENCE_MAX (16 * MINUTE)
@@ -89,8 +90,9 @@ static int perform(struct passage *passage, struct error *error) {
     int result = client_perform(file->remote->client, &request, &reply, error);
     if (result == -ERROR_DISCONNECTED && reply.status == 200)
         return error_set(error, ERROR_INTERNAL,
-                         "the copy of %s broke off: a file in it could not be read, or the sandbox "
-                         "or the server has gone; the server's log may say which",
+                         "the copy of %s broke off: a file in it could not be read (try --user "
+                         "root), or the sandbox or the server has gone; the server's log may say "
+                         "which",
                          file->path);
     TRY(result);
     return reply.status == 200 ? 0 : remote_refusal(&reply, error);
@@ -105,7 +107,8 @@ int remote_file_receive(const struct remote_file *file, bool as_tar, int output,
     return perform(&(struct passage){file, as_tar, .fd = output}, error);
 }
 
-/* libarchive and libcurl both want to be in charge, so each has a thread, with a socket between.
+/* libarchive and libcurl both want to be in charge, so the request has a thread, with a socket
+ * between.
  * Whichever ends first closes its side, which ends the other. */
 static void *perform_and_close(void *context) {
     struct passage *passage = context;
@@ -143,12 +146,19 @@ static int skip_trailer(int archive, struct error *error) {
     return file_pour(archive, nowhere, TRAILER_MAX, error);
 }
 
+static int unpack(int archive, const struct tar_unpacking *unpacking, int cancel_fd,
+                  struct error *error) {
+    AUTO(confined_tar_free) struct confined_tar *tar = NULL;
+    TRY(confined_tar_start(archive, cancel_fd, SILENCE_MAX + MINUTE, &tar, error));
+    return tar_unpack(unpacking, confined_tar_source(tar), error);
+}
+
 int remote_file_receive_tree(const struct remote_file *file, const struct tar_unpacking *unpacking,
                              struct error *error) {
     struct passage passage = {file, .as_tar = true};
     pthread_t thread;
     int archive = TRY(start_passage(&passage, &thread, error));
-    int result = tar_unpack(unpacking, archive, error);
+    int result = unpack(archive, unpacking, file->remote->cancel_fd, error);
     if (result >= 0)
         result = skip_trailer(archive, error);
 
@@ -157,6 +167,8 @@ int remote_file_receive_tree(const struct remote_file *file, const struct tar_un
     close(archive);
     pthread_join(thread, NULL);
 
+    if (result == -ERROR_INTERRUPTED)
+        return result;
     if (passage.result < 0 && (ended_first || result >= 0))
         return error_copy(error, &passage.error);
 

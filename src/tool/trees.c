@@ -16,6 +16,13 @@ int command_pack(char *const *arguments, struct error *error) {
     return tar_pack(&packing, STDOUT_FILENO, error);
 }
 
+static int unpack_input(const struct tar_unpacking *unpacking, struct error *error) {
+    AUTO(tar_reader_free) struct tar_reader *reader = NULL;
+    struct tar_reading reading = {STDIN_FILENO, .decompresses = true, .spares_cache = true};
+    TRY(tar_reader_new(&reading, &reader, error));
+    return tar_unpack(unpacking, tar_reader_source(reader), error);
+}
+
 int command_unpack(char *const *arguments, struct error *error) {
     AUTO_FREE char *path = NULL;
     TRY(path_resolve(arguments[0], &path, error));
@@ -25,9 +32,7 @@ int command_unpack(char *const *arguments, struct error *error) {
         TRY(path_make_folder(path, error));
 
     AUTO_CLOSE int folder = TRY(file_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, error));
-    struct tar_unpacking unpacking = {folder, .folder_is_new = is_new, .trusted = true,
-                                      .spares_cache = true};
-    TRY(error_wrap(tar_unpack(&unpacking, STDIN_FILENO, error), error, "unpacking in %.256s",
-                   path));
+    struct tar_unpacking unpacking = {folder, .folder_is_new = is_new, .keeps_privileges = true};
+    TRY(error_wrap(unpack_input(&unpacking, error), error, "unpacking in %.256s", path));
     return host_skip_rest(error);
 }

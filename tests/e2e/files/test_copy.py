@@ -1,11 +1,14 @@
 """berth cp"""
 
+import contextlib
 import io
 import json
 import os
+import signal
 import stat
 import subprocess
 import tarfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -98,6 +101,13 @@ def test_dash_is_standard_input_or_output(copy, scratch):
         copy("--tar", "--user", "root", "-", "@/home/user/e", stdin=source)
 
     assert copy("@e/f", "-").stdout == b"\0\xff\r\n"
+
+
+def test_file_that_the_kernel_makes_up_is_copied_with_its_content(copy, files, scratch):
+    copy("@/proc/version", "version")
+    assert (scratch / "version").read_text().startswith("Linux version")
+    copy("/proc/version", "@version")
+    assert files.content("version") == Path("/proc/version").read_bytes()
 
 
 def test_interrupted_copy_leaves_the_old_file(start_copy, files):
@@ -237,6 +247,53 @@ def test_single_file_gets_only_the_name_that_was_asked_for(receive, scratch):
     assert receive([member(".profile"), member(".bashrc")], "f", "file").returncode == 1
     assert receive([member("g", LINK, "OUTSIDE/secret")], "g", "file").returncode == 1
     assert [name for name in os.listdir(scratch / "target") if "old" not in name] == ["f"]
+
+
+def test_name_in_any_encoding_or_of_any_length_is_kept_or_refused(receive, scratch):
+    names = ["caf\u00e9", "caf\udce9", "n" * 255]
+    assert receive([member(name) for name in names]).returncode == 0
+    assert set(names) < set(os.listdir(scratch / "target"))
+
+    assert "too long" in receive([member("d/" * 3000 + "f")]).stderr
+    assert "too long" in receive([member("l", LINK, "d/" * 3000)]).stderr
+
+
+@pytest.mark.parametrize("victim", ["parser", "berth"])
+def test_archive_is_parsed_by_a_confined_process_that_ends_with_the_copy(launch, scratch, victim):
+    release = threading.Event()
+
+    def answer(path):
+        if path == "/readyz":
+            return 200, {}, b"ok"
+        if "archive=tar" in path:
+            release.wait()
+            return 200, {}, bytes(tarfile.RECORDSIZE)
+        return 200, {}, b'{"entry": {"file_type": "directory"}}'
+
+    def find_parser():
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with contextlib.suppress(OSError):
+                facts = status.read_text()
+                if f"PPid:\t{copying.pid}\n" in facts and filter_count(facts) > own_filters:
+                    return status.parent
+        return None
+
+    def filter_count(facts):
+        return int(facts.partition("Seccomp_filters:")[2].split()[0])
+
+    own_filters = filter_count(Path("/proc/self/status").read_text())
+    with mock_server(answer) as (url, _), contextlib.ExitStack() as stack:
+        stack.callback(release.set)
+        copying = launch("cp", f"{SOME_SANDBOX}:d", scratch, env=pointing_at(url))
+        parser = wait_until(find_parser, "the parser has a filter")
+        assert b"SPACE_" not in (parser / "environ").read_bytes()
+        held = sorted(os.readlink(each).partition(":")[0] for each in (parser / "fd").iterdir())
+        assert held == ["/dev/null", "socket", "socket"]
+
+        os.kill(int(parser.name) if victim == "parser" else copying.pid, signal.SIGTERM)
+        release.set()
+        assert finish(copying).returncode == (1 if victim == "parser" else -signal.SIGTERM)
+    assert not parser.exists()
 
 
 @pytest.mark.parametrize("cut", [1024, 1538], ids=["between files", "in a file"])
