@@ -1,4 +1,5 @@
 /* Making folders, removing and renaming. */
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -19,6 +20,13 @@ int command_remove(char *const *arguments, struct error *error) {
     TRY(path_resolve(arguments[0], &path, error));
     if (text_equal(path, "/"))
         return error_set(error, ERROR_INVALID, "the root folder cannot be removed");
+
+    /* As rm does: whoever writes "a/." means at most what "a" holds. */
+    AUTO_FREE char *given = text_duplicate(arguments[0]);
+    const char *name = basename(given);
+    if (text_equal(name, ".") || text_equal(name, ".."))
+        return error_set(error, ERROR_INVALID, "to remove %.512s, give its name, and not \"%s\"",
+                         path, name);
 
     if (remove(path) == 0)
         return 0;

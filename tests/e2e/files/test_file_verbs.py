@@ -123,6 +123,8 @@ def test_failures_have_their_statuses(files, guest):
         ("mkdir", {"path": "f"}, 409),
         ("remove", {"path": "d"}, 409),
         ("remove", {"path": "/", "recursive": True}, 400),
+        ("remove", {"path": "d/.", "recursive": True}, 400),
+        ("remove", {"path": "d/..", "recursive": True}, 400),
         ("list", {"path": "f"}, 400),
         ("write", {"path": "d", "data": b""}, 400),
         ("read", {"path": "fifo", "length": 1}, 400),
