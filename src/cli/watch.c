@@ -1,3 +1,6 @@
+#include <signal.h>
+
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/names.h"
@@ -22,10 +25,25 @@ struct watch {
     bool has_ended;
 };
 
+/* Signals are held back, so the write must not be where it waits for a reader. */
+static int show_event(struct watch *watch, const json_t *frame, struct error *error) {
+    struct invocation *invocation = watch->invocation;
+    struct pollfd fds[] = {{invocation->remote.cancel_fd, POLLIN, 0}, {STDOUT_FILENO, POLLOUT, 0}};
+    TRY(io_poll(fds, ARRAY_SIZE(fds), DEADLINE_NEVER, error));
+    if (fds[0].revents)
+        return error_set(error, ERROR_INTERRUPTED, "a signal arrived");
+
+    int result = output_next(invocation->settings, &watch->table, frame, error);
+    if (result >= 0 || !(fds[1].revents & (POLLERR | POLLHUP)))
+        return result;
+    invocation->signal = SIGPIPE;
+    return error_set(error, ERROR_INTERRUPTED, "nothing reads the output");
+}
+
 static int take_frame(void *context, const char *type, const json_t *frame, struct error *error) {
     struct watch *watch = context;
     if (text_equal(type, "file_event"))
-        return output_next(watch->invocation->settings, &watch->table, frame, error);
+        return show_event(watch, frame, error);
 
     if (text_equal(type, "attached") && !TAKE(watch->has_begun, true))
         log_info("watching");
@@ -66,6 +84,30 @@ static int follow(struct watch *watch, struct error *error) {
     return error_set(error, ERROR_DISCONNECTED, "the stream of changes has ended");
 }
 
+static int follow_to_the_end(struct watch *watch, struct error *error) {
+    for (struct retry retry = {0};;) {
+        follow(watch, error);
+        if (watch->has_ended)
+            return EXIT_SUCCESS;
+        if (TAKE(watch->stream.was_working, false))
+            retry = (struct retry){0};
+        TRY(remote_pause_before_retry(&watch->invocation->remote, &retry, watch->stream.retry_after,
+                                      error));
+    }
+}
+
+/* Left alone, it would count against the sandbox's sessions for a day. One try, which the signal
+ * that ends the program must not cancel. */
+static void revoke_session(const struct watch *watch) {
+    struct remote hurried = watch->invocation->remote;
+    hurried.cancel_fd = -1;
+    hurried.given_up = true;
+
+    AUTO_FREE char *path =
+        text_format("/v1/sandboxes/%s/sessions/%s", watch->sandbox.text, watch->session.text);
+    remote_send(&hurried, "DELETE", path, NULL, NULL, &(struct error){0});
+}
+
 static int request_watch(struct invocation *invocation, struct error *error) {
     struct watch watch = {
         .invocation = invocation,
@@ -75,15 +117,9 @@ static int request_watch(struct invocation *invocation, struct error *error) {
     TRY(names_find_sandbox(&invocation->remote, invocation->operands[0], &watch.sandbox, error));
     TRY(create_session(&watch, error));
 
-    for (struct retry retry = {0};;) {
-        follow(&watch, error);
-        if (watch.has_ended)
-            return EXIT_SUCCESS;
-        if (TAKE(watch.stream.was_working, false))
-            retry = (struct retry){0};
-        TRY(remote_pause_before_retry(&invocation->remote, &retry, watch.stream.retry_after,
-                                      error));
-    }
+    int result = follow_to_the_end(&watch, error);
+    revoke_session(&watch);
+    return result;
 }
 
 const struct verb watch_verbs[] = {
@@ -96,6 +132,7 @@ const struct verb watch_verbs[] = {
         .example = "berth watch build src",
         .groups = SETTINGS_JSON,
         .request = request_watch,
+        .cleans_up = true,
     },
     {0},
 };

@@ -28,8 +28,8 @@ static bool is_busy(const struct message *reply) {
 static int explain(int result, struct error *error) {
     if (result == -ERROR_UNSUPPORTED)
         return error_set(error, ERROR_UNSUPPORTED,
-                         "this sandbox's agent is from before Berth could watch files; make a new "
-                         "sandbox");
+                         "this sandbox's agent is from before Berth could watch files; stop and "
+                         "start it, or make a new one");
     return result;
 }
 

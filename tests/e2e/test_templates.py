@@ -10,6 +10,7 @@ from harness.attach import Session
 from harness.images import File, Folder, Image, busybox, busybox_layer, layer
 from harness.templates import ADMIN, origin_of, recipe, set_runtime
 from harness.waiting import wait_until
+from harness.watch import Watch, read_events
 
 # The two parts of Debian's that matter here.
 PROFILE = b"""export PATH=/usr/local/bin:/usr/bin:/bin
@@ -98,6 +99,10 @@ def test_the_images_user_folder_and_variables_lie_under_those_of_a_create_and_a_
     assert [stat_file(sandbox, f"/srv/{each}")["owner_uid"] for each in ("p", "p/q/f")] == [
         1000
     ] * 2
+
+    changes = Watch.on(sandbox, "p/q").listen()
+    sandbox.output(": >p/q/g")
+    assert read_events(changes, "/g") == [("created", "/srv/p/q/g")]
 
     check(sandbox.fork()[0])
     check(server.create(snapshot_id=sandbox.snapshot().id))

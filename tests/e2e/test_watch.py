@@ -2,6 +2,7 @@
 
 import base64
 import json
+import signal
 
 import pytest
 
@@ -108,6 +109,29 @@ class TestInOneSandbox:
         events = [json.loads(line) for line in result.stdout.splitlines()]
         assert (events[0]["kind"], events[0]["path"]) == ("created", f"{HOME}/shown/below/a")
         assert (result.returncode, events[-1]["path"]) == (0, f"{HOME}/shown")
+
+    def test_berth_watch_leaves_no_session_behind(self, shared, launch):
+        def live():
+            listed = shared.server.api.get(f"{shared.path}/sessions?kind=file_watch").expect(200)
+            return {each["id"] for each in listed["data"] if each["state"] != "revoked"}
+
+        def stop_reading(watching):
+            watching.stdout.close()
+            shared.output(": >unread")
+
+        before = live()
+        for leave, number in [
+            (lambda watching: watching.terminate(), signal.SIGTERM),
+            (stop_reading, signal.SIGPIPE),
+        ]:
+            watching = launch("watch", shared.id, env=shared.server.client_environment())
+            assert b"watching" in watching.stderr.readline()
+            assert len(live() - before) == 1
+            leave(watching)
+
+            wait_until(lambda process=watching: process.poll() is not None, "it has ended")
+            assert (watching.returncode, watching.stderr.read()) == (-number, b"")
+            assert live() - before == set()
 
 
 def test_a_stream_goes_on_through_the_lifecycle_and_a_rollback_is_a_resync(sandbox):
