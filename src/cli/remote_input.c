@@ -1,5 +1,6 @@
 #include "cli/remote_input.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/crypto.h"
@@ -17,8 +18,10 @@ enum input_kind remote_input_kind(enum input_kind terminal) {
     struct stat null;
     if (isatty(STDIN_FILENO))
         return terminal;
-    if (fstat(STDIN_FILENO, &own) == 0 && S_ISCHR(own.st_mode) && stat("/dev/null", &null) == 0 &&
-        own.st_rdev == null.st_rdev)
+    if (fstat(STDIN_FILENO, &own) < 0 || S_ISDIR(own.st_mode) ||
+        (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY)
+        return INPUT_UNUSED;
+    if (S_ISCHR(own.st_mode) && stat("/dev/null", &null) == 0 && own.st_rdev == null.st_rdev)
         return INPUT_UNUSED;
     return INPUT_STREAM;
 }
@@ -70,7 +73,8 @@ json_t *remote_input_next_frame(struct remote_input *input) {
         return NULL;
 
     if (length == 0 && input->ended && !TAKE(input->end_sent, true))
-        return json_pack("{s:s, s:I}", "type", "close_stdin", "seq", offset + 1);
+        return json_pack("{s:s, s:I, s:I}", "type", "close_stdin", "seq", offset + 1, "offset",
+                         offset);
     if (length == 0)
         return NULL;
 

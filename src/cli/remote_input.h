@@ -27,7 +27,8 @@ struct remote_input {
     unsigned escapes; /* Ctrl-], in a row */
 };
 
-/* What standard input is good for, if a terminal is to be `terminal`. /dev/null is unused. */
+/* What standard input is good for, if a terminal is to be `terminal`. /dev/null is unused, and
+ * so is what cannot be read. */
 enum input_kind remote_input_kind(enum input_kind terminal);
 
 /* Call for each new connection. */

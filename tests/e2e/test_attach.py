@@ -157,6 +157,16 @@ def test_open_input_holds_no_command_up(box):
     assert timed.attach().finish().outcome == ("timed_out", 124)
 
 
+def test_end_of_input_is_refused_while_some_before_it_is_missing(box):
+    stream = process(box, "exec cat", stdin=True).attach()
+    stream.input(b"one ", offset=0)
+    assert stream.answer(stream.send("close_stdin", offset=7))["type"] == "error"
+
+    stream.input(b"two", offset=4)
+    stream.send("close_stdin", offset=7)
+    assert stream.finish().stdout == b"one two"
+
+
 def test_bad_frames_are_answered_and_the_stream_goes_on(box):
     stream = process(box, "exec sleep infinity").attach()
 

@@ -87,11 +87,12 @@ static int serve_input(struct client_reader *reader, const json_t *frame, int64_
     return 0;
 }
 
-static int serve_close_stdin(struct client_reader *reader,
-                             const json_t *frame __attribute__((unused)), int64_t seq,
+static int serve_close_stdin(struct client_reader *reader, const json_t *frame, int64_t seq,
                              struct error *error) {
+    int64_t offset = 0;
+    int has_offset = TRY(get_counter(frame, "offset", &offset, error));
     TRY(need_queue(reader, error));
-    input_queue_add_end(reader->input, seq);
+    input_queue_add_end(reader->input, seq, has_offset ? (uint64_t)offset : INPUT_AT_THE_END);
     return 0;
 }
 

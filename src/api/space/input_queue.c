@@ -136,8 +136,8 @@ void input_queue_add(struct input_queue *queue, int64_t seq, uint64_t offset, st
     add(queue, (struct piece){.seq = seq, .offset = offset, .data = TAKE_STRUCT(*data)});
 }
 
-void input_queue_add_end(struct input_queue *queue, int64_t seq) {
-    add(queue, (struct piece){.seq = seq, .offset = INPUT_AT_THE_END, .end = true});
+void input_queue_add_end(struct input_queue *queue, int64_t seq, uint64_t offset) {
+    add(queue, (struct piece){.seq = seq, .offset = offset, .end = true});
 }
 
 void input_queue_drain(struct input_queue *queue, struct deadline deadline) {

@@ -25,7 +25,7 @@ int input_queue_progress_fd(const struct input_queue *queue);
 
 /* Takes over the data. `offset` is as in struct process_input. */
 void input_queue_add(struct input_queue *queue, int64_t seq, uint64_t offset, struct buffer *data);
-void input_queue_add_end(struct input_queue *queue, int64_t seq);
+void input_queue_add_end(struct input_queue *queue, int64_t seq, uint64_t offset);
 
 /* Waits until every frame has been answered, or until the deadline. */
 void input_queue_drain(struct input_queue *queue, struct deadline deadline);

@@ -38,7 +38,7 @@ TEST(what_was_not_accepted_is_sent_again_with_its_offset) {
     for (int connection = 0; connection < 2; connection++) {
         expect_frame(&input,
                      "{\"type\":\"input\",\"seq\":6,\"offset\":3,\"data_base64\":\"ZGVm\"}");
-        expect_frame(&input, "{\"type\":\"close_stdin\",\"seq\":7}");
+        expect_frame(&input, "{\"type\":\"close_stdin\",\"seq\":7,\"offset\":6}");
         expect_frame(&input, "none");
         remote_input_rewind(&input);
     }
