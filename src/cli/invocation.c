@@ -46,7 +46,7 @@ int invocation_connect(struct invocation *invocation, struct error *error) {
     if (remote->client)
         return 0;
     if (invocation->verb->cleans_up)
-        remote->cancel_fd = TRY(signals_open(error));
+        remote->cancel_fd = TRY(signals_open(true, error));
     TRY(client_new(&remote->client, error));
 
     if (discovery_find(remote, invocation->settings->server_directory, error) < 0) {

@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/local_terminal.h"
 #include "cli/remote_socket.h"
@@ -186,6 +187,18 @@ static void ask_for_input(struct remote_command *command) {
         json_object_set_new(command->request, "pty", local_terminal_size());
 }
 
+/* A script's standard input is often a pipe that it does not mean to give, so a sandbox from before
+ * commands took input runs the command as it did then. Returns whether that is to be tried. */
+static bool go_without_input(struct relay *relay, const struct error *refusal) {
+    if (relay->input.kind != INPUT_STREAM ||
+        !text_equal(error_find_detail(refusal, "reason") ?: "", "agent_takes_no_input"))
+        return false;
+
+    log_warning("the command gets no input: %s", refusal->message);
+    relay->input.kind = INPUT_UNUSED;
+    return true;
+}
+
 int remote_command_follow(struct remote *remote, struct remote_command *command,
                           struct error *error) {
     AUTO(relay_clear) struct relay relay = {.remote = remote,
@@ -200,6 +213,8 @@ int remote_command_follow(struct remote *remote, struct remote_command *command,
         if (has_ended(command))
             return 0;
         if (error->code == ERROR_INTERRUPTED && pass_on_interrupt(&relay))
+            continue;
+        if (go_without_input(&relay, error))
             continue;
 
         /* The same Ctrl-C has ended the rest of the pipeline. */

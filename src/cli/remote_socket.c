@@ -190,7 +190,8 @@ int remote_socket_serve(struct remote *remote, struct remote_stream *stream,
     stream->was_working =
         stream->last_id + input->accepted > progress || deadline_passed(working_from);
 
-    bool leaving = signals_is_pending(SIGTERM) || signals_is_pending(SIGHUP);
+    bool leaving =
+        signals_is_pending(SIGTERM) || signals_is_pending(SIGHUP) || signals_is_pending(SIGQUIT);
     if (leaving && input->kind == INPUT_STREAM && !input->ended && !input->refused)
         end_input(&conversation);
     return result;

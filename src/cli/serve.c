@@ -141,7 +141,7 @@ static int serve(struct server *server, struct error *error) {
     };
     const char *path = settings->node.data_directory;
 
-    server->signals = TRY(signals_open(error));
+    server->signals = TRY(signals_open(false, error));
     TRY(raise_descriptor_limit(error));
 
     /* Nothing is written in the directory before the node holds its lock. */

@@ -214,6 +214,8 @@ static int read_the_rest(unsigned groups, const bool *given, struct settings *se
         if (given[i] && rival)
             return error_set(error, ERROR_INVALID, "give --%s or --%s, not both", setting->flag,
                              rival->flag);
+        if (given[i] && (setting->groups & groups) == SETTINGS_SANDBOX)
+            settings->sandbox_flag = setting->flag;
         if (!given[i] && !rival && (setting->groups & groups))
             TRY(read_without_flag(setting, settings, error));
     }

@@ -110,7 +110,8 @@ struct settings {
 
     /* Every verb */
     unsigned deadline_scale;
-    bool help; /* if set, nothing else is to be relied on */
+    bool help;                /* if set, nothing else is to be relied on */
+    const char *sandbox_flag; /* one of SETTINGS_SANDBOX that was given as a flag, if any was */
     struct text_list operands;
     struct text_list storage; /* owns the texts above */
 };

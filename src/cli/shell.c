@@ -24,6 +24,14 @@ static int request_shell(struct invocation *invocation, struct error *error) {
     return commands_follow(invocation, &command, error);
 }
 
+static int check_shell(const struct settings *settings, struct error *error) {
+    if (settings->operands.count > 0 && settings->sandbox_flag)
+        return error_set(error, ERROR_INVALID,
+                         "--%s describes a new sandbox, and would do nothing to \"%s\"",
+                         settings->sandbox_flag, settings->operands.items[0]);
+    return body_check_sandbox(settings, error);
+}
+
 const struct verb shell_verbs[] = {
     {
         .name = "shell",
@@ -34,7 +42,7 @@ const struct verb shell_verbs[] = {
                  "the shell gets none, and reads its commands from there.\n\n" COMMAND_STATUS_NOTES,
         .example = "berth shell build --user root",
         .groups = SETTINGS_SANDBOX | SETTINGS_COMMAND,
-        .check = body_check_sandbox,
+        .check = check_shell,
         .request = request_shell,
         .cleans_up = true,
         .passes_status = true,

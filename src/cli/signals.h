@@ -7,8 +7,9 @@
 #define STATUS_SIGNAL_BASE 128
 
 /* Ignores SIGPIPE, blocks SIGTERM, SIGINT and SIGHUP for good, and returns a descriptor that is
- * readable while one of them is pending. Call it before any thread starts. */
-int signals_open(struct error *error);
+ * readable while one of them is pending. Call it before any thread starts. `with_quit` adds
+ * SIGQUIT, for a client that has a terminal to restore or a sandbox to delete. */
+int signals_open(bool with_quit, struct error *error);
 
 /* Takes a pending signal and returns its number; 0 if there is none. */
 int signals_take(int signals);

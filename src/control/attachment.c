@@ -67,10 +67,11 @@ static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
     if (result == -ERROR_NOT_FOUND || result == -ERROR_FORBIDDEN)
         note_state(attachment, SESSION_FAILED);
     if (result == -ERROR_UNSUPPORTED)
-        return error_set(error, ERROR_PRECONDITION,
-                         "sandbox %s runs an agent from before processes took input; stop and "
-                         "start it, or make a new one",
-                         sandbox->id.text);
+        return error_set_detail(
+            error, ERROR_PRECONDITION, "reason", "agent_takes_no_input",
+            "sandbox %s runs an agent from before processes took input; stop and "
+            "start it, or make a new one",
+            sandbox->id.text);
     return result;
 }
 

@@ -2,14 +2,16 @@
 
 import contextlib
 import hashlib
+import json
 import os
+import resource
 import signal
 import subprocess
 
 import pytest
 
 from harness.console import Console
-from harness.program import finish
+from harness.program import finish, mock_server, pointing_at
 from harness.waiting import PATIENCE, scaled, wait_until
 
 FAILED = 125
@@ -62,6 +64,8 @@ def test_no_command_waits_for_input_that_it_does_not_read(berth, sandbox, open_i
     assert output("sh", "-c", "cat <<END\nhere\nEND", stdin=open_input) == b"here\n"
     assert output("cat", stdin=subprocess.DEVNULL) == b""
     assert output("cat", stdin=console.slave) == b""
+    with open("/dev/zero", "w") as unreadable:
+        assert output("cat", stdin=unreadable) == b""
     with open("/dev/zero") as endless:
         assert output("head", "-c", "3", stdin=endless) == bytes(3)
         assert output("sh", "-c", "exec <&-; sleep 0.2; echo on", stdin=endless) == b"on\n"
@@ -131,6 +135,30 @@ def test_a_command_that_is_left_behind_sees_its_input_end(berth, sandbox, open_i
     assert finish(process).returncode == -signal.SIGTERM
     wait_until(lambda: not sandbox.running_ids(), "the command has ended")
     assert sandbox.output("ls") == "ended"
+
+
+def test_a_sandbox_whose_agent_takes_no_input_still_runs_the_command(launch, open_input):
+    uuid = "01900000-0000-7000-8000-000000000000"
+    reason = {"key": "reason", "value": "agent_takes_no_input"}
+    exited = {"type": "process_exited", "status": "exited", "exit_code": 7}
+    answers = {
+        "readyz": (200, "ok"),
+        "commands": (
+            201,
+            json.dumps({"session_id": f"proc_{uuid}", "attach": {"token": "dpt_" + "5" * 64}}),
+        ),
+        "attach": (409, json.dumps({"error": {"message": "it is old", "details": [reason]}})),
+        "events": (200, f"event: process_exited\ndata: {json.dumps(exited)}\n\n"),
+    }
+
+    def answer(path):
+        status, body = answers[path.rpartition("/")[2]]
+        return status, {"Content-Length": len(body)}, body.encode()
+
+    with mock_server(answer) as (url, _):
+        process = launch("exec", f"sbx_{uuid}", "true", env=pointing_at(url), stdin=open_input)
+        result = finish(process)
+    assert (result.returncode, "gets no input: it is old" in result.stderr) == (7, True), result
 
 
 # ---- Ctrl-C ----
@@ -209,8 +237,13 @@ def test_leaving_a_shell_restores_the_terminal_and_hangs_up(berth, sandbox, cons
         (session,) = sandbox.running_ids()
         sandbox.server.api.delete(f"{sandbox.path}/sessions/{session}").expect(200)
 
+    def quit_without_core(process):
+        resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+        process.send_signal(signal.SIGQUIT)
+
     for leave, status, message in [
         (lambda process: process.terminate(), -signal.SIGTERM, ""),
+        (quit_without_core, -signal.SIGQUIT, ""),
         (lambda _: console.type(CTRL_BRACKET * 3), FAILED, "Ctrl-]"),
         (revoke, FAILED, "session was revoked"),
     ]:
@@ -250,6 +283,11 @@ def test_a_shell_without_a_sandbox_gets_one_for_as_long_as_it_lasts(berth, serve
 
     assert finish(process).returncode == 0
     assert server.sandbox_ids() == []
+
+
+def test_a_shell_in_a_sandbox_that_exists_refuses_the_flags_for_a_new_one(launch):
+    result = finish(launch("shell", "--deny", "a.test", "work"))
+    assert (result.returncode, "--deny describes a new" in result.stderr) == (FAILED, True)
 
 
 def test_a_shell_without_a_terminal_reads_its_commands(berth, sandbox):
