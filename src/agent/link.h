@@ -9,7 +9,7 @@
 /* `on_frame` gets each whole frame, which is valid until it returns. Garbage is dropped. */
 int link_open(const char *kind, void (*on_frame)(const struct frame *frame), struct error *error);
 
-/* Adds a message to what link_flush() will send. */
+/* Adds a message to what link_flush() will send. A large one may begin to go out at once. */
 void link_send(uint32_t channel, const struct message *message);
 
 bool link_has_room(void);

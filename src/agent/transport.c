@@ -1,6 +1,7 @@
 #include "agent/transport.h"
 
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #include <linux/vm_sockets.h>
 
@@ -15,6 +16,11 @@
 #define PORT_PATIENCE (30 * SECOND)
 #define PORT_RETRY_MICROSECONDS 2000
 #define STREAM_EVENTS (EPOLLIN | EPOLLOUT | EPOLLET)
+
+/* A port fills each part of a read from one of its buffers, and stops at a part that it cannot
+ * fill. So parts of that size save a system call for every page. */
+#define PORT_BUFFER_SIZE (4 * KIB)
+#define READ_PARTS_MAX 16
 
 static struct transport_callbacks callbacks;
 static struct watch stream = {.fd = -1};
@@ -101,7 +107,13 @@ int transport_open(const char *kind, struct transport_callbacks new_callbacks,
  * danger: the kernel sends init no signal that it has not asked for. */
 
 size_t transport_read(void *ret_bytes, size_t length) {
-    ssize_t count = TEMP_FAILURE_RETRY(read(stream.fd, ret_bytes, length));
+    struct iovec parts[READ_PARTS_MAX];
+    int used = 0;
+    for (size_t at = 0; at < length && used < READ_PARTS_MAX; at += PORT_BUFFER_SIZE)
+        parts[used++] =
+            (struct iovec){(uint8_t *)ret_bytes + at, MIN(length - at, PORT_BUFFER_SIZE)};
+
+    ssize_t count = TEMP_FAILURE_RETRY(readv(stream.fd, parts, used));
     return count < 0 ? 0 : (size_t)count;
 }
 

@@ -16,3 +16,6 @@ test(
   'agent-merge',
   executable('test_agent_merge', merge_sources, dependencies: [cmocka, wire, jansson]),
 )
+
+link_test_sources = files('test_link.c', '../../../src/agent/link.c')
+test('agent-link', executable('test_agent_link', link_test_sources, dependencies: [cmocka, wire]))
