@@ -11,6 +11,7 @@
 #include "agent/tool_launch.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "wire/guest_timer.h"
 
 static const struct rlimit open_files = {.rlim_cur = 65536, .rlim_max = 524288};
 
@@ -40,6 +41,14 @@ static int read_options(struct options *ret_options, struct error *error) {
     static struct buffer line = {.limit = 16 * KIB};
     TRY(file_read(AT_FDCWD, "/proc/cmdline", &line, error));
     return options_parse((char *)line.data, ret_options, error);
+}
+
+static int require_timer(struct error *error) {
+    AUTO(buffer_clear) struct buffer timers = BUFFER_WITH_LIMIT(MIB);
+    if (file_read(AT_FDCWD, "/proc/timer_list", &timers, NULL) >= 0 &&
+        strstr(buffer_text(&timers), "Per CPU device: 0\nClock Event Device: <NULL>"))
+        return error_set(error, ERROR_UNAVAILABLE, GUEST_NO_TIMER "; the host is too busy");
+    return 0;
 }
 
 static int load_module(int folder, const char *name, struct error *error) {
@@ -97,6 +106,7 @@ int boot_machine(struct options *ret_options, struct error *error) {
     TRY(mounts_prepare(error));
     TRY(fill_standard_descriptors(error));
     TRY(read_options(ret_options, error));
+    TRY(require_timer(error));
     TRY(load_modules(error));
     tool_keep_program();
     TRY(free_initramfs(error));

@@ -4,7 +4,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/guest.h"
 #include "node/internal.h"
+#include "wire/guest_timer.h"
+
+#define BOOT_TRIES 3
 
 struct home home_at(const struct node *node, const char *parent, const char *name) {
     char *path = text_format("%s/%s/%s", node->settings.data_directory, parent, name);
@@ -87,6 +91,22 @@ int home_publish(struct node *node, const struct home *from, const struct home *
     return 0;
 }
 
+static int boot(const struct node *node, const struct home *home, const struct vm_plan *plan,
+                struct vm **ret_vm, struct error *error) {
+    for (unsigned tries = 1;; tries++) {
+        struct error cause;
+        TRY(vm_boot(home->vm, plan, ret_vm, error));
+        if (guest_link(home->vm, &cause) >= 0)
+            return 0;
+        if (tries == BOOT_TRIES || !strstr(cause.message, GUEST_NO_TIMER))
+            return error_copy(error, &cause);
+
+        log_warning("%s is booted again, since " GUEST_NO_TIMER, home->name);
+        vm_free(TAKE_POINTER(*ret_vm));
+        TRY(home_end_vm(node, home, error));
+    }
+}
+
 int home_start_vm(const struct node *node, const struct home *home, const struct vmm *vmm,
                   const struct machine *machine, const struct saved_vm *saved, struct vm **ret_vm,
                   struct error *error) {
@@ -113,7 +133,7 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .shared = saved ? saved->shared : NULL,
     };
     return saved ? vm_restore(home->vm, &plan, saved->path, ret_vm, error)
-                 : vm_boot(home->vm, &plan, ret_vm, error);
+                 : boot(node, home, &plan, ret_vm, error);
 }
 
 void helpers_log_repeat(const char *name, struct buffer *log) {

@@ -87,7 +87,7 @@ struct saved_vm {
     const char *shared; /* see struct vm_plan */
 };
 
-/* Boots the machine, or restores it from `saved` if that is not NULL. */
+/* Boots the machine and waits for its agent, or restores it from `saved` if that is not NULL. */
 int home_start_vm(const struct node *node, const struct home *home, const struct vmm *vmm,
                   const struct machine *machine, const struct saved_vm *saved, struct vm **ret_vm,
                   struct error *error);
