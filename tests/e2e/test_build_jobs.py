@@ -10,7 +10,10 @@ from harness.templates import ADMIN, origin_of, recipe, run, set_runtime
 from harness.waiting import wait_until
 
 QUEUE_MAX = 64
-BUSYBOX = Image([busybox_layer()])
+
+
+def plain_image():
+    return Image([busybox_layer()])
 
 
 def read_until(stream, text):
@@ -22,7 +25,7 @@ def read_until(stream, text):
 
 def stalling(server):
     """A recipe whose step prints "step 42" and does not end."""
-    return recipe(origin_of(server, BUSYBOX), run("echo step $((6 * 7)); sleep 9999"))
+    return recipe(origin_of(server, plain_image()), run("echo step $((6 * 7)); sleep 9999"))
 
 
 def drafts(server):
@@ -56,7 +59,7 @@ def test_a_running_build_is_followed_queued_behind_and_canceled(server):
 def test_a_failed_step_shows_its_command_and_the_end_of_a_flood_and_moves_no_tag(server):
     before = templates.build(server, "kept", recipe("seed"))
     command = r"seq 60000; printf '\033[2Jlast \377 words\n'; exit 3"
-    build = templates.start(server, "kept", recipe(origin_of(server, BUSYBOX), run(command)))
+    build = templates.start(server, "kept", recipe(origin_of(server, plain_image()), run(command)))
 
     message = build.fail()
     assert "seq 60000" in message and "words" in message
@@ -108,7 +111,7 @@ def test_what_a_running_build_uses_is_collected_only_after_it(warm_server):
     server = warm_server("--upload-retention", "2s").start()
     late = {"copy": {"blob_sha256": templates.upload(server, b"late"), "dest": "/late"}}
     steps = run("sleep 5"), late, run("grep late /late")
-    templates.build(server, "patient", recipe(origin_of(server, BUSYBOX), *steps))
+    templates.build(server, "patient", recipe(origin_of(server, plain_image()), *steps))
 
     wait_until(lambda: not any((server.data_dir / "uploads").iterdir()), "the uploads are gone")
     assert server.create(template="patient").output("cat /late") == "late"
@@ -118,7 +121,7 @@ def test_what_a_running_build_uses_is_collected_only_after_it(warm_server):
 def test_a_registrys_password_serves_one_build_and_is_kept_nowhere(warm_server, scratch):
     with contextlib.closing(registry.Registry(scratch / "registry", private=True)) as private:
         server = warm_server(*private.flags).start()
-        pulled = recipe({"from_image": {"reference": private.push(BUSYBOX, "box")}})
+        pulled = recipe({"from_image": {"reference": private.push(plain_image(), "box")}})
         login = {"username": registry.USERNAME, "password": registry.PASSWORD}
         logins = [login | {"registry": private.host}]
         build = templates.start(server, "pulled", pulled, registry_credentials=logins)

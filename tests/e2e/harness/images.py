@@ -12,6 +12,7 @@ import platform
 import subprocess
 import tarfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import debian
 
@@ -81,7 +82,10 @@ def layer(entries):
 
 
 def busybox():
-    """The path of a static BusyBox."""
+    """The path of a static BusyBox. The lab, which has no network, has one installed."""
+    installed = Path("/bin/busybox")
+    if installed.exists() and b"/ld-linux" not in installed.read_bytes()[:4096]:
+        return installed
     return debian.program("busybox-static", "busybox")
 
 
