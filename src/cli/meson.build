@@ -6,6 +6,13 @@ cli_support = declare_dependency(
     files(
       'actions.c',
       'audit.c',
+      'bench/calls.c',
+      'bench/report.c',
+      'bench/rounds.c',
+      'bench/series.c',
+      'bench/starts.c',
+      'bench/transfers.c',
+      'bench/verb.c',
       'bodies.c',
       'command_status.c',
       'commands.c',

@@ -103,6 +103,13 @@ struct settings {
     bool no_cache;
     bool print_recipe;
 
+    /* A benchmark, with `count` */
+    unsigned rate;
+    unsigned burst;
+    unsigned transfers;
+    unsigned transfer_mib;
+    const char *program;
+
     /* Output */
     bool json;
     bool quiet;
@@ -142,6 +149,7 @@ enum settings_group {
     SETTINGS_BUILDER = 1 << 20, /* whatever makes a template */
     SETTINGS_BUILD = 1 << 21,
     SETTINGS_IMPORT = 1 << 22,
+    SETTINGS_BENCH = 1 << 24,
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

@@ -36,6 +36,7 @@ static const struct {
 
     {serve_verbs, "The server"},
     {doctor_verbs, NULL},
+    {bench_verbs, NULL},
     {drain_verbs, NULL},
 };
 
