@@ -42,6 +42,16 @@ int subscription_wait(struct subscription *subscription, int client_socket,
     return 0;
 }
 
+bool subscription_exists(struct control *control, const struct sandbox_id *id) {
+    LOCK_SCOPE(&control->lock);
+    struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &control->subscriptions, links) {
+        if (text_equal(subscription->sandbox.text, id->text))
+            return true;
+    }
+    return false;
+}
+
 void control_announce(struct control *control, const struct sandbox_id *id) {
     LOCK_SCOPE(&control->lock);
     struct subscription *subscription = NULL;

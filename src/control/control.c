@@ -43,6 +43,10 @@ static void on_alarm(void *context, const struct sandbox_id *id) {
         queue_notify(control, id);
 }
 
+static bool is_awaited(void *context, const struct sandbox_id *id) {
+    return subscription_exists(context, id);
+}
+
 /* Each sandbox that may have a VM gets an inspection, behind its unfinished operations. That adopts
  * the VM, or records its loss. */
 static int recover(struct control *control, struct error *error) {
@@ -72,7 +76,7 @@ int control_start(struct control *control, struct error *error) {
 
     housekeeping_prepare(control);
     TRY(build_queue_start(control->builds, error));
-    node_set_alarm(control->node, on_alarm, control);
+    node_set_watch_hooks(control->node, &(struct watch_hooks){on_alarm, is_awaited, control});
     control->phase = CONTROL_READY;
     TRY(vault_start(control->vault, error));
     TRY(chore_start(&control->dispatcher, control, error));

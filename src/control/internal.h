@@ -61,6 +61,8 @@ DEFINE_AUTO_VALUE(struct subscription, subscription_end)
 int subscription_wait(struct subscription *subscription, int client_socket,
                       struct deadline deadline, struct error *error);
 
+bool subscription_exists(struct control *control, const struct sandbox_id *id);
+
 /* NULL wakes everyone. */
 void control_announce(struct control *control, const struct sandbox_id *id);
 

@@ -39,7 +39,9 @@ enum gateway_message_type {
      * can get an old secret. After a FAILURE the old configuration stands. */
     GATEWAY_CONFIGURE,
 
-    GATEWAY_WATCH,        /* DONE as soon as a record is unacknowledged, or after the delay */
+    /* DONE as soon as a record is unacknowledged, or after the delay, or at the next WATCH. */
+    GATEWAY_WATCH,
+
     GATEWAY_READ_RECORDS, /* RECORDS, at once */
     GATEWAY_RECORDS,
     GATEWAY_READ_COUNTERS, /* COUNTERS */

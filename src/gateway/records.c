@@ -12,6 +12,7 @@ static struct audit_record *ring[RECORDS_QUEUED_MAX];
 static uint64_t forgotten; /* the number of the last one that has left the ring */
 static uint64_t newest;
 static uint64_t dropped;
+static uint64_t waits;
 
 static void push(struct audit_record record) {
     struct audit_record *copy = NEW(struct audit_record);
@@ -34,7 +35,9 @@ void records_add(enum audit_kind kind, enum audit_outcome outcome, const char *a
 
 void records_wait(struct deadline deadline) {
     LOCK_SCOPE(&lock);
-    while (newest == forgotten && condition_wait(&added, &lock, deadline))
+    uint64_t ours = ++waits;
+    pthread_cond_broadcast(&added);
+    while (newest == forgotten && waits == ours && condition_wait(&added, &lock, deadline))
         continue;
 }
 

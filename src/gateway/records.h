@@ -13,7 +13,8 @@
 void records_add(enum audit_kind kind, enum audit_outcome outcome, const char *action,
                  const char *target, const char *detail);
 
-/* Returns once a record is unacknowledged, or at the deadline. */
+/* Returns once a record is unacknowledged, or at the deadline, or when another thread calls this:
+ * each server that has gone would otherwise leave a thread here. */
 void records_wait(struct deadline deadline);
 
 /* Forgets those up to `acknowledged`, and copies up to `most` of the oldest that remain into an

@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "node/gateways.h"
 
-/* A gateway that dies is noticed at once; this is for one that hangs. */
-#define BEAT (20 * SECOND)
 #define PATIENCE (5 * SECOND)
 
 /* These bound how often a gateway that keeps dying is replaced, and a busy one drained. */
@@ -19,8 +17,7 @@
 struct gateway_watcher {
     struct node *node;
     struct sandbox_id id;
-    void (*alarm)(void *context, const struct sandbox_id *id);
-    void *context;
+    const struct watch_hooks *hooks;
     pthread_t thread;
 
     pthread_mutex_t lock;
@@ -66,6 +63,15 @@ int node_flush_egress(struct node *node, const struct sandbox_id *id, struct err
     return result == -ERROR_DISCONNECTED || result == -ERROR_NOT_FOUND ? 0 : result;
 }
 
+bool gateway_is_silent(struct node *node, const struct sandbox_id *id) {
+    AUTO(gateway_link_close) struct gateway_link link = GATEWAY_LINK_ON(-1);
+    int result = gateway_connect(node, id, &link, NULL);
+    if (result >= 0)
+        result = gateway_link_ask(&link, &(struct gateway_message){.type = GATEWAY_READ_COUNTERS},
+                                  deadline_in_scaled(PATIENCE), NULL);
+    return result == -ERROR_TIMED_OUT;
+}
+
 /* False if the watch is over. */
 static bool await_round(struct gateway_watcher *watcher, struct deadline start, bool reconnect) {
     LOCK_SCOPE(&watcher->lock);
@@ -78,16 +84,17 @@ static bool await_round(struct gateway_watcher *watcher, struct deadline start, 
 
 static void *watch(void *argument) {
     struct gateway_watcher *watcher = argument;
-    const struct gateway_message request = {GATEWAY_WATCH, .watch = {BEAT}};
+    const struct gateway_message request = {GATEWAY_WATCH, .watch = {BEAT_AT_REST}};
 
     /* A watch starts just after the gateway was configured. Certificates go by the wall clock. */
     int64_t renew_at = clock_wall() + INTERMEDIATE_RENEWAL;
     int64_t retry = 0;
-    struct deadline next = deadline_in(0);
+    struct deadline next = deadline_in(DRAIN_INTERVAL);
     for (bool broken = true; await_round(watcher, next, broken);) {
-        broken = watcher->link.socket < 0 ||
-                 gateway_link_ask(&watcher->link, &request, deadline_in_scaled(BEAT + PATIENCE),
-                                  NULL) < 0;
+        broken =
+            watcher->link.socket < 0 ||
+            gateway_link_ask(&watcher->link, &request,
+                             deadline_in(BEAT_AT_REST + PATIENCE * deadline_scale()), NULL) < 0;
         if (watcher->stopping)
             break;
 
@@ -95,7 +102,7 @@ static void *watch(void *argument) {
         next = deadline_in(broken ? retry : SECOND);
         struct deadline rest = deadline_in(0);
         if (broken)
-            watcher->alarm(watcher->context, &watcher->id);
+            watcher->hooks->alarm(watcher->hooks->context, &watcher->id);
         else if (gateway_drain(watcher->node, &watcher->id, 1, &rest, NULL) >= 0)
             next.at = MAX(rest.at, deadline_in(DRAIN_INTERVAL).at);
 
@@ -106,8 +113,8 @@ static void *watch(void *argument) {
 }
 
 int gateway_watcher_start(struct node *node, const struct sandbox_id *id,
-                          void (*alarm)(void *context, const struct sandbox_id *id), void *context,
-                          struct gateway_watcher **ret_watcher, struct error *error) {
+                          const struct watch_hooks *hooks, struct gateway_watcher **ret_watcher,
+                          struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(vm_open(&node->host, home.vm, &vm, error));
@@ -118,8 +125,7 @@ int gateway_watcher_start(struct node *node, const struct sandbox_id *id,
     *watcher = (struct gateway_watcher){
         .node = node,
         .id = *id,
-        .alarm = alarm,
-        .context = context,
+        .hooks = hooks,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .stopped = PTHREAD_COND_INITIALIZER,
         .link = GATEWAY_LINK_ON(-1),

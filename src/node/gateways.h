@@ -22,13 +22,19 @@ int gateway_connect(struct node *node, const struct sandbox_id *id, struct gatew
 int gateway_drain(struct node *node, const struct sandbox_id *id, unsigned batches,
                   struct deadline *ret_rest, struct error *error);
 
-/* A thread that drains a sandbox's gateway and renews its certificate authority. It calls `alarm`
- * for as long as the gateway is dead or silent. A VM with no card gets none. */
+/* Whether it is there, but does not answer. */
+bool gateway_is_silent(struct node *node, const struct sandbox_id *id);
+
+/* How often a sandbox that nobody uses is checked for a hang. A death is noticed at once. */
+#define BEAT_AT_REST (10 * MINUTE)
+
+/* A thread that drains a sandbox's gateway and renews its certificate authority. It raises the
+ * alarm for as long as the gateway is dead or silent. A VM with no card gets none. */
 struct gateway_watcher;
 
 int gateway_watcher_start(struct node *node, const struct sandbox_id *id,
-                          void (*alarm)(void *context, const struct sandbox_id *id), void *context,
-                          struct gateway_watcher **ret_watcher, struct error *error);
+                          const struct watch_hooks *hooks, struct gateway_watcher **ret_watcher,
+                          struct error *error);
 
 /* Takes the last records, and frees it. It may be NULL. */
 void gateway_watcher_stop(struct gateway_watcher *watcher);

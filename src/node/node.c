@@ -144,6 +144,7 @@ struct template_release node_seed(const struct node *node) {
 int node_connect(struct node *node, const struct sandbox_id *id, struct call *call,
                  struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    resident_note_use(node->residents, id);
     return vm_connect(home.vm, call, error);
 }
 

@@ -54,10 +54,17 @@ int node_prepare(struct node *node, int cancel_fd, struct error *error);
 
 struct template_release node_seed(const struct node *node);
 
-/* Called, on a thread of the node's, when a VM may have ended or hung; node_examine() then tells.
- */
-void node_set_alarm(struct node *node, void (*alarm)(void *context, const struct sandbox_id *id),
-                    void *context);
+/* Both are called on threads of the node's. */
+struct watch_hooks {
+    /* A VM may have ended or hung; node_examine() then tells. */
+    void (*alarm)(void *context, const struct sandbox_id *id);
+
+    /* Whether a client is waiting on the sandbox, and so would notice a hang. */
+    bool (*is_awaited)(void *context, const struct sandbox_id *id);
+    void *context;
+};
+
+void node_set_watch_hooks(struct node *node, const struct watch_hooks *hooks);
 
 /* After this, no alarm is raised. */
 void node_stop_watching(struct node *node);

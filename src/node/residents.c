@@ -1,3 +1,6 @@
+/* A watch is a request that the keeper answers as soon as the VM has ended, or else after a delay,
+ * when it has checked the VMM. The keeper's own death closes the connection. So only a hang takes a
+ * timer to find, and the delay is short only while someone could be waiting for the sandbox. */
 #include "node/residents.h"
 
 #include <inttypes.h>
@@ -9,9 +12,8 @@
 #include "base/text.h"
 #include "node/gateways.h"
 
-/* The keeper checks its VMM and answers once a beat. A late answer is only grounds for a closer
- * look, so little is allowed for it. */
-#define BEAT (2 * SECOND)
+/* A late answer is only grounds for a closer look, so little is allowed for it. */
+#define BEAT_IN_USE (2 * SECOND)
 #define LATENESS SECOND
 
 struct resident {
@@ -22,15 +24,17 @@ struct resident {
 
     bool watched;
     pthread_t watcher;
-    struct call call; /* its socket changes only under the lock */
+    struct call call;    /* its socket changes only under the lock */
+    bool used;           /* since the last round began */
+    bool resting;        /* this round is a long one */
+    _Atomic bool roused; /* a use has cut it short */
     _Atomic bool leaving;
     struct gateway_watcher *gateway; /* NULL if it has no network */
 };
 
 struct residents {
     struct node *node;
-    void (*alarm)(void *context, const struct sandbox_id *id);
-    void *context;
+    struct watch_hooks hooks;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t left;
@@ -55,10 +59,8 @@ void residents_free(struct residents *residents) {
     free(residents);
 }
 
-void node_set_alarm(struct node *node, void (*alarm)(void *context, const struct sandbox_id *id),
-                    void *context) {
-    node->residents->alarm = alarm;
-    node->residents->context = context;
+void node_set_watch_hooks(struct node *node, const struct watch_hooks *hooks) {
+    node->residents->hooks = *hooks;
 }
 
 static struct resident *find(struct residents *residents, const struct sandbox_id *id) {
@@ -142,38 +144,71 @@ bool node_has_vms(struct node *node) {
     return !LIST_EMPTY(&node->residents->list);
 }
 
-/* Waits for the next round, however quickly a keeper answers, and mends a broken connection. False
- * if the watch is over. */
-static bool await_round(struct resident *resident, struct deadline start, bool reconnect) {
+static int connect_to_keeper(struct resident *resident, struct error *error) {
+    AUTO(home_clear) struct home home =
+        home_at(resident->residents->node, SANDBOXES_FOLDER, resident->id.text);
+    call_close(&resident->call);
+    return vm_connect(home.vm, &resident->call, error);
+}
+
+void resident_note_use(struct residents *residents, const struct sandbox_id *id) {
+    LOCK_SCOPE(&residents->lock);
+    struct resident *resident = find(residents, id);
+    if (!resident)
+        return;
+
+    resident->used = true;
+    if (TAKE(resident->resting, false)) {
+        resident->roused = true;
+        shutdown(resident->call.socket, SHUT_RDWR);
+    }
+}
+
+/* Waits for the next round, however quickly a keeper answers, and mends a broken connection.
+ * Returns the round's length, or 0 if the watch is over. */
+static int64_t begin_round(struct resident *resident, struct deadline start, bool broken,
+                           bool awaited) {
     struct residents *residents = resident->residents;
     LOCK_SCOPE(&residents->lock);
-    while (!resident->leaving && !deadline_passed(start))
+    resident->resting = false;
+    while (!resident->leaving && !resident->roused && !deadline_passed(start))
         condition_wait(&residents->left, &residents->lock, start);
+    if (resident->leaving)
+        return 0;
 
-    if (!resident->leaving && reconnect) {
-        call_close(&resident->call);
-        node_connect(residents->node, &resident->id, &resident->call, NULL);
-    }
-    return !resident->leaving;
+    if (TAKE(resident->roused, false) || broken)
+        connect_to_keeper(resident, NULL);
+    resident->resting = !TAKE(resident->used, false) && !awaited;
+    return resident->resting ? BEAT_AT_REST : BEAT_IN_USE;
 }
 
 static void *watch(void *argument) {
     struct resident *resident = argument;
+    struct node *node = resident->residents->node;
+    const struct watch_hooks *hooks = &resident->residents->hooks;
     struct call *call = &resident->call;
-    const struct message request = {MESSAGE_WATCH, .watch = {BEAT * deadline_scale()}};
 
     struct deadline next = deadline_in(0);
-    for (bool broken = false; await_round(resident, next, broken);) {
-        struct deadline due = deadline_in_scaled(BEAT + LATENESS);
-        next = deadline_in_scaled(BEAT);
+    bool broken = false;
+    bool awaited = true;
+    for (int64_t beat; (beat = begin_round(resident, next, broken, awaited));) {
+        const struct message request = {MESSAGE_WATCH,
+                                        .watch = {(uint64_t)beat * deadline_scale()}};
+        struct deadline due = deadline_in_scaled(beat + LATENESS);
+        next = deadline_in_scaled(BEAT_IN_USE);
         int result =
             call->outstanding ? call_receive(call, due, NULL) : call_ask(call, &request, due, NULL);
         broken = result < 0 && result != -ERROR_TIMED_OUT;
+        if (resident->leaving || resident->roused)
+            continue;
 
         /* It is raised again until the VM is ended, in case the server could not take note of it.
          */
-        if ((result < 0 || call->reply.health.health != HEALTH_WELL) && !resident->leaving)
-            resident->residents->alarm(resident->residents->context, &resident->id);
+        bool suspect = result < 0 || call->reply.health.health != HEALTH_WELL ||
+                       (beat == BEAT_IN_USE && gateway_is_silent(node, &resident->id));
+        if (suspect && !resident->leaving)
+            hooks->alarm(hooks->context, &resident->id);
+        awaited = suspect || hooks->is_awaited(hooks->context, &resident->id);
     }
     return NULL;
 }
@@ -184,10 +219,10 @@ int resident_watch(struct residents *residents, const struct sandbox_id *id, str
     if (!resident || resident->watched)
         return 0;
 
-    TRY(node_connect(residents->node, id, &resident->call, error));
+    TRY(connect_to_keeper(resident, error));
     if (!resident->gateway)
-        TRY(gateway_watcher_start(residents->node, id, residents->alarm, residents->context,
-                                  &resident->gateway, error));
+        TRY(gateway_watcher_start(residents->node, id, &residents->hooks, &resident->gateway,
+                                  error));
     TRY(thread_start(watch, resident, &resident->watcher, error));
     resident->watched = true;
     return 0;

@@ -17,5 +17,8 @@ int resident_adopt(struct residents *residents, const struct sandbox_id *id, con
 /* Starts to watch an admitted sandbox's VM, unless it is watched already. */
 int resident_watch(struct residents *residents, const struct sandbox_id *id, struct error *error);
 
+/* Has a hang looked for now, and until the sandbox is at rest again. It does not wait. */
+void resident_note_use(struct residents *residents, const struct sandbox_id *id);
+
 /* Stops watching, and counts it out. Call this before ending a VM, so that no alarm is raised. */
 void resident_leave(struct residents *residents, const struct sandbox_id *id);

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from harness import host
-from harness.waiting import wait_until
+from harness.waiting import scaled, wait_until
 
 MISBEHAVE = (Path(__file__).parent / "guest" / "misbehave.py").read_text()
 
@@ -90,6 +92,47 @@ def test_lost_vmm_or_keeper_fails_its_sandbox(api, sandbox, neighbour, member, n
     refusal.expect_error(409, "conflict", reason="sandbox_not_running", state="failed")
     assert "wake" not in refusal.details
     check_starts_from_its_disk(sandbox)
+
+
+def await_rest(sandboxes):
+    """Until no keeper or gateway has run for longer than the beat of a sandbox that is in use."""
+    pids = [pid for each in sandboxes for pid in (each.pids()[1], each.gateway_pid()) if pid]
+
+    def slept():
+        before = [host.status(pid)["voluntary_ctxt_switches"] for pid in pids]
+        time.sleep(scaled(2.5))
+        return before == [host.status(pid)["voluntary_ctxt_switches"] for pid in pids]
+
+    wait_until(slept, "the keepers and gateways are asleep")
+
+
+def await_failure(sandbox, reason):
+    sandbox.wait_for_state("failed")
+    assert sandbox.get()["failure_reason"] == reason
+
+
+@pytest.mark.slow
+def test_at_rest_a_death_is_noticed_at_once_and_a_hang_at_the_next_use(server):
+    sandboxes = dead_vmm, dead_keeper, hung_keeper, hung_gateway = [
+        server.create() for _ in range(4)
+    ]
+    gateway = hung_gateway.gateway_pid()
+    await_rest(sandboxes)
+
+    os.kill(dead_vmm.pids()[0], signal.SIGKILL)
+    os.kill(dead_keeper.pids()[1], signal.SIGKILL)
+    os.kill(hung_keeper.pids()[1], signal.SIGSTOP)
+    if gateway:
+        os.kill(gateway, signal.SIGSTOP)
+    await_failure(dead_vmm, "vmm_exited")
+    await_failure(dead_keeper, "keeper_exited")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(server.api.get, f"{hung_keeper.path}/processes")
+        hung_gateway.output(["true"])
+        await_failure(hung_keeper, "keeper_hung")
+    if gateway:
+        wait_until(lambda: hung_gateway.gateway_pid() != gateway, "the gateway is replaced")
 
 
 def test_vmm_lost_during_a_pause_is_noticed(sandbox):
