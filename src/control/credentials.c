@@ -60,7 +60,7 @@ int control_create_credential(struct control *control, const struct credential_d
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     if (idempotency && TRY(claim_look_up(control, &claim, ret_id->text, error)))
-        return 0;
+        return transaction_commit(&transaction, error);
 
     TRY(add_credential(control, draft, ret_id, error));
     if (idempotency)

@@ -54,7 +54,7 @@ int control_expose_port(struct control *control, const struct sandbox_id *id, ui
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     bool found = TRY(store_get_exposure(control->store, id, port, ret_exposure, error));
     if (idempotency && TRY(claim_look_up(control, &claim, answered, error)) && found)
-        return 0;
+        return transaction_commit(&transaction, error);
 
     TRY(change(control, id, access, ret_exposure, error));
     if (idempotency)

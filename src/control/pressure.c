@@ -23,7 +23,7 @@ static int displace(struct control *control, struct operation *ret_operation, st
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(store, STORE_LAZY, &transaction, error));
     if (TRY(store_find_displacement(store, ret_operation, error)))
-        return 1;
+        return transaction_commit(&transaction, error) ?: 1;
 
     AUTO(text_list_clear) struct text_list ids = {0};
     if (!node_is_short_of_disk(control->node))

@@ -117,7 +117,7 @@ int control_set_timeout(struct control *control, const struct sandbox_id *id, in
     int replay = TRY(claim_look_up(control, &claim, earlier.text, error));
     TRY(control_get_sandbox(control, id, ret_sandbox, error));
     if (replay)
-        return 0;
+        return transaction_commit(&transaction, error);
 
     TRY(replace_timeout(control, ret_sandbox, timeout, error));
     TRY(store_get_sandbox(control->store, id, ret_sandbox, error));

@@ -37,9 +37,11 @@ struct values {
 /* Ids rise with time, and this sorts after every one of them. */
 #define AFTER_ALL_IDS "z"
 
-/* A query's result. It holds the store's lock until it is closed. Zeroed, it is closed. */
+/* A query's result, which must be closed before its thread begins or ends a transaction. Outside
+ * one, a query can only read. Zeroed, it is closed. */
 struct rows {
     struct store *store;
+    struct connection *connection;
     struct sqlite3_stmt *statement;
     int column;
 };
@@ -68,7 +70,7 @@ int database_list(struct store *store, const char *sql, struct values values,
 
 const char *database_path(struct store *store);
 
-/* For several statements at once, with no parameters. */
+/* Inside a transaction: for several statements at once, with no parameters. */
 int database_run_script(struct store *store, const char *sql, struct error *error);
 
 int database_migrate(struct store *store, struct error *error);
@@ -78,6 +80,11 @@ int database_migrate(struct store *store, struct error *error);
     error_set(error, ERROR_INTERNAL, "the store's record of %s is damaged", id)
 
 int store_add_requeue_events(struct store *store, struct error *error);
+
+/* Outside a transaction: runs `removal` with each key that `query` gives as $1, and `bound` as $2.
+ * A record may have changed in between, so `removal` checks it again. */
+int database_expire(struct store *store, const char *query, struct values values,
+                    const char *removal, int64_t bound, struct error *error);
 
 /* ---- columns.c ---- */
 

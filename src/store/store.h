@@ -1,7 +1,8 @@
 /* The records that must survive: sandboxes, snapshots, operations, templates and keys.
  *
- * Any thread may call. A function outside a transaction is a durable transaction of its own. A
- * getter fails with ERROR_NOT_FOUND, in words fit for a client. */
+ * Any thread may call. Outside a transaction, each write is a durable transaction of its own, and a
+ * read waits for no writer and sees a durable write only once it is flushed. A getter fails with
+ * ERROR_NOT_FOUND, in words fit for a client. */
 #pragma once
 
 #include "model/command.h"
@@ -25,7 +26,9 @@ enum store_durability {
     STORE_LAZY,    /* survives a crash of the server, but perhaps not a power cut */
 };
 
-/* While one is open, other threads wait. Zeroed, it is not open. */
+/* They run one after another, and those that come together share one flush. So what one reads may
+ * not be durable yet, and may be told to a client or acted on only after a commit, even if it wrote
+ * nothing. A thread has one at most. Zeroed, it is not open. */
 struct transaction {
     struct store *store;
 };
@@ -207,6 +210,6 @@ int store_get_receipt(struct store *store, const struct digest *key, struct rece
 int store_add_receipt(struct store *store, const struct digest *key, const struct receipt *receipt,
                       int64_t expires_at, struct error *error);
 
-/* Drops expired receipts, what store_expire_sessions() does, and the operations that ended before
- * `ended_before`. */
+/* Outside a transaction: drops expired receipts, what store_expire_sessions() does, and the
+ * operations that ended before `ended_before`. */
 int store_expire(struct store *store, int64_t ended_before, struct error *error);

@@ -2,10 +2,12 @@ core_tests = {
   'bytes': base,
   'checksum': blob,
   'files': base,
+  'group_commit': store,
   'idle': model,
   'lifecycle': model,
   'model': model,
   'store': store,
+  'store_work': store,
   'wire': wire,
 }
 

@@ -1,0 +1,82 @@
+/* What a request asks of the store must not grow with what is on record. SQLite counts the steps of
+ * its programs, which does not depend on the machine or its load. */
+#include "core/scratch.h"
+#include "store/connection.h"
+#include "store/sessions.h"
+#include "unit.h"
+
+#define LIMIT 10
+
+static struct operation add_sandbox(struct store *store, enum operation_state state) {
+    struct sandbox sandbox = {
+        .id = sandbox_id_generate(),
+        .request = {.template = "seed"},
+        .state = SANDBOX_SUSPENDED,
+    };
+    struct operation operation = {operation_id_generate(), OPERATION_CREATE, sandbox.id,
+                                  .state = state, .completed_at = state == OPERATION_SUCCEEDED};
+    assert_int_equal(store_add_sandbox(store, &sandbox, NULL), 0);
+    assert_int_equal(store_add_operation(store, &operation, NULL), 0);
+    assert_int_equal(store_update_operation(store, &operation, 0, NULL), 0);
+    assert_int_equal(store_add_event(store, &operation.id, NULL), 0);
+    return operation;
+}
+
+static int go_through_a_life(struct store *store) {
+    struct operation operation = add_sandbox(store, OPERATION_QUEUED);
+    struct sandbox_id id = operation.sandbox;
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    AUTO(sandbox_page_clear) struct sandbox_page page = {0};
+    AUTO(event_page_clear) struct event_page events = {0};
+    int64_t due = 0;
+
+    TRY(store_count_sandboxes(store, NULL));
+    TRY(store_next_operation(store, false, &operation, &due, NULL));
+    TRY(store_count_queued_operations(store, &id, OPERATION_KIND_COUNT, NULL));
+    TRY(store_get_operation(store, &operation.id, &operation, NULL));
+    TRY(store_get_sandbox(store, &id, &sandbox, NULL));
+    TRY(store_update_sandbox(store, &sandbox, NULL));
+    TRY(store_list_sandboxes(store, NULL, LIMIT, &page, NULL));
+    TRY(store_list_sandbox_events(store, &id, 0, LIMIT, &events, NULL));
+    TRY(store_is_about_to_run(store, &id, NULL));
+    TRY(store_note_use(store, &id, IDLE_SINCE_COMMAND, false, NULL));
+    TRY(store_count_pending_commands(store, &id, 0, NULL));
+    TRY(store_next_due(store, &(struct sandbox_id){{0}}, &due, NULL));
+    TRY(store_remove_sandbox(store, &id, NULL));
+    return store_remove_operation(store, &operation.id, NULL);
+}
+
+/* Each count starts afresh. */
+static int take_count(const struct connection *connection, int counter) {
+    int count = 0;
+    for (size_t i = 0; i < connection->statement_count; i++)
+        count += sqlite3_stmt_status(connection->statements[i].statement, counter, true);
+    return count;
+}
+
+static int count_steps_with_more(struct store *store, unsigned sandboxes) {
+    for (unsigned i = 0; i < sandboxes; i++)
+        add_sandbox(store, OPERATION_SUCCEEDED);
+    take_count(&store->writer, SQLITE_STMTSTATUS_VM_STEP);
+    assert_int_equal(go_through_a_life(store), 0);
+    return take_count(&store->writer, SQLITE_STMTSTATUS_VM_STEP);
+}
+
+TEST(requests_take_no_more_steps_with_more_on_record_and_nothing_is_prepared_twice) {
+    AUTO(store_free) struct store *store = NULL;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    assert_int_equal(store_open(*state, &store, NULL), 0);
+    assert_int_equal(transaction_begin(store, STORE_LAZY, &transaction, NULL), 0);
+
+    int with_few = count_steps_with_more(store, 2 * LIMIT);
+    take_count(&store->writer, SQLITE_STMTSTATUS_REPREPARE);
+    assert_in_range(count_steps_with_more(store, 50 * LIMIT), 1, with_few);
+    assert_int_equal(take_count(&store->writer, SQLITE_STMTSTATUS_REPREPARE), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(requests_take_no_more_steps_with_more_on_record_and_nothing_is_prepared_twice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
