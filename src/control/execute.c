@@ -81,6 +81,7 @@ static void enter(struct task *task) {
     if (task->changed) {
         task->sandbox.state = transition->through;
         task->sandbox.displaced |= operation->cause == CAUSE_PRESSURE;
+        task_prepare(task);
     }
 }
 
@@ -101,19 +102,16 @@ static int commit(struct task *task, struct transaction *transaction, struct err
     return 0;
 }
 
-int operation_begin(struct control *control, struct operation *operation, struct error *error) {
-    /* Berth's own are queued lazily, and a power cut must not leave their work without a record. */
-    bool lazy = operation->cause == CAUSE_REQUEST || operation->kind == OPERATION_INSPECT;
-    AUTO(transaction_end) struct transaction transaction = {0};
+int operation_begin(struct control *control, struct operation *operation,
+                    struct transaction *transaction, struct error *error) {
     AUTO(task_clear) struct task task = {control, operation, .changed = false};
-    TRY(transaction_begin(control->store, lazy ? STORE_LAZY : STORE_DURABLE, &transaction, error));
     TRY(load(&task, error));
 
     if (operation->begun || is_still_wanted(&task))
         enter(&task);
     else
         operation->state = OPERATION_CANCELED;
-    TRY(commit(&task, &transaction, error));
+    TRY(commit(&task, transaction, error));
     return operation->state == OPERATION_RUNNING;
 }
 

@@ -74,15 +74,20 @@ int queue_add(struct control *control, struct operation *operation, struct error
 int queue_add_inspection(struct control *control, const struct sandbox_id *id, struct error *error);
 void queue_notify(struct control *control, const struct sandbox_id *id);
 
+/* In place of the commit and queue_notify(), for a durable transaction that added `operation`. */
+int queue_commit(struct control *control, struct transaction *transaction,
+                 const struct operation *operation, struct error *error);
+
 /* The dispatcher's chore. Stopping it also waits for the operations that are running. */
 int queue_run(struct control *control, struct deadline *ret_next, struct error *error);
 void queue_stop(struct control *control);
 
 /* ---- execute.c ---- */
 
-/* Marks a queued operation as running, and its sandbox as in transit. Returns 0 if it was canceled
- * instead. */
-int operation_begin(struct control *control, struct operation *operation, struct error *error);
+/* Marks a queued operation as running, and its sandbox as in transit, and commits. Returns 0 if it
+ * was canceled instead. */
+int operation_begin(struct control *control, struct operation *operation,
+                    struct transaction *transaction, struct error *error);
 
 /* Does the work of an operation that has begun, and records how it went. */
 void operation_execute(struct control *control, struct operation *operation);

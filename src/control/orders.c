@@ -114,8 +114,10 @@ static int accept_order(struct control *control, const struct order *order,
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
 
     struct operation_id earlier;
-    if (TRY(claim_look_up(control, &claim, earlier.text, error)))
-        return store_get_operation(control->store, &earlier, ret_operation, error);
+    if (TRY(claim_look_up(control, &claim, earlier.text, error))) {
+        TRY(store_get_operation(control->store, &earlier, ret_operation, error));
+        return transaction_commit(&transaction, error);
+    }
 
     *ret_operation = (struct operation){.kind = order->kind, .count = order->count};
     TRY(prepare(control, order, ret_operation, error));
@@ -123,9 +125,7 @@ static int accept_order(struct control *control, const struct order *order,
     if (order->change)
         TRY(add_change(control, ret_operation, order->change, error));
     TRY(claim_record(control, &claim, ret_operation->id.text, error));
-    TRY(transaction_commit(&transaction, error));
-    queue_notify(control, &ret_operation->sandbox);
-    return 0;
+    return queue_commit(control, &transaction, ret_operation, error);
 }
 
 int control_create_sandbox(struct control *control, const struct sandbox_request *request,

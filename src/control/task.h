@@ -20,6 +20,10 @@ static inline bool operation_takes_snapshot(const struct operation *operation) {
 
 /* ---- work.c ---- */
 
+/* Inside the transaction that begins it: puts in the sandbox what the work needs on record first.
+ */
+void task_prepare(struct task *task);
+
 /* If the host lacks the memory for it, has unused sandboxes suspended and tries again. */
 int task_work(struct task *task, enum lifecycle_work work, struct error *error);
 

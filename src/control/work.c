@@ -16,6 +16,16 @@ static int restore_snapshot(struct task *task, struct error *error) {
     return 0;
 }
 
+/* This spares create() a transaction. If there is no such release, create() is the one to say so.
+ */
+void task_prepare(struct task *task) {
+    struct sandbox *sandbox = &task->sandbox;
+    struct template_reference reference;
+    if (task->operation->kind == OPERATION_CREATE && !*task->operation->snapshot.text &&
+        template_reference_parse(sandbox->request.template, &reference, NULL) >= 0)
+        store_resolve_template(task->control->store, &reference, &sandbox->release, NULL);
+}
+
 static int create(struct task *task, struct error *error) {
     struct sandbox *sandbox = &task->sandbox;
     if (*task->operation->snapshot.text) {
@@ -23,7 +33,8 @@ static int create(struct task *task, struct error *error) {
         return restore_snapshot(task, error);
     }
 
-    TRY(catalog_pin_release(task->control, sandbox, error));
+    if (!*sandbox->release.digest.text)
+        TRY(catalog_pin_release(task->control, sandbox, error));
     return node_create(task->control->node, sandbox, error);
 }
 
