@@ -94,16 +94,27 @@ static int look_at(struct control *control, const struct sandbox_id *id, struct 
                                                 : timers_set(control, id, 0, error);
 }
 
-/* Sets *ret_wait to the time until the first is due, and looks at it if that is now. */
-static int look_at_first(struct control *control, int64_t *ret_wait, struct error *error) {
-    AUTO(transaction_end) struct transaction transaction = {0};
-    struct sandbox_id id;
+/* Returns whether it is due. */
+static int find_first(struct store *store, struct sandbox_id *ret_id, struct deadline *ret_next,
+                      struct error *error) {
     int64_t due = 0;
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
-    TRY(store_next_due(control->store, &id, &due, error));
-    *ret_wait = due - clock_wall();
-    if (*ret_wait > 0)
+    TRY(store_next_due(store, ret_id, &due, error));
+    int64_t wait = due - clock_wall();
+    *ret_next = due == IDLE_NEVER ? DEADLINE_NEVER : deadline_in(MIN(wait, SLEEP_MAX));
+    return wait <= 0;
+}
+
+/* Says when the first is due, and looks at it if that is now. */
+static int look_at_first(struct control *control, struct deadline *ret_next, struct error *error) {
+    /* Most runs find nothing due, and need not stand in the way of writers. */
+    struct sandbox_id id;
+    if (!TRY(find_first(control->store, &id, ret_next, error)))
         return 0;
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    if (!TRY(find_first(control->store, &id, ret_next, error)))
+        return transaction_commit(&transaction, error);
 
     if (look_at(control, &id, error) < 0) {
         /* One bad record must not hold up everyone's deadlines. */
@@ -117,8 +128,7 @@ static int look_at_first(struct control *control, int64_t *ret_wait, struct erro
 }
 
 int timers_run(struct control *control, struct deadline *ret_next, struct error *error) {
-    int64_t wait = 0;
-    TRY(look_at_first(control, &wait, error));
+    TRY(look_at_first(control, ret_next, error));
 
     bool watching = node_has_vms(control->node);
     if (watching && deadline_passed(control->pressure_due)) {
@@ -126,7 +136,6 @@ int timers_run(struct control *control, struct deadline *ret_next, struct error 
         TRY(pressure_watch(control, error));
     }
 
-    *ret_next = deadline_earlier(deadline_in(MIN(wait, SLEEP_MAX)),
-                                 watching ? control->pressure_due : DEADLINE_NEVER);
+    *ret_next = deadline_earlier(*ret_next, watching ? control->pressure_due : DEADLINE_NEVER);
     return 0;
 }

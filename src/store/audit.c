@@ -95,11 +95,12 @@ int store_list_audit_entries(struct store *store, const struct sandbox_id *id, i
 
 int store_expire_audits(struct store *store, int64_t ended_before, int64_t bytes_max,
                         struct error *error) {
-    return database_run(store,
-                        "DELETE FROM audit_heads WHERE sandbox_id IN (SELECT sandbox_id FROM ("
-                        "  SELECT sandbox_id, updated_at, sum(bytes) OVER"
-                        "   (ORDER BY updated_at DESC ROWS UNBOUNDED PRECEDING) AS total"
-                        "  FROM audit_heads WHERE sandbox_id NOT IN (SELECT id FROM sandboxes)"
-                        " ) AS ended WHERE updated_at < $1 OR total > $2)",
-                        VALUES(integer_value(ended_before), integer_value(bytes_max)), error);
+    return database_expire(store,
+                           "SELECT sandbox_id FROM (SELECT sandbox_id, updated_at, sum(bytes) OVER"
+                           "  (ORDER BY updated_at DESC ROWS UNBOUNDED PRECEDING) AS total"
+                           "  FROM audit_heads WHERE sandbox_id NOT IN (SELECT id FROM sandboxes)"
+                           ") AS ended WHERE updated_at < $1 OR total > $2",
+                           VALUES(integer_value(ended_before), integer_value(bytes_max)),
+                           "DELETE FROM audit_heads WHERE sandbox_id = $1 AND updated_at <= $2",
+                           clock_wall(), error);
 }

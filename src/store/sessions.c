@@ -231,13 +231,16 @@ int store_count_standing_sessions(struct store *store, const struct sandbox_id *
 }
 
 int store_expire_sessions(struct store *store, struct error *error) {
-    TRY(database_run(store, "DELETE FROM sessions WHERE started = 0 AND expires_at <= $1",
-                     VALUES(integer_value(clock_wall())), error));
-    return database_run(store,
-                        "DELETE FROM sessions WHERE id IN (SELECT id FROM (SELECT id, row_number()"
-                        " OVER (PARTITION BY sandbox_id ORDER BY expires_at DESC) AS rank"
-                        " FROM sessions WHERE (state = 'revoked' OR " HAS_PROCESS ")"
-                        " AND sandbox_id IN (SELECT sandbox_id FROM sessions"
-                        "  GROUP BY sandbox_id HAVING count(*) > $1)) AS ranked WHERE rank > $1)",
-                        VALUES(integer_value(SESSIONS_PER_SANDBOX)), error);
+    int64_t now = clock_wall();
+    TRY(database_expire(store, "SELECT id FROM sessions WHERE started = 0 AND expires_at <= $1",
+                        VALUES(integer_value(now)),
+                        "DELETE FROM sessions WHERE id = $1 AND started = 0 AND expires_at <= $2",
+                        now, error));
+    return database_expire(
+        store, "SELECT sandbox_id FROM sessions GROUP BY sandbox_id HAVING count(*) > $1",
+        VALUES(integer_value(SESSIONS_PER_SANDBOX)),
+        "DELETE FROM sessions WHERE id IN (SELECT id FROM (SELECT id, row_number()"
+        " OVER (ORDER BY expires_at DESC) AS rank FROM sessions WHERE sandbox_id = $1"
+        " AND (state = 'revoked' OR " HAS_PROCESS ")) AS ranked WHERE rank > $2)",
+        SESSIONS_PER_SANDBOX, error);
 }
