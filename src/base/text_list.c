@@ -28,6 +28,13 @@ void text_list_add_all(struct text_list *list, const char *const *texts, size_t 
         text_list_add(list, texts[i]);
 }
 
+bool text_list_has(const struct text_list *list, const char *text) {
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i], text))
+            return true;
+    return false;
+}
+
 void text_list_set_variable(struct text_list *list, const char *entry) {
     size_t name_and_sign = strcspn(entry, "=") + 1;
     for (size_t i = 0; i < list->count; i++) {

@@ -17,6 +17,8 @@ void text_list_add_all(struct text_list *list, const char *const *texts, size_t 
     text_list_add_all(list, (const char *const[]){__VA_ARGS__}, \
                       sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
 
+bool text_list_has(const struct text_list *list, const char *text);
+
 /* For lists of "NAME=value": adds `entry`, in place of any with the same name. */
 void text_list_set_variable(struct text_list *list, const char *entry);
 

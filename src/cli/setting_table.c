@@ -4,6 +4,7 @@
 #include "cli/places.h"
 #include "cli/settings.h"
 #include "model/duration.h"
+#include "node/pools.h"
 #include "oci/access.h"
 
 static bool is_listen_address(const char *text) {
@@ -127,6 +128,9 @@ const struct setting setting_table[] = {
     SERVER("memory-limit", "MIB", SETTING_NUMBER, node.host.memory_limit_mib,
            "What all VMs together may really use; else the host's memory less a reserve",
            .most = INT32_MAX),
+    SERVER("warm-pool-max", "N", SETTING_COUNT, node.warm_pool_max,
+           "The most VMs that demand keeps ready for one template and size; 0 for none",
+           .fallback = "8", .most = POOL_READY_MAX),
     SERVER("displace-after", "DURATION", SETTING_SECONDS, displace_after,
            "How long a sandbox must be unused before it may be suspended to make room",
            .fallback = "1m"),

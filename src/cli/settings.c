@@ -49,11 +49,11 @@ static int assign_switch(bool *member, const char *source, const char *value, st
     return 0;
 }
 
-static int assign_number(unsigned *member, unsigned most, const char *source, const char *value,
-                         struct error *error) {
+static int assign_number(unsigned *member, unsigned least, unsigned most, const char *source,
+                         const char *value, struct error *error) {
     uint64_t number = 0;
-    if (!text_to_unsigned(value, most, &number) || number == 0) {
-        AUTO_FREE char *expected = text_format("a whole number from 1 to %u", most);
+    if (!text_to_unsigned(value, most, &number) || number < least) {
+        AUTO_FREE char *expected = text_format("a whole number from %u to %u", least, most);
         return refuse(source, expected, value, error);
     }
     *member = (unsigned)number;
@@ -116,7 +116,9 @@ static int assign(struct settings *settings, const struct setting *setting, cons
     case SETTING_SWITCH:
         return assign_switch(member, source, value, error);
     case SETTING_NUMBER:
-        return assign_number(member, setting->most, source, value, error);
+        return assign_number(member, 1, setting->most, source, value, error);
+    case SETTING_COUNT:
+        return assign_number(member, 0, setting->most, source, value, error);
     case SETTING_SECONDS:
         return assign_seconds(member, source, value, error);
     case SETTING_CHOICE:

@@ -160,6 +160,7 @@ enum settings_group {
 enum setting_kind {
     SETTING_SWITCH,  /* bool */
     SETTING_NUMBER,  /* unsigned, from 1 to `most` */
+    SETTING_COUNT,   /* the same from 0 */
     SETTING_SECONDS, /* unsigned, written as a duration */
     SETTING_TEXT,    /* const char * */
     SETTING_CHOICE,  /* const char *: one of the words of `placeholder`, which is "a|b" */

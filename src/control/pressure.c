@@ -49,7 +49,7 @@ static int displace(struct control *control, struct operation *ret_operation, st
 
 int pressure_watch(struct control *control, struct error *error) {
     struct operation operation;
-    return node_is_short_of_memory(control->node) ? displace(control, &operation, error) : 0;
+    return node_reclaim_memory(control->node) ? 0 : displace(control, &operation, error);
 }
 
 int pressure_make_room(struct control *control, struct error *error) {

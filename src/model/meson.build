@@ -11,6 +11,7 @@ model = declare_dependency(
       'credential.c',
       'credential_rule.c',
       'credential_rule_json.c',
+      'demand.c',
       'destination.c',
       'duration.c',
       'egress.c',

@@ -210,13 +210,21 @@ int base_check(struct bases *bases, const struct base_id *id, struct error *erro
     return error_wrap(result, error, "checking the template's snapshot");
 }
 
-bool base_report(struct base *base, bool worked) {
+static bool report(struct base *base, bool worked) {
     LOCK_SCOPE(&base->bases->lock);
     if (base->state == BASE_UNPROVEN && worked)
         base->state = BASE_READY;
     else if (base->state == BASE_UNPROVEN)
         retire(base);
     return !worked && base->state == BASE_RETIRED;
+}
+
+bool base_judge(struct base *base, int result, const struct error *error) {
+    bool damaged = result == -ERROR_PRECONDITION || (result < 0 && error->system_errno == ENOENT);
+    if ((result < 0 && !damaged) || !report(base, !damaged))
+        return false;
+    log_warning("template snapshot %s is put out of use: %s", base->id.text, error->message);
+    return true;
 }
 
 static void mark_base_of(void *bases, const struct machine *machine) {
@@ -301,19 +309,14 @@ void bases_collect(struct bases *bases) {
         log_warning("unused template snapshots were not removed: %s", error.message);
 }
 
-static bool has(const struct text_list *digests, const struct digest *digest) {
-    unsigned count = (unsigned)digests->count;
-    return text_index(digest->text, (const char *const *)digests->items, count) < count;
-}
-
 void bases_review(struct bases *bases, const struct text_list *releases,
                   const struct text_list *tagged) {
     LOCK_SCOPE(&bases->lock);
     struct base *base = NULL;
     TAILQ_FOREACH(base, &bases->list, links) {
         const struct digest *manifest = &base->machine.manifest;
-        base->untagged = !has(tagged, manifest);
-        if (*manifest->text && !has(releases, manifest) &&
+        base->untagged = !text_list_has(tagged, manifest->text);
+        if (*manifest->text && !text_list_has(releases, manifest->text) &&
             (base->state == BASE_UNPROVEN || base->state == BASE_READY))
             retire(base);
     }

@@ -36,7 +36,7 @@ int base_check(struct bases *bases, const struct base_id *id, struct error *erro
 
 /* Tells how restoring it went. A base from an earlier server that fails before it has ever worked
  * is put out of use. Returns whether it failed and is out of use: trying again makes a new one. */
-bool base_report(struct base *base, bool worked);
+bool base_judge(struct base *base, int result, const struct error *error);
 
 void bases_collect(struct bases *bases);
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/pool_table.h"
 #include "node/releases.h"
 
 #define IMAGES_FOLDER "images"
@@ -147,6 +148,7 @@ static int remove_others(const struct blobs *blobs, const json_t *names, struct 
 }
 
 int node_collect_releases(struct node *node, const struct wanted *wanted, struct error *error) {
+    pools_review(node->pools, &wanted->releases);
     bases_review(node->bases, &wanted->releases, &wanted->tagged);
     bases_collect(node->bases);
 

@@ -31,10 +31,8 @@ static uint64_t number_of(const struct vm *vm) {
     return strtoull(digest.text, NULL, 16);
 }
 
-int guest_thaw(const struct vm *vm, const char *id, struct error *error) {
-    AUTO(call_close) struct call call = CALL_ON(-1);
-    TRY(guest_link(vm->path, error));
-    TRY(vm_connect(vm->path, &call, error));
+int guest_begin_thaw(const struct vm *vm, const char *id, struct call *call, struct error *error) {
+    TRY(vm_connect(vm->path, call, error));
 
     /* The hostname is the id with a hyphen for its underscore; the machine id is its hex digits. */
     char hostname[ID_TEXT_SIZE] = {0};
@@ -56,13 +54,23 @@ int guest_thaw(const struct vm *vm, const char *id, struct error *error) {
                  machine_id,
                  number_of(vm)},
     };
+    return call_send(call, &thaw, NULL, deadline_in_scaled(CALL_PATIENCE), error);
+}
 
+int guest_await_thaw(struct call *call, struct error *error) {
     /* Callers act on the code, so the guest does not get to choose it. */
     struct error cause;
-    if (call_ask(&call, &thaw, deadline_in_scaled(CALL_PATIENCE), &cause) < 0)
+    if (call_receive(call, deadline_in_scaled(CALL_PATIENCE), &cause) < 0)
         return error_set(error, ERROR_UNAVAILABLE, "giving the guest its identity: %s",
                          cause.message);
     return 0;
+}
+
+int guest_thaw(const struct vm *vm, const char *id, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(guest_link(vm->path, error));
+    TRY(guest_begin_thaw(vm, id, &call, error));
+    return guest_await_thaw(&call, error);
 }
 
 int guest_freeze(const char *vm, struct error *error) {
@@ -88,13 +96,14 @@ int guest_shut_down(const char *vm, struct error *error) {
     return ask(vm, MESSAGE_SHUT_DOWN, CALL_PATIENCE, error);
 }
 
-int guest_warm_up(const char *vm, const struct image_config *config, struct error *error) {
+int guest_warm_up(const char *vm, const char *process, const struct image_config *config,
+                  struct error *error) {
     static const char *const command[] = {"/bin/sh", "-c",
                                           "{ /bin/true; bash -c :; } >/dev/null 2>&1"};
     struct deadline deadline = deadline_in_scaled(CALL_PATIENCE);
     struct message request = {
         MESSAGE_SPAWN,
-        .spawn = {"warm-up",
+        .spawn = {process,
                   {command, ARRAY_SIZE(command)},
                   .directory = config->directory,
                   .user = config->user ?: "root"},
@@ -109,6 +118,5 @@ int guest_warm_up(const char *vm, const struct image_config *config, struct erro
         text_equal(error_find_detail(error, "field") ?: "", "command[0]"))
         return 0;
     TRY(result);
-    return call_ask(&call, &(struct message){MESSAGE_READ, .read = {"warm-up", 0}}, deadline,
-                    error);
+    return call_ask(&call, &(struct message){MESSAGE_READ, .read = {process, 0}}, deadline, error);
 }

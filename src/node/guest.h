@@ -12,6 +12,10 @@ int guest_link(const char *vm, struct error *error);
  * lets its workload run. */
 int guest_thaw(const struct vm *vm, const char *id, struct error *error);
 
+/* The thaw alone, in two halves, for an agent that is linked already. */
+int guest_begin_thaw(const struct vm *vm, const char *id, struct call *call, struct error *error);
+int guest_await_thaw(struct call *call, struct error *error);
+
 /* Stops the workload and flushes the disk. If the VM is paused already, ERROR_INTERRUPTED. */
 int guest_freeze(const char *vm, struct error *error);
 
@@ -20,5 +24,7 @@ int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *
 int guest_shut_down(const char *vm, struct error *error);
 
 /* Runs what first commands commonly need, so that a snapshot has it in memory. It fails if the
- * image lacks its own user or folder, as every command would. `error` must not be NULL. */
-int guest_warm_up(const char *vm, const struct image_config *config, struct error *error);
+ * image lacks its own user or folder, as every command would. `process` is an id that the agent
+ * does not have yet. `error` must not be NULL. */
+int guest_warm_up(const char *vm, const char *process, const struct image_config *config,
+                  struct error *error);

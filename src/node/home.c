@@ -123,6 +123,7 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .resources = machine->resources,
         .network = machine->network,
         .online = home->online,
+        .in_background = home->in_background,
         .kernel = kernel,
         .initramfs = initramfs,
         .root = root,

@@ -22,6 +22,7 @@ struct node {
 
     struct bases *bases;
     struct residents *residents;
+    struct pools *pools;
 
     struct egress_hooks egress;
     struct name_locks
@@ -43,6 +44,7 @@ struct node {
 #define SANDBOXES_FOLDER "sandboxes"
 #define BASES_FOLDER "bases"
 #define SNAPSHOTS_FOLDER "snapshots"
+#define POOL_FOLDER "pool"
 #define DRAFTS_FOLDER "drafts"
 #define UPLOADS_FOLDER "uploads"
 
@@ -52,7 +54,8 @@ struct home {
     char *disk;
     char *vm;
     char *saved;
-    bool online; /* its VM gets a gateway: it is a sandbox's, or is about to be */
+    bool online;        /* its VM gets a gateway: it is a sandbox's, or is about to be */
+    bool in_background; /* see struct vm_plan */
     struct spare_disks spare_disks; /* borrowed; only a builder has any */
 };
 
@@ -108,6 +111,10 @@ int for_each_sandbox(struct node *node,
                      struct error *error);
 
 /* ---- start.c ---- */
+
+/* Makes the home, with a copy of the base's disk and a VM that runs but is not thawed. */
+int home_restore_base(struct node *node, const struct home *home, const struct machine *machine,
+                      struct vm **ret_vm, struct error *error);
 
 /* Empties the home, and restores the template in it; leaves nothing if it fails. */
 int home_create(struct node *node, const struct home *home, const struct template_release *release,
@@ -169,8 +176,11 @@ struct disk_room {
 
 int room_measure_disk(const struct node *node, struct disk_room *ret_room, struct error *error);
 
-/* ERROR_CAPACITY if memory is short. */
+/* ERROR_CAPACITY if memory is short, even once pooled VMs have given way. */
 int room_require_memory(const struct node *node, struct error *error);
+
+/* ERROR_CAPACITY unless that many more pooled VMs would leave memory and disk to spare. */
+int room_require_spare(const struct node *node, unsigned vms, struct error *error);
 
 /* ERROR_CAPACITY unless the reserve would be left after copying that file, which may be NULL. */
 int room_require_disk(const struct node *node, const char *copied, struct error *error);

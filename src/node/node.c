@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "node/bases.h"
 #include "node/guest.h"
+#include "node/pool_table.h"
 #include "node/residents.h"
 
 static void warn_of(const struct error *lack) {
@@ -23,8 +24,8 @@ static int open_folders(struct node *node, struct error *error) {
                                path)
                    : error_system(error, "cannot lock %s", path);
 
-    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, SNAPSHOTS_FOLDER,
-                                          DRAFTS_FOLDER, UPLOADS_FOLDER};
+    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER,  SNAPSHOTS_FOLDER,
+                                          POOL_FOLDER,      DRAFTS_FOLDER, UPLOADS_FOLDER};
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",
                              path)));
@@ -35,11 +36,11 @@ static int open_folders(struct node *node, struct error *error) {
     return blobs_open(blobs, &node->blobs, error);
 }
 
-static int remove_drafts(struct node *node, struct error *error) {
+static int remove_homes(struct node *node, const char *parent, struct error *error) {
     AUTO(text_list_clear) struct text_list names = {0};
-    TRY(directory_list(node->folder, DRAFTS_FOLDER, &names, error));
+    TRY(directory_list(node->folder, parent, &names, error));
     for (size_t i = 0; i < names.count; i++) {
-        AUTO(home_clear) struct home home = home_at(node, DRAFTS_FOLDER, names.items[i]);
+        AUTO(home_clear) struct home home = home_at(node, parent, names.items[i]);
         TRY(home_remove(node, &home, error));
     }
     return 0;
@@ -53,6 +54,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     node->gateway_locks = NAME_LOCKS_EMPTY;
     node->residents = residents_new(node);
+    node->pools = pools_new(node);
     TRY(open_folders(node, error));
     TRY(authority_open(settings->data_directory, &node->authority, error));
 
@@ -69,7 +71,8 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     warn_of(&node->host.no_tap);
     warn_of(&node->host.no_cgroups);
 
-    TRY(remove_drafts(node, error));
+    TRY(remove_homes(node, DRAFTS_FOLDER, error));
+    TRY(remove_homes(node, POOL_FOLDER, error));
     TRY(shared_folders_remove(node, true, error));
     TRY(bases_open(node, &node->bases, error));
     TRY(vmms_probe(settings, &node->vmms, error));
@@ -134,7 +137,7 @@ int node_prepare(struct node *node, int cancel_fd, struct error *error) {
         log_warning("--network-rate has no effect: %s cannot limit it", node->vmm->runtime->name);
     if (!node->vmm->kvm)
         log_warning("%s", EMULATION_WARNING);
-    return 0;
+    return pools_start(node->pools, error);
 }
 
 struct template_release node_seed(const struct node *node) {
@@ -157,6 +160,7 @@ int node_sample(struct node *node, const struct sandbox_id *id, struct guest_sam
 void node_free(struct node *node) {
     if (!node)
         return;
+    pools_free(node->pools);
     residents_free(node->residents);
     bases_free(node->bases);
     authority_free(node->authority);

@@ -12,6 +12,7 @@
  *     sandboxes/ID/vm/          while it has a VM
  *     sandboxes/ID/saved/       while it is suspended
  *     snapshots/ID/             a copy of a sandbox's machine.json, disk and saved/
+ *     pool/NAME/                the same as a sandbox's, for a VM that belongs to nobody yet
  *     drafts/NAME/              what is not whole yet, or not wanted any more
  *
  * Any thread may call, but only one at a time may change a given sandbox. */
@@ -38,6 +39,7 @@ struct node_settings {
     bool refresh_images;           /* build them again even if they are cached */
     unsigned memory_overcommit;
     unsigned disk_overcommit;
+    unsigned warm_pool_max; /* for a pool that is sized by demand */
     unsigned build_cache_mib;
     unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
 };
@@ -76,14 +78,16 @@ int node_collect(struct node *node, struct error *error);
 
 bool node_has_vms(struct node *node);
 bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
-bool node_is_short_of_memory(const struct node *node);
 bool node_is_short_of_disk(const struct node *node);
+
+/* Ends pooled VMs for as long as memory is short. False if it still is. */
+bool node_reclaim_memory(const struct node *node);
 
 /* The `reason` of ERROR_CAPACITY. */
 #define NO_MEMORY_REASON "node_memory_capacity"
 #define NO_DISK_REASON "node_disk_capacity"
 
-/* Leaves the VMs running. */
+/* Leaves the sandboxes' VMs running. */
 void node_free(struct node *node);
 DEFINE_AUTO_POINTER(struct node, node_free)
 

@@ -3,7 +3,7 @@
  * There is a pool for each release and size that has been asked for of late. It keeps as many VMs
  * ready as were wanted at once, within its bounds. An order replaces the default bounds.
  *
- * A pooled VM lives in drafts/ with its workload frozen and a gateway that has no rules. A claim
+ * A pooled VM lives in pool/ with its workload frozen and a gateway that has no rules. A claim
  * renames its folder, so it is used once, and a server that starts ends those of the last. */
 #pragma once
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "node/internal.h"
+#include "node/pool_table.h"
 #include "node/uploads.h"
 
 /* Each default is this part of the whole, within a bound. */
@@ -11,13 +11,29 @@
 #define MEMORY_MARGIN_MAX (1024 * MIB)
 #define DISK_RESERVE_MAX (1024 * MIB)
 
-bool node_is_short_of_memory(const struct node *node) {
+/* Well over what one takes, so that filling a pool does not make it give way. */
+#define POOLED_VM_MEMORY (128 * MIB)
+
+static bool has_memory_for(const struct node *node, uint64_t bytes) {
     uint64_t margin = MIN(node->host.memory_limit_mib * MIB / MARGIN_PARTS, MEMORY_MARGIN_MAX);
-    return host_memory_room(&node->host) < (int64_t)margin;
+    return host_memory_room(&node->host) >= (int64_t)(margin + bytes);
+}
+
+bool node_reclaim_memory(const struct node *node) {
+    while (!has_memory_for(node, 0))
+        if (!pools_give_way(node->pools))
+            return false;
+    return true;
+}
+
+int room_require_spare(const struct node *node, unsigned vms, struct error *error) {
+    if (!has_memory_for(node, vms * POOLED_VM_MEMORY))
+        return error_set(error, ERROR_CAPACITY, "the host has no memory to spare");
+    return room_require_disk(node, NULL, error);
 }
 
 int room_require_memory(const struct node *node, struct error *error) {
-    if (!node_is_short_of_memory(node))
+    if (node_reclaim_memory(node))
         return 0;
     return error_set_detail(error, ERROR_CAPACITY, "reason", NO_MEMORY_REASON,
                             "VMs have used nearly all the memory that the host can spare; "

@@ -5,6 +5,7 @@
 #include "node/bases.h"
 #include "node/disk.h"
 #include "node/guest.h"
+#include "node/pool_table.h"
 #include "node/releases.h"
 #include "node/residents.h"
 #include "node/trust.h"
@@ -19,8 +20,8 @@ static int set_going(struct node *node, const struct home *home, const struct vm
     return guest_thaw(vm, home->name, error);
 }
 
-static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
-                        struct error *error) {
+int home_restore_base(struct node *node, const struct home *home, const struct machine *machine,
+                      struct vm **ret_vm, struct error *error) {
     AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
     TRY(base_check(node->bases, &machine->base, error));
     TRY(home_make(home, error));
@@ -28,10 +29,15 @@ static int restore_base(struct node *node, const struct home *home, const struct
     TRY(machine_write(folder, machine, FILE_VOLATILE, error));
     TRY(file_copy(AT_FDCWD, base.disk, AT_FDCWD, home->disk, error));
 
+    TRY(home_start_vm(node, home, node->vmm, machine, &(struct saved_vm){.path = base.saved},
+                      ret_vm, error));
+    return vm_resume(*ret_vm, error);
+}
+
+static int restore_base(struct node *node, const struct home *home, const struct machine *machine,
+                        struct error *error) {
     AUTO(vm_free) struct vm *vm = NULL;
-    TRY(home_start_vm(node, home, node->vmm, machine, &(struct saved_vm){.path = base.saved}, &vm,
-                      error));
-    TRY(vm_resume(vm, error));
+    TRY(home_restore_base(node, home, machine, &vm, error));
 
     /* Done while the guest wakes up, so that after a power cut there is a disk to start from. */
     TRY(folder_flush(home->path, error));
@@ -51,13 +57,8 @@ int home_create(struct node *node, const struct home *home, const struct templat
         TRY(base_acquire(node->bases, &plan, &machine, &base, error));
 
         int result = restore_base(node, home, &machine, error);
-        bool damaged =
-            result == -ERROR_PRECONDITION || (result < 0 && error->system_errno == ENOENT);
-        if ((result >= 0 || damaged) && base_report(base, !damaged)) {
-            log_warning("template snapshot %s is put out of use: %s", machine.base.text,
-                        error->message);
+        if (base_judge(base, result, error))
             continue;
-        }
         if (result < 0)
             home_remove(node, home, NULL);
         return result;
@@ -98,8 +99,9 @@ static int start(struct node *node, struct sandbox *sandbox, bool from_disk, str
         TRY(room_require_disk(node, NULL, error));
     TRY(resident_admit(node->residents, &sandbox->id, resources, error));
 
-    int result = from_disk ? boot(node, &home, sandbox, error)
-                           : home_create(node, &home, &sandbox->release, resources, error);
+    int result = from_disk
+                     ? boot(node, &home, sandbox, error)
+                     : pools_create(node->pools, &sandbox->id, &sandbox->release, resources, error);
     if (result >= 0)
         result = resident_watch(node->residents, &sandbox->id, error);
     if (result < 0) {

@@ -162,6 +162,21 @@ int cgroup_create(const struct cgroup_tree *tree, const struct text_list *paths,
                      limits->pool_memory_bytes, error);
 }
 
+int cgroup_set_background(const struct cgroup_tree *tree, const struct text_list *paths,
+                          bool background, struct error *error) {
+    if (paths->count == 0)
+        return 0;
+    AUTO_CLOSE int folder =
+        TRY(directory_open(AT_FDCWD, paths->items[tree->unified ? 0 : CONTROLLER_CPU], error));
+
+    /* Before Linux 5.15 there are only weights: the least, and the default. */
+    if (file_exists(folder, "cpu.idle"))
+        return file_write_setting(folder, "cpu.idle", background ? "1" : "0", error);
+    if (tree->unified)
+        return file_write_setting(folder, "cpu.weight", background ? "1" : "100", error);
+    return file_write_setting(folder, "cpu.shares", background ? "2" : "1024", error);
+}
+
 bool cgroup_ran_out_of_memory(const struct text_list *paths) {
     if (paths->count == 0)
         return false;

@@ -37,6 +37,10 @@ void cgroup_paths(const struct cgroup_tree *tree, const char *name, struct text_
 int cgroup_create(const struct cgroup_tree *tree, const struct text_list *paths,
                   const struct cgroup_limits *limits, struct error *error);
 
+/* In the background, they get only the CPU time that the rest of the pool leaves. */
+int cgroup_set_background(const struct cgroup_tree *tree, const struct text_list *paths,
+                          bool background, struct error *error);
+
 /* Whether a process in them was killed for memory: at their limit, the pool's or the host's. */
 bool cgroup_ran_out_of_memory(const struct text_list *paths);
 

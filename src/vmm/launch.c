@@ -133,6 +133,10 @@ static int start_all(struct launch *launch, struct vm *vm, const struct vm_plan 
     /* Here, it takes only time that would be spent waiting for the VMM. */
     if (plan->network && plan->online)
         TRY(error_wrap(vm_start_gateway(vm, host, error), error, "starting the gateway"));
+
+    /* No sooner: making a jail takes locks in the kernel that other launches wait for. */
+    if (plan->in_background)
+        TRY(cgroup_set_background(&host->cgroups, &vm->cgroups, true, error));
     return monitor_run(vm, MONITOR_CHECK, NULL, -1, error);
 }
 

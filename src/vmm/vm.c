@@ -86,6 +86,18 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
     return 0;
 }
 
+void vm_moved(struct vm *vm, const char *path) {
+    free(vm->path);
+    vm->path = text_duplicate(path);
+}
+
+int vm_set_background(const struct host *host, const char *name, bool background,
+                      struct error *error) {
+    AUTO(text_list_clear) struct text_list paths = {0};
+    cgroup_paths(&host->cgroups, name, &paths);
+    return cgroup_set_background(&host->cgroups, &paths, background, error);
+}
+
 bool vm_ran_out_of_memory(const struct vm *vm) {
     return cgroup_ran_out_of_memory(&vm->cgroups);
 }

@@ -33,8 +33,9 @@ struct vm_plan {
     const struct vmm *vmm;
     const char *name; /* unique on this host; it names the cgroups */
     struct resources resources;
-    bool network; /* it has a card */
-    bool online;  /* and a gateway behind it */
+    bool network;       /* it has a card */
+    bool online;        /* and a gateway behind it */
+    bool in_background; /* it starts as after vm_set_background() */
 
     const char *kernel; /* these two are needed only to boot */
     const char *initramfs;
@@ -75,6 +76,14 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
 /* Leaves the VM as it is. */
 void vm_free(struct vm *vm);
 DEFINE_AUTO_POINTER(struct vm, vm_free)
+
+/* Call after its folder has been renamed. */
+void vm_moved(struct vm *vm, const char *path);
+
+/* In the background, the VM whose plan had that name gets only the CPU time that other VMs leave.
+ * Without cgroups this does nothing. */
+int vm_set_background(const struct host *host, const char *name, bool background,
+                      struct error *error);
 
 /* Whether the kernel has killed its VMM or keeper for want of memory. Needs cgroups. */
 bool vm_ran_out_of_memory(const struct vm *vm);

@@ -23,6 +23,7 @@ def _enclosed_server(_world, watchdog, _shared_server):
     server = Server(
         watchdog.folder,
         "--ephemeral",
+        "--warm-pool-max=1",
         env={"SSL_CERT_FILE": str(network.public_authority.certificate)},
         prefix=network.resolving_by(RESOLVER, []),
     )

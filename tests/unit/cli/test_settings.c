@@ -160,7 +160,7 @@ TEST(every_row_of_the_table_is_complete_and_unique) {
     for (size_t i = 0; i < setting_count; i++) {
         const struct setting *row = &setting_table[i];
         assert_int_equal(row->placeholder == NULL, row->kind == SETTING_SWITCH);
-        assert_int_equal(row->most > 0, row->kind == SETTING_NUMBER);
+        assert_int_equal(row->most > 0, row->kind == SETTING_NUMBER || row->kind == SETTING_COUNT);
         assert_int_equal(row->members != NULL, row->kind == SETTING_JSON);
 
         for (const struct setting *other = setting_table; other < row; other++)

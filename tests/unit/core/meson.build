@@ -1,6 +1,7 @@
 core_tests = {
   'bytes': base,
   'checksum': blob,
+  'demand': model,
   'files': base,
   'group_commit': store,
   'idle': model,
