@@ -10,6 +10,7 @@ import pytest
 
 from egress_rig import ORIGIN
 from gateway_ends import SECRET, policy
+from harness.pools import create_pooled
 from harness.waiting import PATIENCE, scaled
 from probe import Probe
 from rules import credential_rule, store_secret, thin_out_roots
@@ -26,7 +27,7 @@ def guest(enclosed):
 
 
 def test_an_allowed_name_is_reached_and_another_is_told_why_not(enclosed, world):
-    sandbox = thin_out_roots(enclosed.create(network_policy=policy("a.test")))
+    sandbox = thin_out_roots(create_pooled(enclosed, network_policy=policy("a.test")))
 
     assert sandbox.output("curl -sS https://a.test") == "this is a.test"
     told = sandbox.output("curl -sS --connect-to ::a.test: https://b.test")
