@@ -23,6 +23,7 @@ foreach name : [
   'stats.json',
   'templates.json',
   'tracking.json',
+  'warm_pools.json',
 ]
   fs.read('space/openapi' / name)
   openapi_parts += 'PART("@0@")'.format(name)
@@ -42,6 +43,8 @@ api = declare_dependency(
       'admin/blobs.c',
       'admin/builds.c',
       'admin/parse.c',
+      'admin/parse_pool.c',
+      'admin/pools.c',
       'admin/releases.c',
       'admin/render.c',
       'admin/templates.c',

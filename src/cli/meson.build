@@ -44,6 +44,7 @@ cli_support = declare_dependency(
       'names.c',
       'output.c',
       'places.c',
+      'pool.c',
       'ports.c',
       'processes.c',
       'remote.c',

@@ -318,6 +318,18 @@ const struct setting setting_table[] = {
     ROW(SETTINGS_BUILDER, "registry", "HOST", SETTING_TEXT, registry,
         "Whose user that is, if images come from several registries"),
 
+    ROW(SETTINGS_POOL, "vcpu", "N", SETTING_NUMBER, vcpu, "Each VM's CPUs", .most = INT32_MAX),
+    ROW(SETTINGS_POOL, "memory", "MIB", SETTING_NUMBER, memory_mib, "Each VM's memory, in MiB",
+        .most = INT32_MAX),
+    ROW(SETTINGS_POOL, "disk", "MIB", SETTING_NUMBER, disk_mib, "Each VM's disk, in MiB",
+        .most = INT32_MAX),
+    ROW(SETTINGS_POOL, "releases", "N", SETTING_NUMBER, pool_releases,
+        "How many of the newest releases a range covers, if not 1", .most = INT32_MAX),
+    ROW(SETTINGS_POOL, "refill", "N", SETTING_NUMBER, pool_refill,
+        "How many VMs may be begun in a second", .fallback = "5", .most = INT32_MAX),
+    ROW(SETTINGS_POOL, "warming", "N", SETTING_NUMBER, pool_warming,
+        "How many VMs may be prepared at once", .fallback = "10", .most = INT32_MAX),
+
     ROW(SETTINGS_BENCH, "count", "N", SETTING_NUMBER, count,
         "How many samples of each time to take", .letter = 'n', .fallback = "100", .most = 100000),
     ROW(SETTINGS_BENCH, "rate", "N", SETTING_NUMBER, rate,

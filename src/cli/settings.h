@@ -103,6 +103,11 @@ struct settings {
     bool no_cache;
     bool print_recipe;
 
+    /* A warm pool */
+    unsigned pool_releases;
+    unsigned pool_refill;
+    unsigned pool_warming;
+
     /* A benchmark, with `count` */
     unsigned rate;
     unsigned burst;
@@ -149,6 +154,7 @@ enum settings_group {
     SETTINGS_BUILDER = 1 << 20, /* whatever makes a template */
     SETTINGS_BUILD = 1 << 21,
     SETTINGS_IMPORT = 1 << 22,
+    SETTINGS_POOL = 1 << 23,
     SETTINGS_BENCH = 1 << 24,
 };
 

@@ -30,6 +30,7 @@ static const struct {
 
     {template_build_verbs, "Templates"},
     {template_verbs, NULL},
+    {pool_verbs, NULL},
 
     {secret_verbs, "Credentials and audit"},
     {audit_verbs, NULL},

@@ -60,7 +60,7 @@ extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs
     list_verbs[], action_verbs[], update_verbs[], exec_verbs[], process_verbs[], snapshot_verbs[],
     fork_verbs[], diff_verbs[], event_verbs[], stats_verbs[], secret_verbs[], audit_verbs[],
     shell_verbs[], session_verbs[], port_verbs[], forward_verbs[], copy_verbs[], watch_verbs[],
-    template_build_verbs[], template_verbs[];
+    template_build_verbs[], template_verbs[], pool_verbs[];
 
 /* Takes a verb's name off the front of *arguments, which end with NULL. NULL if none is there. */
 const struct verb *verb_take(char *const **arguments);

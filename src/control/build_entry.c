@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/catalog.h"
+#include "control/pool_orders.h"
 #include "store/builds.h"
 
 struct build_entry *entry_new(struct control *control, struct build_job *job,
@@ -146,7 +147,9 @@ static int publish(struct build_entry *entry, struct error *error) {
     TRY(transaction_begin(run->control->store, STORE_DURABLE, &transaction, error));
     TRY(catalog_publish(run->control, next.template, run->recipe.description, &run->release,
                         &next.tags, error));
-    return end(entry, &transaction, &next, line, error);
+    TRY(end(entry, &transaction, &next, line, error));
+    pool_orders_renew(run->control);
+    return 0;
 }
 
 static int fail(struct build_entry *entry, enum build_state state, const struct error *failure,

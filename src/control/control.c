@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "control/build_queue.h"
 #include "control/egress.h"
+#include "control/pool_orders.h"
 #include "store/policies.h"
 
 int control_new(struct store *store, struct node *node, const struct control_settings *settings,
@@ -26,6 +27,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->timers = CHORE("act on a deadline", timers_run);
     control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
     control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    control->ordering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     control->worker_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     egress_connect_node(control);
     return build_queue_new(control, &control->builds, error);
@@ -75,6 +77,7 @@ int control_start(struct control *control, struct error *error) {
     TRY(transaction_commit(&transaction, error));
 
     housekeeping_prepare(control);
+    TRY(pool_orders_begin(control, error));
     TRY(build_queue_start(control->builds, error));
     node_set_watch_hooks(control->node, &(struct watch_hooks){on_alarm, is_awaited, control});
     control->phase = CONTROL_READY;

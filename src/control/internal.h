@@ -36,6 +36,8 @@ struct control {
     struct chore housekeeping;
     struct deadline round_due; /* housekeeping's own */
     pthread_mutex_t sweeping;  /* held while snapshots' files are removed */
+    pthread_mutex_t ordering;  /* held while pools are ordered, and taken before the store's */
+    bool orders_pools;         /* guarded by that: the node is prepared */
 
     pthread_mutex_t lock; /* guards the rest; never held while calling the store or the node */
     LIST_HEAD(, subscription) subscriptions;

@@ -4,6 +4,7 @@
 #include "control/build_queue.h"
 #include "control/catalog.h"
 #include "control/egress.h"
+#include "control/pool_orders.h"
 #include "node/releases.h"
 #include "store/builds.h"
 #include "store/catalog.h"
@@ -63,6 +64,7 @@ static int begin_change(struct control *control, const char *name,
 static int commit_and_collect(struct control *control, struct transaction *transaction,
                               struct error *error) {
     TRY(transaction_commit(transaction, error));
+    pool_orders_renew(control);
     build_queue_want_collection(control->builds);
     return 0;
 }
@@ -109,6 +111,7 @@ int control_delete_template(struct control *control, const char *name, struct er
 
     AUTO(template_clear) struct template template = {0};
     TRY(control_get_template(control, name, &template, error));
+    TRY(pool_orders_require_none(control, name, NULL, error));
     TRY(store_remove_template(control->store, name, error));
     return commit_and_collect(control, &transaction, error);
 }
@@ -178,6 +181,7 @@ int control_delete_release(struct control *control, const struct template_refere
     struct template_release release;
     TRY(begin_change(control, reference->name, &transaction, error));
     TRY(find_release(control, reference, &release, error));
+    TRY(pool_orders_require_none(control, reference->name, &release.digest, error));
     TRY(store_remove_release(control->store, reference->name, &release.digest, error));
     return commit_and_collect(control, &transaction, error);
 }
@@ -193,8 +197,10 @@ int catalog_publish(struct control *control, const char *name, const char *descr
 
     for (size_t i = 0; i < tags->count; i++)
         TRY(add_tag(control, name, tags->items[i], release, error));
-    return store_prune_releases(control->store, name, control->settings.builds.untagged_releases,
-                                error);
+
+    unsigned retained = (unsigned)TRY(pool_orders_count_retained(control, name, error));
+    return store_prune_releases(control->store, name,
+                                MAX(control->settings.builds.untagged_releases, retained), error);
 }
 
 int catalog_pin_release(struct control *control, struct sandbox *sandbox, struct error *error) {

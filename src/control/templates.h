@@ -12,7 +12,7 @@ int control_create_template(struct control *control, const char *name,
 int control_update_template(struct control *control, const char *name,
                             struct template_change *change, struct error *error);
 
-/* ERROR_CONFLICT while it has unfinished builds. */
+/* ERROR_CONFLICT while it has unfinished builds, or an enabled pool or policy. */
 int control_delete_template(struct control *control, const char *name, struct error *error);
 
 /* `ret_template` starts zeroed. */
@@ -36,7 +36,8 @@ int control_describe_release(struct control *control, const struct template_rele
 int control_tag_release(struct control *control, const struct template_reference *reference,
                         const char *tag, struct release_record *ret_record, struct error *error);
 
-/* The first leaves the release. The second takes its tags too. */
+/* The first leaves the release. The second takes its tags too, and is ERROR_CONFLICT while an
+ * enabled pool pins it. */
 int control_delete_tag(struct control *control, const char *name, const char *tag,
                        struct error *error);
 int control_delete_release(struct control *control, const struct template_reference *reference,

@@ -133,7 +133,9 @@ int store_prune_releases(struct store *store, const char *template, unsigned kee
     return database_run(store,
                         "DELETE FROM template_releases WHERE name = $1 AND NOT " IS_TAGGED
                         " AND digest NOT IN (SELECT digest FROM template_releases WHERE name = $1"
-                        "  AND NOT " IS_TAGGED " ORDER BY created_at DESC LIMIT $2)",
+                        "  AND NOT " IS_TAGGED " ORDER BY created_at DESC LIMIT $2)"
+                        " AND NOT EXISTS (SELECT 1 FROM pool_rules AS rules WHERE enabled = 1"
+                        "  AND template = $1 AND rules.digest = template_releases.digest)",
                         VALUES(text_value(template), integer_value(keep)), error);
 }
 

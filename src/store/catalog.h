@@ -33,7 +33,8 @@ int store_list_releases(struct store *store, const char *template, bool only_tag
 int store_remove_release(struct store *store, const char *template, const struct digest *digest,
                          struct error *error);
 
-/* Removes a template's releases that have no tag, but for the `keep` newest. */
+/* Removes a template's releases that have no tag, but for the `keep` newest and those that an
+ * enabled pool pins. */
 int store_prune_releases(struct store *store, const char *template, unsigned keep,
                          struct error *error);
 

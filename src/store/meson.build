@@ -17,6 +17,7 @@ store = declare_dependency(
       'migrations.c',
       'operations.c',
       'policies.c',
+      'pools.c',
       'reserve.c',
       'sandboxes.c',
       'sessions.c',

@@ -152,6 +152,18 @@ static const char *const steps[] = {
     "  reach BIGINT NOT NULL, created_at BIGINT NOT NULL, text TEXT NOT NULL,"
     "  PRIMARY KEY (build_id, sequence));"
     "CREATE INDEX build_lines_by_reach ON build_lines (build_id, reach);",
+
+    /* `digest` is the release that a pool pins, if it pins one. */
+    "CREATE TABLE pool_rules ("
+    "  id TEXT PRIMARY KEY, is_policy INTEGER NOT NULL,"
+    "  template TEXT NOT NULL REFERENCES templates ON DELETE CASCADE, digest TEXT,"
+    "  vcpu INTEGER NOT NULL, memory_mib INTEGER NOT NULL, disk_mib INTEGER NOT NULL,"
+    "  ready_min INTEGER NOT NULL, ready_max INTEGER NOT NULL, releases INTEGER NOT NULL,"
+    "  per_second INTEGER NOT NULL, warming_max INTEGER NOT NULL, enabled INTEGER NOT NULL,"
+    "  created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,"
+    "  FOREIGN KEY (template, digest) REFERENCES template_releases ON DELETE CASCADE);"
+    "CREATE UNIQUE INDEX pool_rules_by_subject ON pool_rules"
+    "  (template, coalesce(digest, ''), is_policy, vcpu, memory_mib, disk_mib);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

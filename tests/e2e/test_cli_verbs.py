@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness.program import finish, mock_server, pointing_at
+from harness.program import Terminal, finish, mock_server, pointing_at
 from harness.waiting import wait_until
 
 FAILED, USAGE, NO_SUCH_THING, WRONG_STATE, NO_SERVER = 1, 2, 3, 4, 6
@@ -27,44 +27,6 @@ POLICY = {
     "condition_sets": {"access_idle": {"kind": "inactivity", "activity_source": "access"}},
     "stages": [{"condition_set": "access_idle", "at": "3600s", "action": "pause"}],
 }
-
-
-class Terminal:
-    """Runs verbs against one server."""
-
-    def __init__(self, launch, environment):
-        self.launch = lambda *words, **options: launch(*words, env=environment, **options)
-
-    def __call__(self, *words):
-        """It must succeed and say nothing on stderr. Returns its stripped output."""
-        result = finish(self.launch(*words))
-        assert (result.returncode, result.stderr) == (0, ""), words
-        return result.stdout.decode().strip()
-
-    def fails(self, status, *words):
-        """Returns its stderr."""
-        result = finish(self.launch(*words))
-        assert (result.returncode, result.stdout) == (status, b""), (words, result.stderr)
-        return result.stderr
-
-    def json(self, *words):
-        return json.loads(self(*words, "--json"))
-
-    def table(self, *words):
-        """Each row as a dictionary, cut where the headings begin."""
-        headings, *rows = self(*words).splitlines()
-        found = list(re.finditer(r"\S+( \S+)*", headings))
-        ends = [each.start() for each in found[1:]] + [None]
-        return [
-            {
-                each[0]: row[each.start() : end].strip()
-                for each, end in zip(found, ends, strict=True)
-            }
-            for row in rows
-        ]
-
-    def states(self):
-        return {row["ID"]: row["STATE"] for row in self.table("ls")}
 
 
 @pytest.fixture

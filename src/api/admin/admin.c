@@ -6,6 +6,7 @@
 #define TEMPLATE "/templates/{name}"
 #define BUILD TEMPLATE "/builds/{job_id}"
 #define RELEASE "/template-releases/{release_id}"
+#define POLICIES "/warm-pool-policies"
 
 /* clang-format off */
 const struct route admin_routes[] = {
@@ -30,6 +31,13 @@ const struct route admin_routes[] = {
     {"DELETE", RELEASE,                          .handle = admin_delete_release},
     {"PUT",    RELEASE "/tag",                   .handle = admin_tag_release},
     {"DELETE", TEMPLATE "/tags/{tag}",           .handle = admin_delete_tag},
+
+    {"GET",    "/warm-pools",                    .handle = admin_list_pools},
+    {"PUT",    "/warm-pools",                    .handle = admin_put_pool},
+    {"DELETE", "/warm-pools/{pool_id}",          .handle = admin_disable_pool},
+    {"GET",    POLICIES,                         .handle = admin_list_pool_policies},
+    {"PUT",    POLICIES,                         .handle = admin_put_pool_policy},
+    {"DELETE", POLICIES "/{policy_id}",          .handle = admin_disable_pool_policy},
     {0},
 };
 /* clang-format on */

@@ -1,6 +1,6 @@
-/* The admin API: templates, their builds, and the blobs that those are made from. It is served on
- * the management listener, with that API's token and its form of errors. space/openapi/admin.json
- * describes it. */
+/* The admin API: templates, their builds, the blobs that those are made from, and warm pools. It is
+ * served on the management listener, with that API's token and its form of errors. admin.json and
+ * warm_pools.json in space/openapi/ describe it. */
 #pragma once
 
 #include "api/call.h"
@@ -23,6 +23,14 @@ route_handler admin_list_builds;
 route_handler admin_get_build;
 route_handler admin_cancel_build;
 route_handler admin_get_build_log;
+
+/* pools.c */
+route_handler admin_list_pools;
+route_handler admin_put_pool;
+route_handler admin_disable_pool;
+route_handler admin_list_pool_policies;
+route_handler admin_put_pool_policy;
+route_handler admin_disable_pool_policy;
 
 /* releases.c */
 route_handler admin_list_releases;

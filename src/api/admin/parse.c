@@ -56,9 +56,9 @@ int admin_parse_template(json_t *body, bool is_new, struct template_change *chan
     return parse_policy(&network, &values->network_policy, error);
 }
 
-static int parse_dimension(const json_t *body, const char *dimension, struct resources *size,
-                           struct error *error) {
-    AUTO_FREE char *field = text_format("snapshot_%s", dimension);
+int admin_parse_dimension(const json_t *body, const char *prefix, const char *dimension,
+                          struct resources *size, struct error *error) {
+    AUTO_FREE char *field = text_format("%s%s", prefix, dimension);
     int64_t value = 0;
     if (!TRY(body_get_integer(body, field, &value, error)))
         return 0;
@@ -79,8 +79,8 @@ int admin_parse_base_policy(json_t *body, struct template_change *change, struct
         return field_wrong_shape(error, "ensure_base_snapshot", "is required, as true or false");
     change->sets_base = true;
     change->values.skips_base = !ensures;
-    TRY(parse_dimension(body, "vcpu", &change->values.base_size, error));
-    return parse_dimension(body, "memory_mib", &change->values.base_size, error);
+    TRY(admin_parse_dimension(body, "snapshot_", "vcpu", &change->values.base_size, error));
+    return admin_parse_dimension(body, "snapshot_", "memory_mib", &change->values.base_size, error);
 }
 
 static int parse_tags(const struct place *array, struct text_list *tags, struct error *error) {

@@ -6,6 +6,7 @@
 #include "api/admin/render.h"
 #include "api/page.h"
 #include "base/text.h"
+#include "control/pools.h"
 #include "control/templates.h"
 #include "model/place.h"
 
@@ -42,12 +43,15 @@ int admin_list_releases(struct api_call *call, struct error *error) {
     AUTO(release_page_clear) struct release_page found = {0};
     TRY(control_list_releases(call->control, template, false, page.after ? &after : NULL,
                               page.limit, &found, error));
+    AUTO(pool_plan_clear) struct pool_plan pools = {0};
+    if (found.count > 0)
+        TRY(control_list_pools(call->control, &pools, error));
 
     for (size_t i = 0; i < found.count; i++) {
         struct release_facts facts;
         AUTO_FREE char *position = position_of(&found.items[i]);
         TRY(control_describe_release(call->control, &found.items[i].release, &facts, error));
-        page_add(&page, admin_render_release(&found.items[i], &facts), position);
+        page_add(&page, admin_render_release(&found.items[i], &facts, &pools), position);
     }
     page_end(&page, found.more);
     return api_reply_encoded(call, 200, &page.body, error);
@@ -69,7 +73,10 @@ int admin_tag_release(struct api_call *call, struct error *error) {
     struct release_facts facts;
     TRY(control_tag_release(call->control, &reference, tag, &record, error));
     TRY(control_describe_release(call->control, &record.release, &facts, error));
-    return api_reply(call, 200, admin_render_release(&record, &facts), error);
+
+    AUTO(pool_plan_clear) struct pool_plan pools = {0};
+    TRY(control_list_pools(call->control, &pools, error));
+    return api_reply(call, 200, admin_render_release(&record, &facts, &pools), error);
 }
 
 int admin_delete_release(struct api_call *call, struct error *error) {

@@ -66,16 +66,78 @@ json_t *admin_render_base_policy(const struct template *template) {
         "snapshot_memory_mib",  size.memory_mib);
 }
 
+json_t *admin_render_pool(const struct pool_entry *pool) {
+    static const char *const sources[] = {
+        [POOL_FIXED] = "fixed", [POOL_POLICY] = "policy", [POOL_DEMAND] = "demand"};
+    const struct pool_rule *rule = &pool->rule;
+    const struct pool_status *status = &pool->status;
+    const struct digest *release = &status->order.release.digest;
+    bool is_fixed = rule->kind == POOL_FIXED;
+
+    return json_pack("{s:s?, s:s?, s:s, s:s?, s:o, s:o, s:i, s:i, s:i, s:b,"
+                     " s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:I, s:I, s:s?}",
+        "id",                    is_fixed ? rule->id : NULL,
+        "policy_id",             rule->kind == POOL_POLICY ? rule->id : NULL,
+        "source",                sources[rule->kind],
+        "template_name",         text_unless_empty(rule->template),
+        "content_hash",          render_hash(is_fixed ? &rule->pin : release),
+        "resolved_content_hash", render_hash(release),
+        "vcpu",                  rule->size.vcpu,
+        "memory_mib",            rule->size.memory_mib,
+        "disk_mib",              rule->size.disk_mib,
+        "enabled",               rule->enabled,
+
+        "min_ready_slots",       rule->ready_min,
+        "max_ready_slots",       rule->ready_max,
+        "target_ready_slots",    is_fixed ? rule->ready_min : status->target,
+        "refill_per_tick",       rule->per_second,
+        "max_warming_slots",     rule->warming_max,
+        "ready_slots",           status->ready,
+        "warming_slots",         status->warming,
+        "claimed_slots",         status->claimed,
+        "hits",                  (json_int_t)status->hits,
+        "misses",                (json_int_t)status->misses,
+        "obstacle",              text_unless_empty(status->obstacle));
+}
+
+json_t *admin_render_pool_policy(const struct pool_rule *rule) {
+    return json_pack("{s:s, s:s, s:i, s:i, s:i, s:b, s:i, s:i, s:i, s:i, s:i, s:o, s:o}",
+        "id",                rule->id,
+        "template_name",     rule->template,
+        "vcpu",              rule->size.vcpu,
+        "memory_mib",        rule->size.memory_mib,
+        "disk_mib",          rule->size.disk_mib,
+        "enabled",           rule->enabled,
+        "min_ready_slots",   rule->ready_min,
+        "max_ready_slots",   rule->ready_max,
+        "retain_releases",   rule->releases,
+        "refill_per_tick",   rule->per_second,
+        "max_warming_slots", rule->warming_max,
+        "created_at",        render_time(rule->created_at),
+        "updated_at",        render_time(rule->updated_at));
+}
+
+static json_t *render_pools_of(const struct digest *release, const struct pool_plan *pools) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < pools->count; i++) {
+        const struct pool_entry *pool = &pools->items[i];
+        if ((pool->status.ordered || pool->rule.kind == POOL_DEMAND) &&
+            text_equal(pool->status.order.release.digest.text, release->text))
+            json_array_append_new(array, admin_render_pool(pool));
+    }
+    return array;
+}
+
 json_t *admin_render_release(const struct release_record *record,
-                             const struct release_facts *facts) {
+                             const struct release_facts *facts, const struct pool_plan *pools) {
     AUTO_FREE char *id = admin_release_id(record);
-    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:[], s:o}",
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:o}",
         "id",            id,
         "template_name", record->template,
         "runtime",       facts->runtime,
         "content_hash",  render_hash(&record->release.digest),
         "tags",          json_from_text_list(&record->tags),
-        "warm_pools",
+        "warm_pools",    render_pools_of(&record->release.digest, pools),
         "created_at",    render_time(record->created_at));
 }
 

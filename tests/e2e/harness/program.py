@@ -2,7 +2,9 @@
 
 import contextlib
 import http.server
+import json
 import os
+import re
 import subprocess
 import threading
 
@@ -39,6 +41,44 @@ def finish(process):
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
+class Terminal:
+    """Runs verbs against one server."""
+
+    def __init__(self, launch, environment):
+        self.launch = lambda *words, **options: launch(*words, env=environment, **options)
+
+    def __call__(self, *words):
+        """It must succeed and say nothing on stderr. Returns its stripped output."""
+        result = finish(self.launch(*words))
+        assert (result.returncode, result.stderr) == (0, ""), words
+        return result.stdout.decode().strip()
+
+    def fails(self, status, *words):
+        """Returns its stderr."""
+        result = finish(self.launch(*words))
+        assert (result.returncode, result.stdout) == (status, b""), (words, result.stderr)
+        return result.stderr
+
+    def json(self, *words):
+        return json.loads(self(*words, "--json"))
+
+    def table(self, *words):
+        """Each row as a dictionary, cut where the headings begin."""
+        headings, *rows = self(*words).splitlines()
+        found = list(re.finditer(r"\S+( \S+)*", headings))
+        ends = [each.start() for each in found[1:]] + [None]
+        return [
+            {
+                each[0]: row[each.start() : end].strip()
+                for each, end in zip(found, ends, strict=True)
+            }
+            for row in rows
+        ]
+
+    def states(self):
+        return {row["ID"]: row["STATE"] for row in self.table("ls")}
+
+
 @contextlib.contextmanager
 def mock_server(answer):
     """Yields its URL and the requests so far. `answer(path)` gives a status, headers and a body."""
@@ -56,7 +96,7 @@ def mock_server(answer):
                 self.end_headers()
                 self.wfile.write(body)
 
-        do_POST = do_GET
+        do_POST = do_PUT = do_GET
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as mock:
         threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()

@@ -6,6 +6,7 @@
 #include "../core/scratch.h"
 #include "store/catalog.h"
 #include "store/exposures.h"
+#include "store/pools.h"
 #include "store/sessions.h"
 
 static const struct sandbox_id sandbox = {"sbx_01900000-0000-7000-8000-000000000000"};
@@ -75,10 +76,30 @@ TEST(the_old_seed_outlasts_the_new_one_that_a_start_publishes) {
     assert_int_equal(releases.items[1].tags.count, 0);
 }
 
+TEST(an_old_release_can_be_pinned_by_one_pool_of_a_size) {
+    AUTO(store_free) struct store *store = open_old_store(state);
+    const struct template_release seed = {.digest = digest_of_text("new"), .user = "user"};
+    assert_int_equal(store_publish_template(store, "seed", "latest", &seed, NULL), 0);
+
+    struct pool_rule rule = {.id = "first", .template = "seed", .ready_max = 3, .enabled = true};
+    memset(rule.pin.text, 'b', 64);
+    assert_true(store_put_pool_rule(store, &rule, NULL) < 0);
+    memset(rule.pin.text, 'a', 64);
+    assert_int_equal(store_put_pool_rule(store, &rule, NULL), 0);
+    text_copy(rule.id, sizeof rule.id, "second");
+    assert_true(store_put_pool_rule(store, &rule, NULL) < 0);
+
+    AUTO(pool_rules_clear) struct pool_rules rules = {0};
+    assert_int_equal(store_list_pool_rules(store, NULL, &rules, NULL), 0);
+    assert_true(rules.count == 1 && rules.items->enabled && rules.items->ready_max == 3);
+    assert_string_equal(rules.items->pin.text, rule.pin.text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(commands_become_sessions_that_keep_their_order_tokens_and_arguments),
         SCRATCH_TEST(the_old_seed_outlasts_the_new_one_that_a_start_publishes),
+        SCRATCH_TEST(an_old_release_can_be_pinned_by_one_pool_of_a_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
