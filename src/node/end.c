@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/disposal.h"
 #include "node/gateways.h"
 #include "node/guest.h"
 #include "node/residents.h"
@@ -40,13 +41,16 @@ int node_forget_memory(struct node *node, const struct sandbox_id *id, struct er
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     TRY(node_end_vm(node, id, error));
     TRY(file_sync(AT_FDCWD, home.disk, error));
-    return snapshot_discard(&home, error);
+    return snapshot_discard(node, &home, error);
 }
 
 int node_delete(struct node *node, const struct sandbox_id *id, struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     resident_leave(node->residents, id);
-    TRY(home_remove(node, &home, error));
+    TRY(home_end_vm(node, &home, error));
+
+    AUTO(disposal_finish) struct disposal disposal = {0};
+    TRY(disposal_remove(&disposal, node, AT_FDCWD, home.path, error));
     return file_sync(node->folder, SANDBOXES_FOLDER, error);
 }
 

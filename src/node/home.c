@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/guest.h"
-#include "node/internal.h"
+#include "node/jail_stock.h"
 #include "wire/guest_timer.h"
 
 #define BOOT_TRIES 3
@@ -133,8 +133,13 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .base = *machine->base.text ? base.saved : NULL,
         .shared = saved ? saved->shared : NULL,
     };
-    return saved ? vm_restore(home->vm, &plan, saved->path, ret_vm, error)
-                 : boot(node, home, &plan, ret_vm, error);
+
+    /* Nobody waits for a VM in the background, and its cgroups must have its name. */
+    plan.prepared = jail_stock_begin_launch(node->jails, home->online && !home->in_background);
+    int result = saved ? vm_restore(home->vm, &plan, saved->path, ret_vm, error)
+                       : boot(node, home, &plan, ret_vm, error);
+    jail_stock_end_launch(node->jails, plan.prepared);
+    return result;
 }
 
 void helpers_log_repeat(const char *name, struct buffer *log) {
@@ -154,6 +159,16 @@ int home_end_vm(const struct node *node, const struct home *home, struct error *
 int home_remove(const struct node *node, const struct home *home, struct error *error) {
     TRY(home_end_vm(node, home, error));
     return file_remove_tree(AT_FDCWD, home->path, error);
+}
+
+void folder_begin_flush(const char *path) {
+    AUTO_CLOSE int folder = directory_open(AT_FDCWD, path, NULL);
+    AUTO(text_list_clear) struct text_list names = {0};
+    directory_list(folder, ".", &names, NULL);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_CLOSE int fd = file_open(folder, names.items[i], O_RDONLY, NULL);
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
 }
 
 int folder_flush(const char *path, struct error *error) {

@@ -23,6 +23,7 @@ struct node {
     struct bases *bases;
     struct residents *residents;
     struct pools *pools;
+    struct jail_stock *jails;
 
     struct egress_hooks egress;
     struct name_locks
@@ -45,6 +46,7 @@ struct node {
 #define BASES_FOLDER "bases"
 #define SNAPSHOTS_FOLDER "snapshots"
 #define POOL_FOLDER "pool"
+#define JAILS_FOLDER "jails"
 #define DRAFTS_FOLDER "drafts"
 #define UPLOADS_FOLDER "uploads"
 
@@ -105,6 +107,9 @@ void helpers_log_repeat(const char *name, struct buffer *log);
 /* Puts the files directly in a folder, and the folder's own name, on stable storage. */
 int folder_flush(const char *path, struct error *error);
 
+/* Sets the writing off, so that folder_flush() has less to wait for after other work. */
+void folder_begin_flush(const char *path);
+
 /* Visits them all, even if it fails for some. */
 int for_each_sandbox(struct node *node,
                      int (*visit)(struct node *, const struct sandbox_id *, struct error *),
@@ -141,7 +146,7 @@ int snapshot_refuse_if_mended(struct node *node, const struct home *home, struct
 
 /* Once a guest runs, its disk moves on and the snapshot no longer fits it. So this comes first, and
  * is durable. */
-int snapshot_discard(const struct home *home, struct error *error);
+int snapshot_discard(const struct node *node, const struct home *home, struct error *error);
 
 /* ---- clones.c ---- */
 

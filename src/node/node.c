@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "node/bases.h"
 #include "node/guest.h"
+#include "node/jail_stock.h"
 #include "node/pool_table.h"
 #include "node/residents.h"
 
@@ -25,7 +26,7 @@ static int open_folders(struct node *node, struct error *error) {
                    : error_system(error, "cannot lock %s", path);
 
     static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER,  SNAPSHOTS_FOLDER,
-                                          POOL_FOLDER,      DRAFTS_FOLDER, UPLOADS_FOLDER};
+                                          POOL_FOLDER,      JAILS_FOLDER, DRAFTS_FOLDER, UPLOADS_FOLDER};
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",
                              path)));
@@ -73,6 +74,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
 
     TRY(remove_homes(node, DRAFTS_FOLDER, error));
     TRY(remove_homes(node, POOL_FOLDER, error));
+    TRY(jail_stock_open(node, &node->jails, error));
     TRY(shared_folders_remove(node, true, error));
     TRY(bases_open(node, &node->bases, error));
     TRY(vmms_probe(settings, &node->vmms, error));
@@ -137,6 +139,7 @@ int node_prepare(struct node *node, int cancel_fd, struct error *error) {
         log_warning("--network-rate has no effect: %s cannot limit it", node->vmm->runtime->name);
     if (!node->vmm->kvm)
         log_warning("%s", EMULATION_WARNING);
+    TRY(jail_stock_start(node->jails, error));
     return pools_start(node->pools, error);
 }
 
@@ -161,6 +164,7 @@ void node_free(struct node *node) {
     if (!node)
         return;
     pools_free(node->pools);
+    jail_stock_free(node->jails);
     residents_free(node->residents);
     bases_free(node->bases);
     authority_free(node->authority);

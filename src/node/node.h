@@ -13,6 +13,7 @@
  *     sandboxes/ID/saved/       while it is suspended
  *     snapshots/ID/             a copy of a sandbox's machine.json, disk and saved/
  *     pool/NAME/                the same as a sandbox's, for a VM that belongs to nobody yet
+ *     jails/NAME/               a prepared jail, which will become a sandbox's vm/
  *     drafts/NAME/              what is not whole yet, or not wanted any more
  *
  * Any thread may call, but only one at a time may change a given sandbox. */
@@ -23,6 +24,8 @@
 #include "model/snapshot.h"
 #include "vmm/host.h"
 #include "wire/call.h"
+
+#define PREPARED_JAILS_MAX 64
 
 struct node;
 
@@ -40,6 +43,7 @@ struct node_settings {
     unsigned memory_overcommit;
     unsigned disk_overcommit;
     unsigned warm_pool_max; /* for a pool that is sized by demand */
+    unsigned prepared_jails; /* to keep in stock */
     unsigned build_cache_mib;
     unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
 };

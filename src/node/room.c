@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "node/disposal.h"
 #include "node/pool_table.h"
 #include "node/uploads.h"
 
@@ -65,6 +66,8 @@ int room_require_disk(const struct node *node, const char *copied, struct error 
 int node_require_disk(const struct node *node, uint64_t needed, struct error *error) {
     struct disk_room room;
     TRY(room_measure_disk(node, &room, error));
+    if (room.available < room.reserve + needed && disposals_await())
+        TRY(room_measure_disk(node, &room, error));
     if (room.available >= room.reserve + needed)
         return 0;
     return error_set_detail(error, ERROR_CAPACITY, "reason", NO_DISK_REASON,

@@ -10,14 +10,12 @@
 #include "node/residents.h"
 #include "node/trust.h"
 
-static int set_going(struct node *node, const struct home *home, const struct vm *vm,
-                     struct error *error) {
+static int apply_egress(struct node *node, const struct home *home, struct error *error) {
     struct sandbox_id id;
-    if (home->online) {
-        TRY(sandbox_id_parse(home->name, &id, error));
-        TRY(node_apply_egress(node, &id, error));
-    }
-    return guest_thaw(vm, home->name, error);
+    if (!home->online)
+        return 0;
+    TRY(sandbox_id_parse(home->name, &id, error));
+    return node_apply_egress(node, &id, error);
 }
 
 int home_restore_base(struct node *node, const struct home *home, const struct machine *machine,
@@ -38,10 +36,14 @@ static int restore_base(struct node *node, const struct home *home, const struct
                         struct error *error) {
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_restore_base(node, home, machine, &vm, error));
+    TRY(apply_egress(node, home, error));
+    TRY(guest_link(home->vm, error));
 
-    /* Done while the guest wakes up, so that after a power cut there is a disk to start from. */
+    /* The flush is done while the guest works. After a power cut there is then a disk to start from. */
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    TRY(guest_begin_thaw(vm, home->name, &call, error));
     TRY(folder_flush(home->path, error));
-    return set_going(node, home, vm, error);
+    return guest_await_thaw(&call, error);
 }
 
 int home_create(struct node *node, const struct home *home, const struct template_release *release,
@@ -73,7 +75,7 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
         machine_for_release(node, &sandbox->release, &contents.root, sandbox->request.resources);
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
     TRY(snapshot_refuse_if_mended(node, home, error));
-    TRY(snapshot_discard(home, error));
+    TRY(snapshot_discard(node, home, error));
     TRY(machine_write(folder, &machine, FILE_DURABLE, error));
     if (!file_exists(AT_FDCWD, home->disk))
         TRY(disk_make(home->disk, machine.resources.disk_mib, error));
@@ -81,7 +83,8 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
 
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(home_start_vm(node, home, node->vmm, &machine, NULL, &vm, error));
-    TRY(set_going(node, home, vm, error));
+    TRY(apply_egress(node, home, error));
+    TRY(guest_thaw(vm, home->name, error));
     TRY(guest_trust(home->vm, node->authority, error));
 
     /* What a sandbox did to its disk may have broken an app, and must not lock its owner out. */

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/disposal.h"
 #include "node/gateways.h"
 #include "node/guest.h"
 #include "node/manifest.h"
@@ -77,9 +78,11 @@ static int save(struct node *node, const struct home *home, int folder, struct e
     TRY(file_remove_tree(folder, DRAFT, error));
     AUTO_CLOSE int draft = TRY(directory_make(folder, DRAFT, 0700, error));
     TRY(home_save_vm(node, home, draft, error));
-    TRY(manifest_write(home->path, DRAFT, &machine, error));
 
     AUTO_FREE char *path = text_format("%s/" DRAFT, home->path);
+    folder_begin_flush(path);
+    folder_begin_flush(home->path);
+    TRY(manifest_write(home->path, DRAFT, &machine, error));
     TRY(folder_flush(path, error));
     TRY(folder_flush(home->path, error));
     return file_rename(folder, DRAFT, SAVED, error);
@@ -99,7 +102,7 @@ int node_suspend(struct node *node, const struct sandbox_id *id, struct error *e
     return node_end_vm(node, id, error);
 }
 
-int snapshot_discard(const struct home *home, struct error *error) {
+int snapshot_discard(const struct node *node, const struct home *home, struct error *error) {
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
     if (file_exists(folder, SAVED)) {
         TRY(file_remove_tree(folder, DISCARDED, error));
@@ -108,7 +111,9 @@ int snapshot_discard(const struct home *home, struct error *error) {
         /* After a crash the rename may have been made but not yet flushed. */
         TRY(file_sync(folder, ".", error));
     }
-    file_remove_tree(folder, DISCARDED, NULL);
+
+    AUTO(disposal_finish) struct disposal disposal = {0};
+    disposal_remove(&disposal, node, folder, DISCARDED, NULL);
     return 0;
 }
 
@@ -196,6 +201,6 @@ int node_restore(struct node *node, const struct sandbox_id *id, struct error *e
         }
         TRY(result);
     }
-    TRY(snapshot_discard(&home, error));
+    TRY(snapshot_discard(node, &home, error));
     return node_resume(node, id, error);
 }

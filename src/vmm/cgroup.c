@@ -155,11 +155,15 @@ int cgroup_create(const struct cgroup_tree *tree, const struct text_list *paths,
         TRY(set_limit(tree, paths->items[at], i, values[i], error));
     }
 
-    /* A restart with a lower limit must not kill the VMs that it adopted, so the limit waits. */
-    if (cgroup_tree_memory_held(tree) >= limits->pool_memory_bytes)
+    /* A restart with a lower limit must not kill the VMs that it adopted, so the limit waits. What
+     * they hold takes long to add up, and is not asked once the limit is in force. */
+    const char *pool = tree->pools.items[CONTROLLER_MEMORY];
+    const char *limit = tree->unified ? controllers[CONTROLLER_MEMORY].v2_file
+                                      : controllers[CONTROLLER_MEMORY].v1_file;
+    if (COUNTERS_SUM(pool, limit, "") == limits->pool_memory_bytes ||
+        cgroup_tree_memory_held(tree) >= limits->pool_memory_bytes)
         return 0;
-    return set_limit(tree, tree->pools.items[CONTROLLER_MEMORY], CONTROLLER_MEMORY,
-                     limits->pool_memory_bytes, error);
+    return set_limit(tree, pool, CONTROLLER_MEMORY, limits->pool_memory_bytes, error);
 }
 
 int cgroup_set_background(const struct cgroup_tree *tree, const struct text_list *paths,

@@ -72,17 +72,25 @@ static void add_rate_limits(json_t *script, const struct vm_plan *plan) {
                            rate_limiter(rates->network)));
 }
 
-/* `inputs` are two more files, to be read under the two `names`. */
-static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *const inputs[2],
-                       const char *const names[2], struct error *error) {
-    AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
-    struct jail *jail = &launch.vmm;
-    TRY(launch_begin(&launch, plan, error));
+static int outline(struct launch *launch, const struct vm_plan *plan, struct error *error) {
+    (void)error;
+    struct jail *jail = &launch->vmm;
     TEXT_LIST_ADD(&jail->arguments, "--api-sock", SOCKET_FOLDER "/" FIRECRACKER_API_SOCKET,
                   "--level", "Error");
-    launch.socket_folder = SOCKET_FOLDER;
+    launch->socket_folder = SOCKET_FOLDER;
     jail_add_mount(jail, MOUNT_SOCKETS, NULL, SOCKET_FOLDER);
 
+    if (plan->network) {
+        jail->tap = TAP_NAMED;
+        jail_add_mount(jail, MOUNT_DEVICE, "/dev/net/tun", "/dev/net/tun");
+    }
+    return 0;
+}
+
+/* `inputs` are two more files, to be read under the two `names`. */
+static int launch_with(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *const inputs[2],
+                       const char *const names[2], struct error *error) {
+    struct jail *jail = &launch->vmm;
     jail_add_mount(jail, MOUNT_READ, inputs[0], names[0]);
     jail_add_mount(jail, MOUNT_READ, inputs[1], names[1]);
     struct drives drives = launch_drives(plan);
@@ -95,12 +103,7 @@ static int launch_with(struct vm *vm, const struct vm_plan *plan, const char *co
     TRY(file_touch(vm->folder, MEMORY_OUTPUT, error));
     jail_add_mount(jail, MOUNT_WRITE, state_output, STATE_OUTPUT);
     jail_add_mount(jail, MOUNT_WRITE, memory_output, MEMORY_OUTPUT);
-
-    if (plan->network) {
-        jail->tap = TAP_NAMED;
-        jail_add_mount(jail, MOUNT_DEVICE, "/dev/net/tun", "/dev/net/tun");
-    }
-    return launch_finish(&launch, vm, plan, error);
+    return launch_finish(launch, vm, plan, error);
 }
 
 static void add_devices(json_t *script, const struct vm_plan *plan) {
@@ -123,7 +126,7 @@ static void add_devices(json_t *script, const struct vm_plan *plan) {
                        SOCKET_FOLDER "/" FIRECRACKER_VSOCK_SOCKET));
 }
 
-static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) {
+static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan, struct error *error) {
     AUTO_FREE char *arguments = launch_kernel_arguments(
         plan, "ttyS0", "vsock", plan->vmm->architecture->firecracker_kernel_arguments);
 
@@ -140,12 +143,12 @@ static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) 
 
     TRY(file_touch(vm->folder, BOOTED_MARK, error));
     TRY(file_touch(vm->folder, OUTPUT_MARK, error));
-    TRY(launch_with(vm, plan, (const char *[]){plan->kernel, plan->initramfs},
+    TRY(launch_with(launch, vm, plan, (const char *[]){plan->kernel, plan->initramfs},
                     (const char *[]){"kernel", "initramfs"}, error));
     return run_script(vm, MONITOR_BOOT, script, error);
 }
 
-static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_path,
+static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *saved_path,
                    struct error *error) {
     /* Firecracker maps one file, and its devices read from it while they load. So a base's own file
      * is shared as it is, and saved pages have to be merged into a copy first. */
@@ -163,7 +166,7 @@ static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_
 
     AUTO_FREE char *state = text_format("%s/" STATE_FILE, saved_path);
     AUTO_FREE char *memory = text_format("%s/" MEMORY_FILE, merged ? vm->path : plan->base);
-    TRY(launch_with(vm, plan, (const char *[]){state, memory},
+    TRY(launch_with(launch, vm, plan, (const char *[]){state, memory},
                     (const char *[]){STATE_FILE, MEMORY_FILE}, error));
     return run_script(vm, MONITOR_LOAD, script, error);
 }
@@ -239,6 +242,7 @@ const struct runtime firecracker_runtime = {
     .name = "firecracker",
     .limits_network_rate = true,
     .probe = probe,
+    .outline = outline,
     .boot = boot,
     .restore = restore,
     .pause = pause_vm,

@@ -13,11 +13,8 @@
 #define RESERVE_PERCENT 5
 #define RESERVE_MIN (256 * MIB)
 
-/* Confines a child, and returns the socket that keeps it waiting. */
-static int confine_trial(const struct host *host, struct jail *jail,
-                         const struct text_list *cgroups, struct process *ret_child,
-                         struct error *error) {
-    text_list_add(&jail->arguments, "trial");
+static int begin_trial(const struct host *host, struct jail *jail, const struct text_list *cgroups,
+                       struct process *ret_child, struct error *error) {
     jail_add_mount(jail, MOUNT_DEVICE, "/dev/null", "/dev/null");
     while (jail->fd_count <= STDERR_FILENO)
         jail_add_fd(jail, -1);
@@ -32,8 +29,9 @@ static int try_gateway_jail(const struct host *host, const struct process *vmm,
     AUTO(jail_clear) struct jail jail = {0};
     struct process child;
     TRY(jail_listen_to_tap(&jail, vmm, error));
-    AUTO_CLOSE int socket = TRY(confine_trial(host, &jail, &(struct text_list){0}, &child, error));
-    return process_end(&child, error);
+    TRY(begin_trial(host, &jail, &(struct text_list){0}, &child, error));
+    int result = jail_release(&jail, error);
+    return process_end(&child, error) ?: result;
 }
 
 /* A tap is of no use unless a gateway can listen to it, so that is tried with it. */
@@ -41,8 +39,10 @@ static int try_jail(const struct host *host, enum jail_tap tap, const struct tex
                     struct error *error) {
     AUTO(jail_clear) struct jail jail = {.tap = tap};
     struct process child;
-    AUTO_CLOSE int socket = TRY(confine_trial(host, &jail, cgroups, &child, error));
+    TRY(begin_trial(host, &jail, cgroups, &child, error));
     int result = tap == TAP_NONE ? 0 : try_gateway_jail(host, &child, error);
+    if (result >= 0)
+        result = jail_release(&jail, error);
     return process_end(&child, error) ?: result;
 }
 

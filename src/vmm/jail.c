@@ -8,7 +8,17 @@
 
 #define JAIL_PATIENCE (30 * SECOND)
 
+static void end_launcher(struct jail *jail) {
+    if (jail->launcher == 0)
+        return;
+    close_fd(&jail->socket);
+    kill(jail->launcher, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(jail->launcher, NULL, 0));
+    jail->launcher = 0;
+}
+
 void jail_clear(struct jail *jail) {
+    end_launcher(jail);
     text_list_clear(&jail->arguments);
     text_list_clear(&jail->environment);
     while (jail->fd_count > 0)
@@ -49,28 +59,22 @@ int jail_listen_to_tap(struct jail *jail, const struct process *vmm, struct erro
     return 0;
 }
 
-static int send_plan(int socket, const struct jail *jail, const struct jail_site *site,
-                     struct deadline deadline, struct error *error) {
-    struct jail_plan plan = {
-        .mode = site->mode,
-        .folder = site->folder,
-        .arguments = wire_texts_of(&jail->arguments),
-        .environment = wire_texts_of(&jail->environment),
-        .mounts = {jail->mounts, jail->mount_count},
-        .cgroups = wire_texts_of(site->cgroups),
-        .cgroups_unified = site->cgroups_unified,
-        .tap = jail->tap,
-        .tap_fd = (uint64_t)jail->tap_fd,
-        .file_size_limit = jail->file_size_limit,
-    };
-
+/* The descriptors that the child does not have yet go along. */
+static int send_frame(const struct jail *jail, const struct schema *schema, const void *value,
+                      struct deadline deadline, struct error *error) {
     AUTO(buffer_clear) struct buffer frame = BUFFER_WITH_LIMIT(FRAME_SIZE_MAX);
     size_t start = frame_begin(&frame, 0, 0);
-    schema_encode(jail_plan_schema, &plan, &frame);
+    schema_encode(schema, value, &frame);
     frame_end(&frame, start);
-    if (frame.failed || jail->overfull)
+
+    size_t count = jail->fd_count - jail->fds_given;
+    if (frame.failed || jail->overfull || count >= frame.length)
         return error_set(error, ERROR_TOO_LARGE, "the jail would hold too much");
-    return io_send(socket, frame.data, frame.length, NULL, deadline, error);
+    for (size_t i = 0; i < count; i++) {
+        struct io_fds one = {{jail->fds[jail->fds_given + i]}, 1};
+        TRY(io_send(jail->socket, frame.data + i, 1, &one, deadline, error));
+    }
+    return io_send(jail->socket, frame.data + count, frame.length - count, NULL, deadline, error);
 }
 
 /* Reads what is left of the jail's sentence, whose start may be in `report` already. */
@@ -84,6 +88,12 @@ static int read_complaint(int socket, struct buffer *report, struct deadline dea
     return result;
 }
 
+static int await_step(int socket, struct deadline deadline, struct error *error) {
+    AUTO(buffer_clear) struct buffer report = BUFFER_WITH_LIMIT(ERROR_MESSAGE_SIZE);
+    TRY(io_receive(socket, &report, 1, NULL, deadline, error));
+    return report.data[0] == '\0' ? 0 : read_complaint(socket, &report, deadline, error);
+}
+
 static int await_child(int socket, struct process *ret_process, struct deadline deadline,
                        struct error *error) {
     AUTO(buffer_clear) struct buffer report = BUFFER_WITH_LIMIT(ERROR_MESSAGE_SIZE);
@@ -91,7 +101,6 @@ static int await_child(int socket, struct process *ret_process, struct deadline 
     while (report.length < sizeof pid)
         TRY(io_receive(socket, &report, sizeof pid - report.length, NULL, deadline, error));
     memcpy(&pid, report.data, sizeof pid);
-    buffer_reset(&report);
 
     if (pid > 0) {
         int result = process_identify(pid, ret_process, error);
@@ -102,12 +111,10 @@ static int await_child(int socket, struct process *ret_process, struct deadline 
         }
     }
 
-    TRY(io_receive(socket, &report, 1, NULL, deadline, error));
-    return report.data[0] == '\0' ? 0 : read_complaint(socket, &report, deadline, error);
+    return await_step(socket, deadline, error);
 }
 
-int jail_prepare(const struct jail *jail, const struct jail_site *site, struct process *ret_process,
-                 struct error *error) {
+static int start_launcher(struct jail *jail, const char *program, struct error *error) {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     TRY(io_socket_pair(&ours, &theirs, error));
@@ -117,35 +124,58 @@ int jail_prepare(const struct jail *jail, const struct jail_site *site, struct p
     fds[jail->fd_count] = theirs;
     AUTO_FREE char *number = text_format("%zu", jail->fd_count);
     struct child_request request = {
-        .arguments = (char *[]){(char *)site->launcher, number, NULL},
+        .arguments = (char *[]){(char *)program, number, NULL},
         .environment = (char *[]){NULL},
         .fds = fds,
         .fd_count = jail->fd_count + 1,
     };
-    pid_t launcher = TRY(child_start(&request, error));
-    close_fd(&theirs);
+    jail->launcher = TRY(child_start(&request, error));
+    jail->socket = TAKE_FD(ours);
+    while (jail->fds_given < jail->fd_count)
+        close_fd(&jail->fds[jail->fds_given++]);
+    return 0;
+}
+
+int jail_prepare(struct jail *jail, const struct jail_site *site, struct process *ret_process,
+                 struct error *error) {
+    TRY(start_launcher(jail, site->launcher, error));
+    struct jail_plan plan = {
+        .mode = site->mode,
+        .folder = site->folder,
+        .mounts = {jail->mounts, TAKE(jail->mount_count, 0)},
+        .cgroups = wire_texts_of(site->cgroups),
+        .cgroups_unified = site->cgroups_unified,
+        .tap = jail->tap,
+        .tap_fd = (uint64_t)jail->tap_fd,
+    };
 
     struct process child = {0};
     struct deadline deadline = deadline_in_scaled(JAIL_PATIENCE);
-    int result = send_plan(ours, jail, site, deadline, error);
+    int result = send_frame(jail, jail_plan_schema, &plan, deadline, error);
     if (result >= 0)
-        result = await_child(ours, &child, deadline, error);
-
-    kill(launcher, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(launcher, NULL, 0));
+        result = await_child(jail->socket, &child, deadline, error);
     if (result < 0) {
+        end_launcher(jail);
         process_end(&child, NULL);
         return result;
     }
     *ret_process = child;
-    return TAKE_FD(ours);
+    return 0;
 }
 
-int jail_release(int socket, struct error *error) {
+int jail_release(struct jail *jail, struct error *error) {
+    struct jail_order order = {
+        .arguments = wire_texts_of(&jail->arguments),
+        .environment = wire_texts_of(&jail->environment),
+        .mounts = {jail->mounts, jail->mount_count},
+        .file_size_limit = jail->file_size_limit,
+    };
     struct deadline deadline = deadline_in_scaled(JAIL_PATIENCE);
-    TRY(io_send(socket, "", 1, NULL, deadline, error));
+    TRY(send_frame(jail, jail_order_schema, &order, deadline, error));
+    TRY(await_step(jail->socket, deadline, error));
 
     AUTO(buffer_clear) struct buffer report = BUFFER_WITH_LIMIT(ERROR_MESSAGE_SIZE);
-    int result = read_complaint(socket, &report, deadline, error);
+    int result = read_complaint(jail->socket, &report, deadline, error);
+    jail_clear(jail);
     return result == -ERROR_DISCONNECTED ? 0 : result;
 }

@@ -19,8 +19,14 @@ struct jail {
     int tap_fd;
     uint64_t file_size_limit;
     bool overfull;
+
+    /* From jail_prepare() on. */
+    pid_t launcher;
+    int socket;
+    size_t fds_given;
 };
 
+/* A child that still waits then exits, but must be reaped with process_end() like any other. */
 void jail_clear(struct jail *jail);
 DEFINE_AUTO_VALUE(struct jail, jail_clear)
 
@@ -46,10 +52,10 @@ struct jail_site {
     bool cgroups_unified;
 };
 
-/* Makes a confined child that waits, and returns the socket for jail_release(). Closing that
- * instead makes the child exit; the caller must still end and reap it with process_end(). */
-int jail_prepare(const struct jail *jail, const struct jail_site *site, struct process *ret_process,
+/* Makes a child that waits, with the tap and with the mounts and descriptors that were added so
+ * far. More of both may follow, but no /dev/null. */
+int jail_prepare(struct jail *jail, const struct jail_site *site, struct process *ret_process,
                  struct error *error);
 
-/* Lets the child become the program. */
-int jail_release(int socket, struct error *error);
+/* Has the child take the rest, lock itself in and become the program. */
+int jail_release(struct jail *jail, struct error *error);

@@ -44,50 +44,67 @@ int launch_add_twice(struct jail *jail, int fd, struct error *error) {
     return copy < 0 ? error_system(error, "cannot copy a descriptor") : jail_add_fd(jail, copy);
 }
 
-int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error *error) {
+int launch_prepare(struct jail *jail, struct vm *vm, const struct host *host, const char *name,
+                   const struct text_list *cgroups, struct process *process, struct error *error) {
+    AUTO_FREE char *folder = text_format("%s/%s", vm->path, name);
+    if (mkdir(folder, 0700) < 0)
+        return error_system(error, "cannot make the folder %s", folder);
+
+    struct jail_site site = {host->launcher, host->jail, folder, cgroups, host->cgroups.unified};
+    TRY(jail_prepare(jail, &site, process, error));
+    int result = vm_record_write(vm, host, error);
+    if (result < 0)
+        process_end(process, NULL);
+    return result;
+}
+
+int launch_limit(struct vm *vm, const struct vm_plan *plan, struct error *error) {
+    const struct host *host = plan->host;
+    struct cgroup_limits limits = {
+        .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
+        .cpu_percent = plan->resources.vcpu * 100 + SPARE_CPU_PERCENT,
+        .tasks = plan->resources.vcpu + SPARE_TASKS,
+        .pool_memory_bytes = host->memory_limit_mib * MIB,
+    };
+    TRY(vm_record_write(vm, host, error));
+    return cgroup_create(&host->cgroups, &vm->cgroups, &limits, error);
+}
+
+static int prepare_vmm(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                       struct error *error) {
     struct jail *jail = &launch->vmm;
     jail_set_program(jail, &plan->vmm->program);
-    jail->file_size_limit =
-        MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
     if (plan->vmm->kvm)
         jail_add_mount(jail, MOUNT_DEVICE, "/dev/kvm", "/dev/kvm");
 
     int console = -1;
     TRY(io_socket_pair(&launch->console, &console, error));
     jail_add_fd(jail, -1);
-    return launch_add_twice(jail, console, error);
-}
-
-int launch_prepare(const struct jail *jail, struct vm *vm, const struct host *host,
-                   const char *name, const struct text_list *cgroups, struct process *process,
-                   struct error *error) {
-    AUTO_FREE char *folder = text_format("%s/%s", vm->path, name);
-    if (mkdir(folder, 0700) < 0)
-        return error_system(error, "cannot make the folder %s", folder);
-
-    struct jail_site site = {host->launcher, host->jail, folder, cgroups, host->cgroups.unified};
-    AUTO_CLOSE int socket = TRY(jail_prepare(jail, &site, process, error));
-    int result = vm_record_write(vm, host, error);
-    if (result < 0) {
-        process_end(process, NULL);
-        return result;
-    }
-    return TAKE_FD(socket);
-}
-
-static int start_vmm(struct launch *launch, struct vm *vm, const struct host *host,
-                     struct error *error) {
-    AUTO_CLOSE int socket =
-        TRY(launch_prepare(&launch->vmm, vm, host, "vmm", &vm->cgroups, &vm->vmm, error));
-    jail_clear(&launch->vmm);
-    TRY(process_offer_to_oom_killer(&vm->vmm, error));
+    TRY(launch_add_twice(jail, console, error));
+    TRY(vm->runtime->outline(launch, plan, error));
+    TRY(launch_prepare(jail, vm, plan->host, "vmm", &vm->cgroups, &vm->vmm, error));
 
     /* Opened while the process is still ours, and cannot have put anything else there. */
     if (launch->socket_folder) {
         AUTO_FREE char *name = text_format("cwd/%s", launch->socket_folder);
         launch->monitor = TRY(process_open_file(&vm->vmm, name, O_PATH | O_DIRECTORY, error));
     }
-    return jail_release(socket, error);
+    return 0;
+}
+
+int launch_begin(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                 struct error *error) {
+    cgroup_paths(&plan->host->cgroups, plan->name, &vm->cgroups);
+    TRY(launch_limit(vm, plan, error));
+    return error_wrap(prepare_vmm(launch, vm, plan, error), error, "starting the VMM");
+}
+
+static int start_vmm(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                     struct error *error) {
+    launch->vmm.file_size_limit =
+        MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
+    TRY(process_offer_to_oom_killer(&vm->vmm, error));
+    return jail_release(&launch->vmm, error);
 }
 
 static int start_keeper(struct launch *launch, struct vm *vm, const struct host *host,
@@ -109,30 +126,26 @@ static int start_keeper(struct launch *launch, struct vm *vm, const struct host 
     jail_add_fd(&jail, TAKE_FD(launch->monitor));
     jail_add_fd(&jail, TAKE_FD(launch->agent));
 
-    AUTO_CLOSE int socket =
-        TRY(launch_prepare(&jail, vm, host, "keeper", &vm->cgroups, &vm->keeper, error));
-    return jail_release(socket, error);
+    TRY(launch_prepare(&jail, vm, host, "keeper", &vm->cgroups, &vm->keeper, error));
+    return jail_release(&jail, error);
+}
+
+int launch_helpers(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   struct error *error) {
+    if (vm->keeper.pid == 0)
+        TRY(error_wrap(start_keeper(launch, vm, plan->host, error), error, "starting the keeper"));
+    if (vm->gateway.pid == 0 && plan->network && plan->online)
+        TRY(error_wrap(vm_start_gateway(vm, plan->host, error), error, "starting the gateway"));
+    return 0;
 }
 
 static int start_all(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                      struct error *error) {
     const struct host *host = plan->host;
-    struct cgroup_limits limits = {
-        .memory_bytes = vm->memory_bytes + vm->memory_bytes / 64 + SPARE_MEMORY,
-        .cpu_percent = plan->resources.vcpu * 100 + SPARE_CPU_PERCENT,
-        .tasks = plan->resources.vcpu + SPARE_TASKS,
-        .pool_memory_bytes = host->memory_limit_mib * MIB,
-    };
-    cgroup_paths(&host->cgroups, plan->name, &vm->cgroups);
-    TRY(vm_record_write(vm, host, error));
-    TRY(cgroup_create(&host->cgroups, &vm->cgroups, &limits, error));
+    TRY(error_wrap(start_vmm(launch, vm, plan, error), error, "starting the VMM"));
 
-    TRY(error_wrap(start_vmm(launch, vm, host, error), error, "starting the VMM"));
-    TRY(error_wrap(start_keeper(launch, vm, host, error), error, "starting the keeper"));
-
-    /* Here, it takes only time that would be spent waiting for the VMM. */
-    if (plan->network && plan->online)
-        TRY(error_wrap(vm_start_gateway(vm, host, error), error, "starting the gateway"));
+    /* Here, they take only time that would be spent waiting for the VMM. */
+    TRY(launch_helpers(launch, vm, plan, error));
 
     /* No sooner: making a jail takes locks in the kernel that other launches wait for. */
     if (plan->in_background)

@@ -40,17 +40,24 @@ struct launch {
 void launch_clear(struct launch *launch);
 DEFINE_AUTO_VALUE(struct launch, launch_clear)
 
-/* Gives the VMM's jail its program, KVM if wanted, and the console as its output. */
-int launch_begin(struct launch *launch, const struct vm_plan *plan, struct error *error);
+/* Makes the cgroups and prepares the VMM's jail, with what the runtime's `outline` puts there. Of
+ * the plan's paths it needs none. */
+int launch_begin(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                 struct error *error);
+
+/* Starts the keeper and the gateway, unless they run already. They can wait for their VMM. */
+int launch_helpers(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   struct error *error);
+
+/* Gives the VM's cgroups the plan's limits, and first makes them if need be. */
+int launch_limit(struct vm *vm, const struct vm_plan *plan, struct error *error);
 
 /* Takes over `fd`, and gives it to the jail as two descriptors, for both standard streams. */
 int launch_add_twice(struct jail *jail, int fd, struct error *error);
 
-/* Confines one of a VM's processes, in the subfolder `name`. Returns the socket that releases it;
- * it is on record by then. */
-int launch_prepare(const struct jail *jail, struct vm *vm, const struct host *host,
-                   const char *name, const struct text_list *cgroups, struct process *process,
-                   struct error *error);
+/* Prepares the jail of one of a VM's processes in the subfolder `name`, and puts it on record. */
+int launch_prepare(struct jail *jail, struct vm *vm, const struct host *host, const char *name,
+                   const struct text_list *cgroups, struct process *process, struct error *error);
 
 /* Connects to a socket in the folder of the VM at `path`. */
 int launch_connect(const char *path, const char *name, struct error *error);

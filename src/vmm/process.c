@@ -58,6 +58,11 @@ int process_open_file(const struct process *process, const char *name, int flags
     return TAKE_FD(fd);
 }
 
+bool process_is_running(const struct process *process) {
+    AUTO_CLOSE int fd = process_open(process, NULL);
+    return fd >= 0 && io_wait(fd, POLLIN, deadline_in(0), NULL) == -ERROR_TIMED_OUT;
+}
+
 int process_signal(const struct process *process, int signal, struct error *error) {
     AUTO_CLOSE int fd = TRY(process_open(process, error));
     if (pidfd_send_signal(fd, signal, NULL, 0) < 0)

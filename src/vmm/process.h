@@ -20,6 +20,8 @@ int process_open(const struct process *process, struct error *error);
 int process_open_file(const struct process *process, const char *name, int flags,
                       struct error *error);
 
+bool process_is_running(const struct process *process);
+
 int process_signal(const struct process *process, int signal, struct error *error);
 
 /* Kills it, waits until it is gone, and reaps it if it is our child. No error if it was gone. */

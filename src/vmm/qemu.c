@@ -68,8 +68,6 @@ static int probe(struct vmm *vmm, const char *path, struct error *error) {
 static void add_machine(struct jail *jail, const struct vm_plan *plan) {
     const struct vmm *vmm = plan->vmm;
     const struct architecture *architecture = vmm->architecture;
-    for (size_t i = 0; i < vmm->files.count; i++)
-        jail_add_mount(jail, MOUNT_PROGRAM, vmm->files.items[i], basename(vmm->files.items[i]));
     TEXT_LIST_ADD(&jail->environment, "LD_PRELOAD=./" QEMU_SHIM, "QEMU_MODULE_DIR=.");
 
     TEXT_LIST_ADD(&jail->arguments, "-L", ".", "-nodefaults", "-no-user-config", "-no-reboot",
@@ -137,33 +135,37 @@ static int add_socket(struct jail *jail, const char *name, int *ret_keepers_end,
     return 0;
 }
 
-static int add_devices(struct launch *launch, const struct vm_plan *plan, struct error *error) {
+static int outline(struct launch *launch, const struct vm_plan *plan, struct error *error) {
     struct jail *jail = &launch->vmm;
-    TRY(add_disks(jail, plan, error));
+    const struct text_list *files = &plan->vmm->files;
+    for (size_t i = 0; i < files->count; i++)
+        jail_add_mount(jail, MOUNT_PROGRAM, files->items[i], basename(files->items[i]));
 
     TRY(add_socket(jail, "monitor", &launch->monitor, error));
-    ADD_OPTION(jail, "-mon", "chardev=monitor,mode=control");
     TRY(add_socket(jail, "agent", &launch->agent, error));
-    ADD_OPTION(jail, "-device", "virtio-serial-device,max_ports=2");
-    ADD_OPTION(jail, "-device", "virtserialport,chardev=agent,name=berth");
     ADD_OPTION(jail, "-chardev", "socket,id=console,fd=%d", STDOUT_FILENO);
-    ADD_OPTION(jail, "-serial", "chardev:console");
-
     if (plan->network) {
         jail->tap = TAP_HANDED;
         jail->tap_fd = jail_add_fd(jail, -1);
         ADD_OPTION(jail, "-netdev", "tap,id=network,fd=%d", jail->tap_fd);
-        ADD_OPTION(jail, "-device", "virtio-net-device,netdev=network,mac=" GUEST_MAC);
     }
     return 0;
 }
 
-static int describe(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+/* A snapshot depends on the order of the devices. */
+static int describe(struct jail *jail, struct vm *vm, const struct vm_plan *plan,
                     struct error *error) {
-    TRY(launch_begin(launch, plan, error));
-    add_machine(&launch->vmm, plan);
-    TRY(add_memory(&launch->vmm, vm, plan, error));
-    return add_devices(launch, plan, error);
+    add_machine(jail, plan);
+    TRY(add_memory(jail, vm, plan, error));
+    TRY(add_disks(jail, plan, error));
+
+    ADD_OPTION(jail, "-mon", "chardev=monitor,mode=control");
+    ADD_OPTION(jail, "-device", "virtio-serial-device,max_ports=2");
+    ADD_OPTION(jail, "-device", "virtserialport,chardev=agent,name=berth");
+    ADD_OPTION(jail, "-serial", "chardev:console");
+    if (plan->network)
+        ADD_OPTION(jail, "-device", "virtio-net-device,netdev=network,mac=" GUEST_MAC);
+    return 0;
 }
 
 static char *emulated_kernel_arguments(const struct architecture *architecture) {
@@ -173,20 +175,19 @@ static char *emulated_kernel_arguments(const struct architecture *architecture) 
                        cpu_emulated_tsc_rate());
 }
 
-static int boot(struct vm *vm, const struct vm_plan *plan, struct error *error) {
+static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan, struct error *error) {
     const struct architecture *architecture = plan->vmm->architecture;
     AUTO_FREE char *more = plan->vmm->kvm ? NULL : emulated_kernel_arguments(architecture);
     AUTO_FREE char *arguments =
         launch_kernel_arguments(plan, architecture->qemu_console, "serial", more ?: "");
 
-    AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
-    TRY(describe(&launch, vm, plan, error));
-    jail_add_mount(&launch.vmm, MOUNT_READ, plan->kernel, "kernel");
-    jail_add_mount(&launch.vmm, MOUNT_READ, plan->initramfs, "initramfs");
-    TEXT_LIST_ADD(&launch.vmm.arguments, "-kernel", "kernel", "-initrd", "initramfs", "-append",
+    TRY(describe(&launch->vmm, vm, plan, error));
+    jail_add_mount(&launch->vmm, MOUNT_READ, plan->kernel, "kernel");
+    jail_add_mount(&launch->vmm, MOUNT_READ, plan->initramfs, "initramfs");
+    TEXT_LIST_ADD(&launch->vmm.arguments, "-kernel", "kernel", "-initrd", "initramfs", "-append",
                   arguments);
 
-    TRY(launch_finish(&launch, vm, plan, error));
+    TRY(launch_finish(launch, vm, plan, error));
     return monitor_run(vm, MONITOR_BOOT, NULL, -1, error);
 }
 
@@ -208,17 +209,16 @@ static int load_state(struct vm *vm, int saved, struct error *error) {
     return monitor_await(&call, MONITOR_LOAD, error);
 }
 
-static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved_path,
+static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *saved_path,
                    struct error *error) {
     AUTO_CLOSE int saved = TRY(directory_open(AT_FDCWD, saved_path, error));
-    AUTO(launch_clear) struct launch launch = LAUNCH_EMPTY;
-    TRY(describe(&launch, vm, plan, error));
-    ADD_OPTION(&launch.vmm, "-incoming", "defer");
+    TRY(describe(&launch->vmm, vm, plan, error));
+    ADD_OPTION(&launch->vmm, "-incoming", "defer");
 
     AUTO_CLOSE int layer = -1;
     if (!launch_is_from_base(plan, saved_path))
-        layer = TRY(layer_hand_over(&launch.vmm, saved, vm->memory_bytes, vm->folder, error));
-    TRY(launch_finish(&launch, vm, plan, error));
+        layer = TRY(layer_hand_over(&launch->vmm, saved, vm->memory_bytes, vm->folder, error));
+    TRY(launch_finish(launch, vm, plan, error));
     if (layer >= 0)
         TRY(layer_confirm(layer, error));
     return load_state(vm, saved, error);
@@ -248,6 +248,7 @@ static int save(struct vm *vm, int folder, struct error *error) {
 const struct runtime qemu_runtime = {
     .name = "qemu",
     .probe = probe,
+    .outline = outline,
     .boot = boot,
     .restore = restore,
     .pause = pause_vm,

@@ -9,6 +9,7 @@
 
 #define VMM_VERSION_SIZE 32
 
+struct launch;
 struct vm;
 struct vm_plan;
 
@@ -29,10 +30,14 @@ struct runtime {
     /* Finds the program, at `path` if that is not NULL, and fills in the rest of `vmm`. */
     int (*probe)(struct vmm *vmm, const char *path, struct error *error);
 
-    /* Both launch the VMM and its keeper. A booted VM runs, and a restored one is paused. */
-    int (*boot)(struct vm *vm, const struct vm_plan *plan, struct error *error);
-    int (*restore)(struct vm *vm, const struct vm_plan *plan, const char *saved,
-                   struct error *error);
+    /* Adds what the VMM's jail holds in every VM: of the plan, only `vmm` and `network` count. */
+    int (*outline)(struct launch *launch, const struct vm_plan *plan, struct error *error);
+
+    /* Both finish a launch that was begun. A booted VM runs, and a restored one is paused. */
+    int (*boot)(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                struct error *error);
+    int (*restore)(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   const char *saved, struct error *error);
 
     /* Both can be repeated. */
     int (*pause)(struct vm *vm, struct error *error);

@@ -1,6 +1,7 @@
 #include "vmm/vm.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -32,12 +33,12 @@ static int require_file(const char *folder, const char *name, struct error *erro
     return close(TRY(file_open(AT_FDCWD, path, O_RDONLY, error)));
 }
 
-static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved,
-                   struct error *error) {
+static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   const char *saved, struct error *error) {
     struct error cause;
     if (require_file(saved, STATE_FILE, &cause) >= 0 &&
         (!plan->base || require_file(plan->base, MEMORY_FILE, &cause) >= 0) &&
-        vm->runtime->restore(vm, plan, saved, &cause) >= 0)
+        vm->runtime->restore(launch, vm, plan, saved, &cause) >= 0)
         return 0;
 
     if (vm->launch_failed || error_is_hosts(&cause) || cause.code == ERROR_TIMED_OUT)
@@ -46,23 +47,88 @@ static int restore(struct vm *vm, const struct vm_plan *plan, const char *saved,
                             cause.message);
 }
 
-static int start(const char *path, const struct vm_plan *plan, const char *saved,
-                 struct vm **ret_vm, struct error *error) {
+struct prepared_jail {
+    const struct host *host;
+    struct vm *vm; /* NULL once it has been used */
+    struct launch launch;
+
+    const struct vmm *vmm;
+    bool network;
+    bool online;
+    uint64_t gateway_stamp;
+};
+
+void prepared_jail_free(struct prepared_jail *jail) {
+    if (!jail)
+        return;
+    launch_clear(&jail->launch);
+    if (jail->vm)
+        vm_destroy(jail->host, jail->vm->path, NULL, NULL);
+    vm_free(jail->vm);
+    free(jail);
+}
+
+static int begin_jail(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
+                       struct error *error) {
     if (mkdir(path, 0700) < 0)
         return error_system(error, "cannot make the folder %s", path);
 
-    AUTO(vm_free) struct vm *vm = vm_new(path);
+    AUTO(prepared_jail_free) struct prepared_jail *jail = NEW(struct prepared_jail);
+    struct vm *vm = vm_new(path);
+    *jail = (struct prepared_jail){plan->host, vm,           LAUNCH_EMPTY,
+                               plan->vmm,  plan->network, plan->online,
+                               gateway_kit_stamp(&plan->host->gateway)};
     vm->runtime = plan->vmm->runtime;
     vm->memory_bytes = plan->resources.memory_mib * MIB;
+    vm->folder = TRY(directory_open(AT_FDCWD, path, error));
+    TRY(launch_begin(&jail->launch, vm, plan, error));
+    *ret_jail = TAKE_POINTER(jail);
+    return 0;
+}
 
-    int result = vm->folder = directory_open(AT_FDCWD, path, error);
-    if (result >= 0)
-        result = saved ? restore(vm, plan, saved, error) : vm->runtime->boot(vm, plan, error);
-    if (result < 0) {
-        vm_destroy(plan->host, path, NULL, NULL);
-        return result;
+int prepared_jail_make(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
+                  struct error *error) {
+    AUTO(prepared_jail_free) struct prepared_jail *jail = NULL;
+    TRY(begin_jail(path, plan, &jail, error));
+    TRY(launch_helpers(&jail->launch, jail->vm, plan, error));
+    *ret_jail = TAKE_POINTER(jail);
+    return 0;
+}
+
+static bool fits(const struct prepared_jail *jail, const struct vm_plan *plan) {
+    const struct vm *vm = jail->vm;
+    return vm && jail->vmm == plan->vmm && jail->network == plan->network &&
+           jail->online == plan->online &&
+           jail->gateway_stamp == gateway_kit_stamp(&plan->host->gateway) &&
+           process_is_running(&vm->vmm) && process_is_running(&vm->keeper) &&
+           (vm->gateway.pid == 0 || process_is_running(&vm->gateway));
+}
+
+static int move_in(struct prepared_jail *jail, const char *path, const struct vm_plan *plan,
+                   struct error *error) {
+    struct vm *vm = jail->vm;
+    if (renameat2(AT_FDCWD, vm->path, AT_FDCWD, path, RENAME_NOREPLACE) < 0)
+        return error_system(error, "cannot make the folder %s", path);
+    vm_moved(vm, path);
+    vm->memory_bytes = plan->resources.memory_mib * MIB;
+    return launch_limit(vm, plan, error);
+}
+
+static int start(const char *path, const struct vm_plan *plan, const char *saved,
+                 struct vm **ret_vm, struct error *error) {
+    AUTO(prepared_jail_free) struct prepared_jail *jail = NULL;
+    if (plan->prepared && fits(plan->prepared, plan)) {
+        jail = NEW(struct prepared_jail);
+        *jail = TAKE(*plan->prepared, (struct prepared_jail){.launch = LAUNCH_EMPTY});
+        TRY(move_in(jail, path, plan, error));
+    } else {
+        TRY(begin_jail(path, plan, &jail, error));
     }
-    *ret_vm = TAKE_POINTER(vm);
+
+    struct vm *vm = jail->vm;
+    TRY(saved ? restore(&jail->launch, vm, plan, saved, error)
+              : vm->runtime->boot(&jail->launch, vm, plan, error));
+    *ret_vm = TAKE_POINTER(jail->vm);
     return 0;
 }
 

@@ -27,6 +27,8 @@ struct spare_disks {
     size_t count;
 };
 
+struct prepared_jail;
+
 /* All paths are absolute. */
 struct vm_plan {
     const struct host *host;
@@ -49,6 +51,10 @@ struct vm_plan {
      * that are restored from one saved VM share its pages. It can be removed whenever no restore is
      * under way, and must be after a restart of the host. */
     const char *shared;
+
+    /* May be NULL. It is used up if it is sound and was made for such a VM, and otherwise passed
+     * over. The cgroups then keep its name. The caller frees it in either case. */
+    struct prepared_jail *prepared;
 };
 
 struct vm {
@@ -69,6 +75,15 @@ struct vm {
 int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, struct error *error);
 int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
                struct error *error);
+
+/* A prepared jail is what can be made of a VM before its size and files are known: its folder and cgroups,
+ * a child that waits to become the VMM, and a keeper and a gateway that run and have been told
+ * nothing. Only the plan's `host`, `vmm`, `name`, `network` and `online` count. Freeing one ends
+ * it, unless it was used; what a crash leaves at `path` is for vm_destroy(). */
+int prepared_jail_make(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
+                  struct error *error);
+void prepared_jail_free(struct prepared_jail *jail);
+DEFINE_AUTO_POINTER(struct prepared_jail, prepared_jail_free)
 
 /* ERROR_NOT_FOUND if there is no VM there, or only what one left before the host restarted. */
 int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struct error *error);

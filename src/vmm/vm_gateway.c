@@ -53,6 +53,21 @@ void gateway_kit_clear(struct gateway_kit *kit) {
     free(TAKE_POINTER(kit->extra_trust));
 }
 
+static uint64_t stamp_of(const char *path) {
+    struct stat status;
+    if (!path || stat(path, &status) < 0)
+        return 0;
+    return status.st_ino + ((uint64_t)status.st_ctim.tv_sec << 30) +
+           (uint64_t)status.st_ctim.tv_nsec;
+}
+
+uint64_t gateway_kit_stamp(const struct gateway_kit *kit) {
+    uint64_t stamp = stamp_of(kit->trust_store) + stamp_of(kit->extra_trust);
+    for (size_t i = 0; i < ARRAY_SIZE(resolver_files); i++)
+        stamp += stamp_of(resolver_files[i]);
+    return stamp;
+}
+
 static void add_if_there(struct jail *jail, const char *source, const char *target) {
     if (source && file_exists(AT_FDCWD, source))
         jail_add_mount(jail, MOUNT_READ, source, target);
@@ -102,9 +117,8 @@ int vm_start_gateway(struct vm *vm, const struct host *host, struct error *error
 
     AUTO(jail_clear) struct jail jail = {.file_size_limit = GATEWAY_LOG_MAX};
     TRY(furnish(&jail, vm, kit, error));
-    AUTO_CLOSE int socket =
-        TRY(launch_prepare(&jail, vm, host, GATEWAY_FOLDER, &cgroups, &vm->gateway, error));
-    return jail_release(socket, error);
+    TRY(launch_prepare(&jail, vm, host, GATEWAY_FOLDER, &cgroups, &vm->gateway, error));
+    return jail_release(&jail, error);
 }
 
 int vm_end_gateway(struct vm *vm, struct buffer *log, struct error *error) {

@@ -11,6 +11,9 @@
 int gateway_kit_examine(struct gateway_kit *kit, struct error *error);
 void gateway_kit_clear(struct gateway_kit *kit);
 
+/* Changes when the host's resolver files or trust store do. A gateway keeps those that it got. */
+uint64_t gateway_kit_stamp(const struct gateway_kit *kit);
+
 /* For a VM that has a tap and no gateway. It returns as soon as the program has been executed. */
 int vm_start_gateway(struct vm *vm, const struct host *host, struct error *error);
 

@@ -133,7 +133,7 @@ def small_disk(new_server, _shared_server):
 @pytest.fixture(scope="session")
 def _shared_server(watchdog):
     with contextlib.closing(
-        Server(watchdog.folder, "--ephemeral", "--warm-pool-max", "1")
+        Server(watchdog.folder, "--ephemeral", "--warm-pool-max", "1", "--prepared-jails", "1")
     ) as shared:
         yield shared.start()
 

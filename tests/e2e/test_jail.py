@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import host
+from harness.jails import prepared_jails
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can look into a jail")
 
@@ -42,6 +43,7 @@ def jailed(request, sandbox):
     """A sandbox whose VM was launched in each of the usual ways."""
     if request.param == "woken":
         sandbox.act("suspend")
+        prepared_jails(sandbox.server, 1)
         sandbox.act("wake")
     return sandbox
 
@@ -144,9 +146,8 @@ def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):
         return int(path.read_text().split()[0])
 
     for cgroup in cgroups:
-        assert cgroup.name == f"berth-{sandbox.id}"
         members = " ".join(path.read_text() for path in cgroup.rglob("cgroup.procs")).split()
-        assert str(sandbox.pids()[0]) in members
+        assert set(map(int, members)) == set(sandbox.pids())
     assert 512 << 20 < limit("memory.max", "memory.limit_in_bytes") <= 2048 << 20
     assert 0 < limit("cpu.max", "cpu.cfs_quota_us") <= 300_000
     assert 0 < limit("pids.max") <= 1024

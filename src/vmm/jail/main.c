@@ -19,6 +19,9 @@
 #define OPEN_FILES_MAX 2048
 #define GATEWAY_OPEN_FILES_MAX 20480
 
+/* The jail's own descriptors are moved up here, clear of those that the program is to have. */
+#define OWN_FDS_START 32
+
 #define NAMESPACES (CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
 static bool send_word(int socket, uint32_t word) {
@@ -48,19 +51,56 @@ static int write_id_maps(pid_t child, uid_t uid, gid_t gid, struct error *error)
     return file_write_setting(folder, "gid_map", gid_map, error);
 }
 
-static int furnish(const struct jail_plan *plan, uid_t owner, struct error *error) {
-    if (sethostname("jail", strlen("jail")) < 0)
+static int move_aside(int fd, struct error *error) {
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, OWN_FDS_START);
+    if (moved < 0)
+        return error_system(error, "cannot move a descriptor");
+    close(fd);
+    return moved;
+}
+
+/* Descriptors that come with the frame are given the numbers from `next_fd` on. */
+static int receive(int server, int next_fd, const struct schema *schema, struct buffer *input,
+                   void *ret_value, struct error *error) {
+    struct frame frame;
+    size_t used = 0;
+    while (!TRY(frame_parse(input->data, input->length, &frame, &used, error))) {
+        AUTO(io_fds_close) struct io_fds fds = {0};
+        TRY(io_receive(server, input, 64 * KIB, &fds, DEADLINE_NEVER, error));
+        if (TAKE(fds.count, 0) == 0)
+            continue;
+
+        AUTO_CLOSE int fd = TRY(move_aside(fds.fds[0], error));
+        if (dup2(fd, next_fd++) < 0)
+            return error_system(error, "cannot take a descriptor");
+    }
+    return schema_decode(schema, frame.payload, frame.length, ret_value, error);
+}
+
+/* Returns the jail's uid, as the child knows it until it is locked in. */
+static int prepare(const struct jail_plan *plan, int launcher, struct error *error) {
+    uint32_t own_pid = 0;
+    if (!receive_word(launcher, &own_pid))
+        return error_set(error, ERROR_DISCONNECTED, "the jail's launcher has ended");
+    uid_t owner = plan->mode == JAIL_OWN_UID ? JAIL_UID_BASE + own_pid : INNER_ID;
+
+    /* The keeper has another uid, and must be able to connect to the sockets that a VMM makes. */
+    umask(0);
+
+    if (plan->mode == JAIL_SHARED_UID)
+        TRY(wait_for_id_maps(launcher, error));
+    if (plan->mode != JAIL_NONE && sethostname("jail", strlen("jail")) < 0)
         return error_system(error, "cannot use the new namespaces");
-    if (plan->tap == TAP_HANDED || plan->tap == TAP_NAMED)
+    if (plan->mode != JAIL_NONE && (plan->tap == TAP_HANDED || plan->tap == TAP_NAMED))
         TRY(jail_make_tap(plan, owner, error));
-    return jail_enter_root(plan, owner, error);
+    TRY(jail_begin_root(plan, error));
+    TRY(jail_fill_root(plan, plan->mounts.items, plan->mounts.count, owner, error));
+    return (int)owner;
 }
 
 /* As root, the user namespace comes last, so that it owns none of the others: even a program that
  * gained every capability in it could change no mount and no interface. */
-static int confine_as_root(const struct jail_plan *plan, uid_t uid, int launcher,
-                           struct error *error) {
-    TRY(furnish(plan, uid, error));
+static int give_up_root(int launcher, struct error *error) {
     if (setgroups(0, NULL) < 0 || unshare(CLONE_NEWUSER) < 0)
         return error_system(error, "cannot make a user namespace");
     TRY(wait_for_id_maps(launcher, error));
@@ -69,7 +109,7 @@ static int confine_as_root(const struct jail_plan *plan, uid_t uid, int launcher
     return 0;
 }
 
-static int limit_resources(const struct jail_plan *plan, struct error *error) {
+static int limit_resources(const struct jail_plan *plan, rlim_t file_size, struct error *error) {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     rlim_t open_files =
@@ -77,47 +117,43 @@ static int limit_resources(const struct jail_plan *plan, struct error *error) {
 
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_files, open_files}) < 0 ||
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){plan->file_size_limit, plan->file_size_limit}) < 0)
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_size, file_size}) < 0)
         return error_system(error, "cannot set resource limits");
     return 0;
 }
 
-static int confine(const struct jail_plan *plan, int launcher, struct error *error) {
-    uint32_t own_pid = 0;
-    if (!receive_word(launcher, &own_pid))
-        return error_set(error, ERROR_DISCONNECTED, "the jail's launcher has ended");
+static int lock_in(const struct jail_plan *plan, const struct jail_order *order, uid_t owner,
+                   int launcher, struct error *error) {
+    TRY(jail_fill_root(plan, order->mounts.items, order->mounts.count, owner, error));
+    if (plan->mode != JAIL_NONE)
+        TRY(jail_enter_root(error));
+    if (plan->mode == JAIL_OWN_UID)
+        TRY(give_up_root(launcher, error));
 
-    /* The keeper has another uid, and must be able to connect to the sockets that a VMM makes. */
-    umask(0);
-
-    if (plan->mode == JAIL_OWN_UID) {
-        TRY(confine_as_root(plan, JAIL_UID_BASE + own_pid, launcher, error));
-    } else if (plan->mode == JAIL_SHARED_UID) {
-        TRY(wait_for_id_maps(launcher, error));
-        TRY(furnish(plan, INNER_ID, error));
-    } else {
-        TRY(jail_enter_folder(plan, error));
-    }
-
-    TRY(limit_resources(plan, error));
+    TRY(limit_resources(plan, order->file_size_limit, error));
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_system(error, "cannot set no_new_privs");
     return plan->mode == JAIL_NONE ? 0 : jail_filter_system_calls(plan, error);
 }
 
-static int become_program(const struct jail_plan *plan, int server, int launcher,
+static int become_program(const struct jail_plan *plan, int server, int launcher, int next_fd,
                           struct error *error) {
+    launcher = TRY(move_aside(launcher, error));
+    uid_t owner = (uid_t)TRY(prepare(plan, launcher, error));
+
+    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(FRAME_SIZE_MAX);
+    struct jail_order order = {0};
+    TRY(io_send(server, "", 1, NULL, DEADLINE_NEVER, error));
+    TRY(receive(server, next_fd, jail_order_schema, &input, &order, error));
+
     AUTO(text_list_clear) struct text_list arguments = {0};
     AUTO(text_list_clear) struct text_list environment = {0};
-    text_list_add_all(&arguments, plan->arguments.items, plan->arguments.count);
-    text_list_add_all(&environment, plan->environment.items, plan->environment.count);
+    text_list_add_all(&arguments, order.arguments.items, order.arguments.count);
+    text_list_add_all(&environment, order.environment.items, order.environment.count);
 
-    TRY(confine(plan, launcher, error));
-    close(launcher);
-
-    char go = 0;
-    TRY(io_send(server, &go, 1, NULL, DEADLINE_NEVER, error));
-    if (TEMP_FAILURE_RETRY(read(server, &go, 1)) != 1)
+    TRY(lock_in(plan, &order, owner, launcher, error));
+    TRY(io_send(server, "", 1, NULL, DEADLINE_NEVER, error));
+    if (arguments.count == 0)
         _exit(EXIT_SUCCESS);
 
     execve(arguments.items[0], arguments.items, environment.items ?: (char *[]){NULL});
@@ -154,15 +190,6 @@ static int clone_child(const struct jail_plan *plan, struct error *error) {
     return pid < 0 ? error_system(error, "cannot make new namespaces") : (int)pid;
 }
 
-static int receive_plan(int server, struct buffer *input, struct jail_plan *ret_plan,
-                        struct error *error) {
-    struct frame frame;
-    size_t used = 0;
-    while (!TRY(frame_parse(input->data, input->length, &frame, &used, error)))
-        TRY(io_receive(server, input, 64 * KIB, NULL, DEADLINE_NEVER, error));
-    return schema_decode(jail_plan_schema, frame.payload, frame.length, ret_plan, error);
-}
-
 static _Noreturn void report_and_exit(int server, const struct error *error) {
     io_send(server, error->message, strlen(error->message), NULL, DEADLINE_NEVER, NULL);
     _exit(EXIT_FAILURE);
@@ -170,20 +197,21 @@ static _Noreturn void report_and_exit(int server, const struct error *error) {
 
 int main(int argc, char **argv) {
     uint64_t number = 0;
-    if (argc != 2 || !text_to_unsigned(argv[1], 64, &number) ||
-        fcntl((int)number, F_SETFD, FD_CLOEXEC) < 0) {
+    int server = -1;
+    if (argc != 2 || !text_to_unsigned(argv[1], OWN_FDS_START - 1, &number) ||
+        (server = move_aside((int)number, NULL)) < 0) {
         log_error("this program is started by \"berth serve\"");
         return EXIT_FAILURE;
     }
 
-    const int server = (int)number;
+    const int next_fd = (int)number;
     struct error error = {0};
     struct buffer input = BUFFER_WITH_LIMIT(FRAME_SIZE_MAX);
     struct jail_plan plan = {0};
     int to_child = -1;
     int to_launcher = -1;
     int child = -1;
-    if (receive_plan(server, &input, &plan, &error) < 0 ||
+    if (receive(server, next_fd, jail_plan_schema, &input, &plan, &error) < 0 ||
         (plan.tap == TAP_LISTENED_TO && jail_open_guest_sockets(&plan, &error) < 0) ||
         io_socket_pair(&to_child, &to_launcher, &error) < 0 ||
         (child = clone_child(&plan, &error)) < 0) {
@@ -193,7 +221,7 @@ int main(int argc, char **argv) {
 
     if (child == 0) {
         close(to_child);
-        become_program(&plan, server, to_launcher, &error);
+        become_program(&plan, server, to_launcher, next_fd, &error);
         report_and_exit(server, &error);
     }
 

@@ -3,16 +3,20 @@
  * Theory of operation
  *
  * Namespaces cannot be set up safely from a process with threads, so a small program does it. The
- * server starts berth-jail with the descriptors that the jailed program is to have, and one more: a
- * socket, whose number is the only argument. On that socket:
+ * server starts berth-jail with the first descriptors that the jailed program is to have, and one
+ * more: a socket, whose number is the only argument. On that socket:
  *
  *   server   the plan, as a frame
  *   jail     the pid of a new child of the server, as 4 bytes; 0 if there is none
- *   jail     a NUL once that child is confined; or else a sentence, and the end
- *   server   one byte, after it has put the pid on record
+ *   jail     a NUL once that child has its namespaces and mounts; or else a sentence, and the end
+ *   server   the order, as a frame, after it has put the pid on record. Its first bytes carry the
+ *            program's further descriptors, one each
+ *   jail     a NUL once the child is locked in; or else a sentence, and the end
  *   jail     the end, as the program is executed; or else a sentence first
  *
- * If the server dies before it has the pid on record, the child sees the socket close and exits. */
+ * The plan holds what takes time, and the order what depends on the VM, so a jail can be prepared
+ * before anyone wants it. Until the order, the child reads nothing but this socket. If the server
+ * dies first, it sees the socket close and exits. */
 #pragma once
 
 #include "wire/message.h"
@@ -60,14 +64,19 @@ enum jail_tap {
 struct jail_plan {
     uint64_t mode;
     const char *folder; /* an empty one, on which to build the root */
-    wire_texts arguments;
-    wire_texts environment;
     WIRE_LIST(struct jail_mount) mounts;
     wire_texts cgroups;
     uint64_t cgroups_unified;
     uint64_t tap;
     uint64_t tap_fd;
+};
+
+struct jail_order {
+    wire_texts arguments; /* none for a trial: the child is locked in, and exits */
+    wire_texts environment;
+    WIRE_LIST(struct jail_mount) mounts;
     uint64_t file_size_limit;
 };
 
 extern const struct schema *const jail_plan_schema;
+extern const struct schema *const jail_order_schema;

@@ -77,33 +77,40 @@ static int add_mount(const struct jail_mount *item, bool own_uid, uid_t owner,
     }
 }
 
-int jail_enter_root(const struct jail_plan *plan, uid_t owner, struct error *error) {
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-        mount("jail", plan->folder, "tmpfs", MS_NOSUID, "size=64k,mode=0755") < 0 ||
-        chdir(plan->folder) < 0)
-        return error_system(error, "cannot mount the jail's root");
+static int add_link(const struct jail_mount *item, struct error *error) {
+    if (*item->target == '/')
+        return 0;
+    if ((item->kind == MOUNT_SOCKETS ? mkdir(item->target, 0700)
+                                     : symlink(item->source, item->target)) < 0)
+        return error_system(error, "cannot make %s in the VM's folder", item->target);
+    return 0;
+}
 
-    for (size_t i = 0; i < plan->mounts.count; i++)
-        TRY(add_mount(&plan->mounts.items[i], plan->mode == JAIL_OWN_UID, owner, error));
+int jail_begin_root(const struct jail_plan *plan, struct error *error) {
+    /* While it waits, the child follows the host's mounts, and so keeps no filesystem busy. */
+    if (plan->mode != JAIL_NONE &&
+        (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+         mount("jail", plan->folder, "tmpfs", MS_NOSUID, "size=64k,mode=0755") < 0))
+        return error_system(error, "cannot mount the jail's root");
+    return chdir(plan->folder) < 0 ? error_system(error, "cannot enter %s", plan->folder) : 0;
+}
+
+int jail_fill_root(const struct jail_plan *plan, const struct jail_mount *mounts, size_t count,
+                   uid_t owner, struct error *error) {
+    for (size_t i = 0; i < count; i++)
+        TRY(plan->mode == JAIL_NONE
+                ? add_link(&mounts[i], error)
+                : add_mount(&mounts[i], plan->mode == JAIL_OWN_UID, owner, error));
+    return 0;
+}
+
+int jail_enter_root(struct error *error) {
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return error_system(error, "cannot part the jail's mounts from the host's");
     TRY(restrict_mount(".", MOUNT_ATTR_RDONLY, error));
 
     /* The old root ends up on top of the new one, from where it is taken away. */
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
         return error_system(error, "cannot enter the jail's root");
-    return 0;
-}
-
-int jail_enter_folder(const struct jail_plan *plan, struct error *error) {
-    if (chdir(plan->folder) < 0)
-        return error_system(error, "cannot enter %s", plan->folder);
-
-    for (size_t i = 0; i < plan->mounts.count; i++) {
-        const struct jail_mount *item = &plan->mounts.items[i];
-        if (*item->target == '/')
-            continue;
-        if ((item->kind == MOUNT_SOCKETS ? mkdir(item->target, 0700)
-                                         : symlink(item->source, item->target)) < 0)
-            return error_system(error, "cannot make %s in %s", item->target, plan->folder);
-    }
     return 0;
 }

@@ -6,11 +6,12 @@
 
 #include "vmm/jail/plan.h"
 
-/* Builds a read-only root that holds only the plan's mounts, and leaves the host's behind. */
-int jail_enter_root(const struct jail_plan *plan, uid_t owner, struct error *error);
-
-/* With no jail: enters the plan's folder, and puts links there in place of the mounts. */
-int jail_enter_folder(const struct jail_plan *plan, struct error *error);
+/* A root is begun as the current folder, filled, and then made read-only and entered, which leaves
+ * the host's behind. With no jail it is the plan's folder, and gets links in place of mounts. */
+int jail_begin_root(const struct jail_plan *plan, struct error *error);
+int jail_fill_root(const struct jail_plan *plan, const struct jail_mount *mounts, size_t count,
+                   uid_t owner, struct error *error);
+int jail_enter_root(struct error *error);
 
 /* Makes the tap. It and a loopback that is down are all that the network namespace ever holds. */
 int jail_make_tap(const struct jail_plan *plan, uid_t owner, struct error *error);

@@ -49,9 +49,10 @@ int jail_make_tap(const struct jail_plan *plan, uid_t owner, struct error *error
         return error_system(error, "cannot make a tap");
     TRY(bring_up(error));
 
-    /* A persistent tap still goes with its namespace. */
-    bool kept = plan->tap == TAP_HANDED
-                    ? dup2(tap, (int)plan->tap_fd) >= 0
-                    : ioctl(tap, TUNSETOWNER, owner) == 0 && ioctl(tap, TUNSETPERSIST, 1) == 0;
+    /* A persistent tap goes with its namespace, which the kernel clears away in the background.
+     * Any other would hold up the VMM's exit until it was gone. */
+    bool kept = ioctl(tap, TUNSETPERSIST, 1) == 0 &&
+                (plan->tap == TAP_HANDED ? dup2(tap, (int)plan->tap_fd) >= 0
+                                         : ioctl(tap, TUNSETOWNER, owner) == 0);
     return kept ? 0 : error_system(error, "cannot hand the tap over");
 }

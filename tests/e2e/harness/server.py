@@ -26,8 +26,8 @@ class Server:
     """Nothing runs until start(). close() must follow; the fixtures see to that.
 
     `flags` are added to the command line and `env` to the environment. `prefix` is a command that
-    executes the server in its own place, such as `unshare --mount`. It keeps no warm pool unless
-    a flag asks for one, so all its processes are the test's own doing.
+    executes the server in its own place, such as `unshare --mount`. It keeps no warm pool and
+    no prepared jail unless a flag asks, so all its processes are the test's own doing.
     """
 
     def __init__(self, parent, *flags, env=None, prefix=()):
@@ -36,7 +36,7 @@ class Server:
         self.log_path = self.folder / "log"
         self.log_path.touch()
         self.flags = list(flags)
-        self.env = {"BERTH_WARM_POOL_MAX": "0", **(env or {})}
+        self.env = {"BERTH_WARM_POOL_MAX": "0", "BERTH_PREPARED_JAILS": "0", **(env or {})}
         self.prefix = list(prefix)
         self.process = None
         self.api = None

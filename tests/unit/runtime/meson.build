@@ -23,6 +23,7 @@ foreach name, helpers : {
   'monitors': [],
   'pages': ['rig.c'],
   'pool': ['rig.c'],
+  'prepared': ['rig.c'],
   'shim': ['rig.c'],
   'versions': [],
 }
