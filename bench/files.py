@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from local_server import BenchError, Server, connect, local_server
+from local_server import NO_POOL, BenchError, Server, connect, local_server
 from raw_channel import BLOCK, raw_channel
 from report import describe_cpu
 
@@ -81,7 +81,7 @@ def main() -> None:
     if arguments.rounds < 1 or arguments.mib < 32:
         parser.error("--rounds must be at least 1, and --mib at least 32")
 
-    with local_server() as server:
+    with local_server(*NO_POOL) as server:
         print(f"{server.describe_runtime()}; {describe_cpu()}; {arguments.mib} MiB\n", flush=True)
         rounds = [measure_round(server, arguments.mib * MIB) for _ in range(arguments.rounds)]
 

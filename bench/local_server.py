@@ -21,6 +21,9 @@ BUILD_DIR = Path(os.environ.get("BERTH_BUILD_DIR") or Path(__file__).parent.pare
 CALL_SECONDS = 120 * float(os.environ.get("BERTH_DEADLINE_SCALE") or 1)
 START_SECONDS = 10 * CALL_SECONDS  # The first start builds the images.
 
+# For a benchmark that a pool's refill would disturb.
+NO_POOL = ("--warm-pool-max", "0")
+
 
 class BenchError(Exception):
     pass
@@ -49,7 +52,7 @@ class Server:
             connection.request("GET", "/readyz")
             return connection.getresponse().status == 200
 
-    def call(self, method: str, path: str, body: Json | None = None) -> Json:
+    def call(self, method: str, path: str, body: Json | None = None) -> Any:
         headers = {
             "Authorization": f"Bearer {self.token}",
             "Content-Type": "application/json",
@@ -59,7 +62,7 @@ class Server:
         with connect(self.api_url) as connection:
             connection.request(method, path, json.dumps(body).encode() if body else None, headers)
             response = connection.getresponse()
-            reply: Json = json.load(response)
+            reply = json.load(response)
         if response.status >= 400:
             raise BenchError(f"{method} {path}: {reply['message']}")
         return reply
@@ -89,6 +92,16 @@ class Server:
         folder = self.data_dir / "sandboxes" / Path(sandbox).name
         record = json.loads((folder / "vm" / "record.json").read_text())
         return [pid for name in ("vmm", "keeper", "gateway") if (pid := record[name]["pid"])]
+
+    def await_pools(self) -> int:
+        """Waits until the warm pools are full, and returns how many VMs they hold."""
+        deadline = time.monotonic() + CALL_SECONDS
+        while time.monotonic() < deadline:
+            pools = self.call("GET", "/admin/api/v1/warm-pools")["data"]
+            if all(each["ready_slots"] >= each["target_ready_slots"] for each in pools):
+                return sum(each["ready_slots"] for each in pools)
+            time.sleep(0.05)
+        raise BenchError(f"the warm pools did not fill: {pools}")
 
     def describe_runtime(self) -> str:
         sandbox = self.create()
@@ -120,7 +133,7 @@ def wait_until_ready(process: subprocess.Popen[bytes], data_dir: Path) -> Server
 
 
 @contextmanager
-def local_server() -> Iterator[Server]:
+def local_server(*flags: str) -> Iterator[Server]:
     """The server ends its VMs as it stops. Its log is shown only if something fails."""
     berth = BUILD_DIR / "berth"
     if not berth.exists():
@@ -129,7 +142,7 @@ def local_server() -> Iterator[Server]:
 
     # Not /tmp, which may be in memory and so flatter the figures.
     folder = Path(tempfile.mkdtemp(prefix="berth-bench-", dir="/var/tmp"))
-    flags = ["--ephemeral", "--listen", "127.0.0.1:0", "--data-listen", "127.0.0.1:0"]
+    flags += ("--ephemeral", "--listen", "127.0.0.1:0", "--data-listen", "127.0.0.1:0")
     with (folder / "log").open("wb") as log:
         process = subprocess.Popen(
             [str(berth), "serve", "--data-dir", str(folder / "data"), *flags],

@@ -16,7 +16,12 @@ def describe_cpu() -> str:
 def print_timings(rows: Mapping[str, Sequence[float]]) -> None:
     """Each row is a list of samples in seconds."""
     width = max(map(len, rows))
-    print(f"{'':{width}}  {'median':>9}  {'min':>9}  {'max':>9}")
+    print(f"{'':{width}}  {'median':>11}  {'min':>11}  {'max':>11}")
     for name, samples in rows.items():
         figures = (statistics.median(samples), min(samples), max(samples))
-        print(f"{name:{width}}", *(f"{1000 * figure:6.0f} ms" for figure in figures), sep="  ")
+        print(f"{name:{width}}", *(f"{1000 * figure:8.1f} ms" for figure in figures), sep="  ")
+
+
+def print_verdict(met: bool, finding: str, target: str) -> bool:
+    print(f"{'met   ' if met else 'MISSED'}  {finding} (target: {target})")
+    return met
