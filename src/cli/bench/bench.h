@@ -23,6 +23,7 @@ struct bench {
 
     pthread_mutex_t lock;         /* guards every series */
     _Atomic unsigned left_behind; /* sandboxes that could not be deleted */
+    _Atomic bool unreachable;     /* a call found no server to connect to */
 };
 
 /* A part fills in one series for each of its measures, in their order. What it returns is a failure
@@ -69,7 +70,7 @@ double bench_now(void);
 bool bench_record(struct bench *bench, struct series *series, int result, double sample,
                   const struct error *failure);
 
-/* False after a signal, or once a sandbox could not be deleted. */
+/* False after a signal, or once the server could not be reached or a sandbox deleted. */
 bool bench_goes_on(const struct bench *bench);
 
 /* Each thread has a `remote` of its own. Whatever the result, bench_delete() must follow. */

@@ -23,11 +23,14 @@ bool bench_record(struct bench *bench, struct series *series, int result, double
         series_add(series, sample);
     else
         series_add_failure(series, failure);
+    if (result == -ERROR_UNAVAILABLE)
+        bench->unreachable = true;
     return result >= 0;
 }
 
 bool bench_goes_on(const struct bench *bench) {
-    return bench->left_behind == 0 && signals_sleep(bench->remote.cancel_fd, 0, NULL) >= 0;
+    return !bench->unreachable && bench->left_behind == 0 &&
+           signals_sleep(bench->remote.cancel_fd, 0, NULL) >= 0;
 }
 
 int bench_create(const struct bench *bench, struct remote *remote, struct remote_sandbox *sandbox,
@@ -52,11 +55,8 @@ void bench_delete(struct bench *bench, const struct remote *remote,
     patient.given_up = bench->left_behind > 0;
 
     struct error failure;
-    if (remote_sandbox_delete(&patient, sandbox, &failure) >= 0)
-        return;
-
-    log_warning("%s", failure.message);
-    bench->left_behind++;
+    if (remote_sandbox_delete(&patient, sandbox, &failure) < 0 && bench->left_behind++ == 0)
+        log_warning("%s", failure.message);
 }
 
 int bench_operate(struct remote *remote, const struct sandbox_id *sandbox, const char *action,

@@ -54,7 +54,7 @@ static void run_part(struct bench *bench, const struct bench_part *part, json_t 
     int result = part->run ? part->run(bench, series, &failure)
                            : run_in_sandbox(bench, part, series, &failure);
     if (result < 0)
-        series_add_failure(&series[0], &failure);
+        bench_record(bench, &series[0], result, 0, &failure);
 
     for (size_t i = 0; i < BENCH_MEASURES_MAX && part->measures[i]; i++) {
         json_array_append_new(results, series_to_json(&series[i]));
@@ -104,9 +104,12 @@ static int log_failures(const struct bench *bench, const json_t *results) {
         status = EXIT_FAILURE;
     }
 
+    if (bench->unreachable)
+        log_error("the benchmark was cut short, since the server could not be reached");
     if (bench->left_behind == 0)
         return status;
-    log_error("the benchmark was cut short, since a sandbox could not be deleted");
+    log_error("the benchmark was cut short, and up to %u of its sandboxes are left to expire",
+              bench->left_behind);
     return EXIT_FAILURE;
 }
 
