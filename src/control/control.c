@@ -21,6 +21,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->node = node;
     control->settings = *settings;
     control->cursor_key = cursor_key;
+    control->cpus = (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     control->vault = credentials_new_vault(control);
     control->audit = audit_new(store, settings->key);
     control->dispatcher = CHORE("start an operation", queue_run);
@@ -28,7 +29,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
     control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     control->ordering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    control->worker_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    control->job_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     egress_connect_node(control);
     return build_queue_new(control, &control->builds, error);
 }

@@ -28,6 +28,7 @@ struct control {
     struct audit *audit;
     struct control_settings settings;
     struct digest cursor_key;
+    unsigned cpus;
     _Atomic enum control_phase phase;
 
     struct chore dispatcher;
@@ -41,8 +42,8 @@ struct control {
 
     pthread_mutex_t lock; /* guards the rest; never held while calling the store or the node */
     LIST_HEAD(, subscription) subscriptions;
-    pthread_cond_t worker_ended;
-    unsigned workers;
+    LIST_HEAD(, job) jobs; /* the operations that are running */
+    pthread_cond_t job_ended;
     LIST_HEAD(, session_hold) holds;
     LIST_HEAD(, input_turn) input_turns;
     LIST_HEAD(, port_connection) port_connections;

@@ -8,9 +8,17 @@
 /* Operations that end a VM have as many again, so that slow boots cannot hold them up. */
 #define WORKERS_MAX 32
 
+/* A create keeps a CPU busy, so more of them at once only make each slower and the whole dearer.
+ * One that takes long is waiting for something, such as a template's first boot, and stops
+ * counting. */
+#define CREATES_PER_CPU 2
+#define CREATE_COUNTS_FOR (2 * SECOND)
+
 struct job {
+    LIST_ENTRY(job) links;
     struct control *control;
     struct operation operation;
+    struct deadline counts_until; /* zero unless it is a create */
 };
 
 int queue_add(struct control *control, struct operation *operation, struct error *error) {
@@ -37,95 +45,126 @@ void queue_notify(struct control *control, const struct sandbox_id *id) {
     control_announce(control, id);
 }
 
-static unsigned count_workers(struct control *control) {
-    LOCK_SCOPE(&control->lock);
-    return control->workers;
+/* With the lock: which operations may begin now, and when that changes if no job ends first. */
+static enum operation_filter find_room(struct control *control, struct deadline *ret_change) {
+    unsigned workers = 0;
+    unsigned creates = 0;
+    struct deadline first = DEADLINE_NEVER;
+    const struct job *job = NULL;
+    LIST_FOREACH(job, &control->jobs, links) {
+        workers++;
+        if (!deadline_passed(job->counts_until)) {
+            creates++;
+            first = deadline_earlier(first, job->counts_until);
+        }
+    }
+
+    *ret_change = DEADLINE_NEVER;
+    if (control->phase != CONTROL_READY || workers >= 2 * WORKERS_MAX)
+        return OPERATIONS_NONE;
+    if (workers >= WORKERS_MAX)
+        return OPERATIONS_ENDINGS;
+    if (creates < CREATES_PER_CPU * control->cpus)
+        return OPERATIONS_ALL;
+    *ret_change = first;
+    return OPERATIONS_BUT_CREATES;
 }
 
-/* False if there are `most` already, or the server is not taking up operations. */
-static bool add_worker(struct control *control, unsigned most) {
+static enum operation_filter look_for_room(struct control *control, struct deadline *ret_change) {
     LOCK_SCOPE(&control->lock);
-    bool added = control->phase == CONTROL_READY && control->workers < most;
-    control->workers += added;
-    return added;
+    return find_room(control, ret_change);
 }
 
-/* All under the lock, since the last worker's end lets `control` be freed. */
-static void remove_worker(struct control *control, bool poke) {
+/* NULL if there is less room by now than there was when the operation was chosen. */
+static struct job *add_job(struct control *control, const struct operation *operation,
+                           enum operation_filter room) {
     LOCK_SCOPE(&control->lock);
-    control->workers--;
+    if (find_room(control, &(struct deadline){0}) < room)
+        return NULL;
+
+    struct job *job = NEW(struct job);
+    job->control = control;
+    job->operation = *operation;
+    if (operation->kind == OPERATION_CREATE)
+        job->counts_until = deadline_in_scaled(CREATE_COUNTS_FOR);
+    LIST_INSERT_HEAD(&control->jobs, job, links);
+    return job;
+}
+
+/* All under the lock, since the last job's end lets `control` be freed. */
+static void remove_job(struct job *job, bool poke) {
+    struct control *control = job->control;
+    LOCK_SCOPE(&control->lock);
+    LIST_REMOVE(job, links);
+    free(job);
     if (poke)
         chore_poke(&control->dispatcher);
-    pthread_cond_broadcast(&control->worker_ended);
+    pthread_cond_broadcast(&control->job_ended);
 }
 
 static void *work(void *argument) {
-    AUTO_FREE struct job *job = argument;
+    struct job *job = argument;
     operation_execute(job->control, &job->operation);
-    remove_worker(job->control, true);
+    remove_job(job, true);
     return NULL;
 }
 
-/* After add_worker(). Returns whether the worker is now at work, or else must be removed. */
-static int start(struct control *control, const struct operation *operation,
-                 struct transaction *transaction, struct error *error) {
-    AUTO_FREE struct job *job = NEW(struct job);
-    *job = (struct job){control, *operation};
-    if (!TRY(operation_begin(control, &job->operation, transaction, error)))
+/* Commits. Returns whether the job is now under way; if not, it is still the caller's. */
+static int start(struct job *job, struct transaction *transaction, struct error *error) {
+    if (!TRY(operation_begin(job->control, &job->operation, transaction, error)))
         return 0;
-
-    struct job *started = TAKE_POINTER(job);
-    if (thread_start(work, started, NULL, NULL) < 0)
-        work(started);
+    if (thread_start(work, job, NULL, NULL) < 0)
+        work(job);
     return 1;
 }
 
 int queue_commit(struct control *control, struct transaction *transaction,
                  const struct operation *operation, struct error *error) {
+    enum operation_filter room = look_for_room(control, &(struct deadline){0});
     struct operation next;
     int64_t due = 0;
-    if (!TRY(store_next_operation(control->store, false, &next, &due, error)) ||
-        !text_equal(next.id.text, operation->id.text) || !add_worker(control, WORKERS_MAX)) {
+    bool is_next = TRY(store_next_operation(control->store, room, &next, &due, error)) &&
+                   text_equal(next.id.text, operation->id.text);
+
+    struct job *job = is_next ? add_job(control, operation, room) : NULL;
+    if (!job) {
         TRY(transaction_commit(transaction, error));
         queue_notify(control, &operation->sandbox);
         return 0;
     }
 
-    int started = start(control, operation, transaction, error);
+    int started = start(job, transaction, error);
     if (started <= 0)
-        remove_worker(control, true);
+        remove_job(job, true);
     return MIN(started, 0);
 }
 
-static int dispatch(struct control *control, const struct operation *operation,
-                    struct error *error) {
+static int dispatch(struct job *job, struct error *error) {
     /* Berth's own are queued lazily, and a power cut must not leave their work without a record. */
-    bool lazy = operation->cause == CAUSE_REQUEST || operation->kind == OPERATION_INSPECT;
+    bool lazy = job->operation.cause == CAUSE_REQUEST || job->operation.kind == OPERATION_INSPECT;
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, lazy ? STORE_LAZY : STORE_DURABLE, &transaction, error));
-    return start(control, operation, &transaction, error);
+    TRY(transaction_begin(job->control->store, lazy ? STORE_LAZY : STORE_DURABLE, &transaction,
+                          error));
+    return start(job, &transaction, error);
 }
 
 int queue_run(struct control *control, struct deadline *ret_next, struct error *error) {
-    unsigned busy = count_workers(control);
-    bool only_endings = busy >= WORKERS_MAX;
+    enum operation_filter room = look_for_room(control, ret_next);
     struct operation next;
     int64_t due = 0;
-
-    *ret_next = DEADLINE_NEVER;
-    if (control->phase != CONTROL_READY || busy >= 2 * WORKERS_MAX ||
-        !TRY(store_next_operation(control->store, only_endings, &next, &due, error)))
+    if (!TRY(store_next_operation(control->store, room, &next, &due, error)))
         return 0;
 
     int64_t wait = due - clock_wall();
-    *ret_next = deadline_in(MAX(wait, 0));
-    if (wait > 0 || !add_worker(control, only_endings ? 2 * WORKERS_MAX : WORKERS_MAX))
+    *ret_next = deadline_earlier(*ret_next, deadline_in(MAX(wait, 0)));
+    struct job *job = wait > 0 ? NULL : add_job(control, &next, room);
+    if (!job)
         return 0;
 
     /* A poke would cut short the rest that follows a failure. */
-    int started = dispatch(control, &next, error);
+    int started = dispatch(job, error);
     if (started <= 0)
-        remove_worker(control, false);
+        remove_job(job, false);
     return MIN(started, 0);
 }
 
@@ -134,6 +173,6 @@ void queue_stop(struct control *control) {
 
     /* Each step of an operation has a deadline of its own. */
     LOCK_SCOPE(&control->lock);
-    while (control->workers > 0)
-        condition_wait(&control->worker_ended, &control->lock, DEADLINE_NEVER);
+    while (!LIST_EMPTY(&control->jobs))
+        condition_wait(&control->job_ended, &control->lock, DEADLINE_NEVER);
 }

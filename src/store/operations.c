@@ -82,18 +82,21 @@ int store_get_operation(struct store *store, const struct operation_id *id,
     return read_operation(&rows, ret_operation, error);
 }
 
-int store_next_operation(struct store *store, bool only_endings, struct operation *ret_operation,
-                         int64_t *ret_due, struct error *error) {
+int store_next_operation(struct store *store, enum operation_filter filter,
+                         struct operation *ret_operation, int64_t *ret_due, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store,
+    if (filter == OPERATIONS_NONE ||
+        !TRY(rows_open(store,
                        SELECT_OPERATIONS
-                       " AS candidate WHERE state = 'queued' AND NOT EXISTS ("
+                       " AS candidate WHERE state = 'queued' AND ($1 = 1 OR kind != 'create')"
+                       " AND ($2 = 0 OR kind IN ('delete', 'kill', 'inspect')"
+                       " OR cause = 'memory_pressure') AND NOT EXISTS ("
                        "  SELECT 1 FROM operations WHERE completed_at = 0"
                        "  AND sandbox_id = candidate.sandbox_id AND position < candidate.position)"
-                       " AND ($1 = 0 OR kind IN ('delete', 'kill', 'inspect')"
-                       " OR cause = 'memory_pressure')"
                        " ORDER BY not_before, position LIMIT 1",
-                       VALUES(integer_value(only_endings)), &rows, error)))
+                       VALUES(integer_value(filter == OPERATIONS_ALL),
+                              integer_value(filter == OPERATIONS_ENDINGS)),
+                       &rows, error)))
         return 0;
 
     TRY(read_operation(&rows, ret_operation, error));

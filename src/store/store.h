@@ -136,11 +136,18 @@ int store_remove_operation(struct store *store, const struct operation_id *id, s
 int store_get_operation(struct store *store, const struct operation_id *id,
                         struct operation *ret_operation, struct error *error);
 
-/* Of the queued operations that are first in their sandbox's line, finds the one that is due first.
- * With `only_endings`, it looks only at deletes, kills, inspections and what makes room. Returns
- * 0 if there is none. */
-int store_next_operation(struct store *store, bool only_endings, struct operation *ret_operation,
-                         int64_t *ret_due, struct error *error);
+/* Each admits all that the one before it does. */
+enum operation_filter {
+    OPERATIONS_NONE,
+    OPERATIONS_ENDINGS, /* deletes, kills, inspections and what makes room */
+    OPERATIONS_BUT_CREATES,
+    OPERATIONS_ALL,
+};
+
+/* Of the queued operations that `filter` admits and that are first in their sandbox's line, finds
+ * the one that is due first. Returns 0 if there is none. */
+int store_next_operation(struct store *store, enum operation_filter filter,
+                         struct operation *ret_operation, int64_t *ret_due, struct error *error);
 
 /* How many of a sandbox's are queued; of one kind, unless that is OPERATION_KIND_COUNT. */
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,

@@ -26,7 +26,8 @@ static void move(struct store *store, struct operation *operation, enum operatio
 static void assert_next(struct store *store, const struct operation *expected) {
     struct operation next;
     int64_t due = 0;
-    assert_int_equal(store_next_operation(store, false, &next, &due, NULL), expected != NULL);
+    assert_int_equal(store_next_operation(store, OPERATIONS_ALL, &next, &due, NULL),
+                     expected != NULL);
     if (expected)
         assert_string_equal(next.id.text, expected->id.text);
 }
@@ -52,6 +53,29 @@ TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s) {
     move(store, &second, OPERATION_FAILED, 0);
     assert_int_equal(store_requeue_operations(store, NULL), 0);
     assert_next(store, &beside);
+}
+
+TEST(what_a_filter_leaves_out_holds_up_only_its_own_sandbox) {
+    AUTO(store_free) struct store *store = open_store(state);
+    struct sandbox_id created = sandbox_id_generate();
+    const struct operation line[] = {
+        {operation_id_generate(), OPERATION_CREATE, created, .created_at = 1},
+        {operation_id_generate(), OPERATION_DELETE, created, .created_at = 1},
+        {operation_id_generate(), OPERATION_WAKE, sandbox_id_generate(), .created_at = 1},
+        {operation_id_generate(), OPERATION_KILL, sandbox_id_generate(), .created_at = 1},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(line); i++)
+        assert_int_equal(store_add_operation(store, &line[i], NULL), 0);
+
+    const size_t chosen[] = {
+        [OPERATIONS_ENDINGS] = 3, [OPERATIONS_BUT_CREATES] = 2, [OPERATIONS_ALL] = 0};
+    struct operation next;
+    int64_t due = 0;
+    assert_int_equal(store_next_operation(store, OPERATIONS_NONE, &next, &due, NULL), 0);
+    for (enum operation_filter filter = OPERATIONS_ENDINGS; filter <= OPERATIONS_ALL; filter++) {
+        assert_int_equal(store_next_operation(store, filter, &next, &due, NULL), 1);
+        assert_string_equal(next.id.text, line[chosen[filter]].id.text);
+    }
 }
 
 TEST(a_failure_is_kept_with_its_details_across_a_restart) {
@@ -128,6 +152,7 @@ TEST(a_tag_moves_and_a_digest_stays) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s),
+        SCRATCH_TEST(what_a_filter_leaves_out_holds_up_only_its_own_sandbox),
         SCRATCH_TEST(a_failure_is_kept_with_its_details_across_a_restart),
         SCRATCH_TEST(a_transaction_that_is_not_committed_leaves_nothing),
         SCRATCH_TEST(expiry_takes_ended_operations_and_old_receipts_only),

@@ -31,7 +31,7 @@ static int go_through_a_life(struct store *store) {
     int64_t due = 0;
 
     TRY(store_count_sandboxes(store, NULL));
-    TRY(store_next_operation(store, false, &operation, &due, NULL));
+    TRY(store_next_operation(store, OPERATIONS_ALL, &operation, &due, NULL));
     TRY(store_count_queued_operations(store, &id, OPERATION_KIND_COUNT, NULL));
     TRY(store_get_operation(store, &operation.id, &operation, NULL));
     TRY(store_get_sandbox(store, &id, &sandbox, NULL));
