@@ -47,10 +47,14 @@ int identity_set(const char *hostname, const char *machine_id, struct error *err
     if (sethostname(hostname, strlen(hostname)) < 0)
         return error_system(error, "cannot set the hostname");
 
-    bool is_first = !*current_hostname;
     text_copy(current_hostname, sizeof current_hostname, hostname);
     text_copy(current_machine_id, sizeof current_machine_id, machine_id);
+    return 1;
+}
 
+void identity_write_files(void) {
+    static bool written;
+    bool is_first = !TAKE(written, true);
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         /* One that is the same in every copy is the workload's to change. */
         if (!is_first && !*files[i].fixture.varying)
@@ -68,5 +72,4 @@ int identity_set(const char *hostname, const char *machine_id, struct error *err
     }
     if (is_first)
         profile_install();
-    return 1;
 }

@@ -7,7 +7,10 @@
 
 #include "base/error.h"
 
-/* Sets the hostname, /etc/hostname, /etc/machine-id and the hostname's line in /etc/hosts, and
- * returns 1; or 0 if the last call was given the same. The first call also writes /etc/resolv.conf.
- * A file that cannot be written is only logged: a sandbox has to wake even with a full disk. */
+/* Sets the kernel's hostname, and returns 1; or 0 if the last call was given the same. */
 int identity_set(const char *hostname, const char *machine_id, struct error *error);
+
+/* Brings /etc/hostname, /etc/machine-id and the hostname's line in /etc/hosts into line with that.
+ * The first call also writes /etc/resolv.conf. A file that cannot be written is only logged: a
+ * sandbox has to wake even with a full disk. */
+void identity_write_files(void);

@@ -9,6 +9,7 @@
 #include "agent/cgroup.h"
 #include "agent/connections.h"
 #include "agent/identity.h"
+#include "agent/link.h"
 #include "agent/loop.h"
 #include "agent/mounts.h"
 #include "agent/output.h"
@@ -17,6 +18,7 @@
 #include "agent/stream.h"
 #include "agent/workload.h"
 #include "base/file.h"
+#include "base/log.h"
 
 #define TERMINATE_PATIENCE (10 * SECOND)
 #define KILL_PATIENCE (3 * SECOND)
@@ -78,15 +80,21 @@ int lifecycle_thaw(struct channel *channel, const struct message *request, struc
     const struct wire_thaw *thaw = &request->thaw;
     TRY(set_clock(thaw->wall_nanoseconds, error));
     TRY(reseed(thaw->entropy.data, error));
+    bool is_copy = TRY(identity_set(thaw->hostname, thaw->machine_id, error));
 
-    /* A new identity means a copy, and the readers of the original are not coming back to it. */
-    if (TRY(identity_set(thaw->hostname, thaw->machine_id, error))) {
+    /* The host need not wait for the rest, since the workload and all later requests do. */
+    channel_reply_done(channel);
+    link_flush();
+
+    /* The readers of the original are not coming back to a copy. */
+    if (is_copy) {
+        identity_write_files();
         output_forget_absent_readers();
         streams_forget();
     }
     connections_note_thaw(thaw->vm);
-    TRY(workload_thaw(error));
-    channel_reply_done(channel);
+    if (workload_thaw(error) < 0)
+        log_warning("%s", error->message);
     return 0;
 }
 

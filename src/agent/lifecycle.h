@@ -9,7 +9,8 @@ int lifecycle_open(struct error *error);
  * a THAW is due all the same, but a process may have been in the middle of a write. */
 int lifecycle_freeze(struct channel *channel, const struct message *request, struct error *error);
 
-/* If it fails, the workload stays frozen. */
+/* If it fails, the workload stays frozen. It answers once the kernel has the time, the seed and the
+ * hostname, and blocks the loop until the files are written and the workload runs. */
 int lifecycle_thaw(struct channel *channel, const struct message *request, struct error *error);
 
 /* The loop runs on meanwhile, so readers get the last output of what is being ended. */
