@@ -39,10 +39,13 @@ static int set_limits(const struct cgroup *cgroup, struct error *error) {
 
 int cgroup_new(struct cgroup **ret_cgroup, struct error *error) {
     static uint64_t last_number;
-    if (spare) {
+
+    /* It is empty, so the guest's root may have tidied it away. */
+    if (spare && file_exists(workload_folder(), spare->name)) {
         *ret_cgroup = TAKE_POINTER(spare);
         return 0;
     }
+    free(TAKE_POINTER(spare));
 
     AUTO_FREE struct cgroup *cgroup = NEW(struct cgroup);
     cgroup->events.fd = -1;

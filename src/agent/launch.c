@@ -1,16 +1,16 @@
 #include "agent/launch.h"
 
-#include <grp.h>
 #include <limits.h>
-#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "agent/lodger.h"
 #include "agent/terminal.h"
 #include "agent/trust.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -44,6 +44,19 @@ static void plumbing_close(struct plumbing *plumbing) {
 }
 DEFINE_AUTO_VALUE(struct plumbing, plumbing_close)
 
+/* The child's own copy of all that it needs, since it may outlast the command's record. */
+struct child {
+    struct text_list arguments;
+    struct text_list environment;
+    char *directory;
+    uid_t uid;
+    gid_t gid;
+    gid_t groups[ACCOUNT_GROUPS_MAX];
+    size_t group_count;
+    int descriptors[4];
+    bool has_terminal;
+};
+
 static int null_device = -1;
 
 int launch_open(struct error *error) {
@@ -73,25 +86,39 @@ static void build_environment(const struct launch_plan *plan, struct text_list *
         text_list_set_variable(ret_environment, plan->environment.items[i]);
 }
 
-/* A file that exists and yet is "not found" names an interpreter that is not. */
-static enum step execute_file(const char *path, char *const *arguments, char **environment) {
-    execve(path, arguments, environment);
-    int cause = errno;
-    bool exists = cause == ENOENT && access(path, F_OK) == 0;
-    errno = cause;
-    return exists ? STEP_INTERPRETER : STEP_PROGRAM;
+/* From here to run_child() is the child's code, to which agent/lodger.h applies. Each function
+ * returns only on failure, or a negative errno. */
+
+static struct report failed_at(enum step step, long result) {
+    return (struct report){step, (int)-result};
 }
 
-/* Returns only on failure, with errno set. execvp() would call a program forbidden when it is just
- * missing and some folder on the PATH is closed to the user. */
-static enum step execute(char *const *arguments, char **environment) {
-    const char *name = arguments[0];
-    if (!*name || strchr(name, '/'))
-        return execute_file(name, arguments, environment);
+static bool exists(const char *path) {
+    return LODGER_CALL(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+}
 
-    environ = environment;
-    int failure = ENOENT;
-    for (const char *rest = getenv("PATH"); rest;) {
+/* A file that exists and yet is "not found" names an interpreter that is not. */
+static struct report execute_file(const char *path, const struct child *child) {
+    long result = LODGER_CALL(SYS_execve, path, child->arguments.items, child->environment.items);
+    return failed_at(result == -ENOENT && exists(path) ? STEP_INTERPRETER : STEP_PROGRAM, result);
+}
+
+static const char *search_path(const struct child *child) {
+    const char *value = NULL;
+    for (size_t i = 0; !value && i < child->environment.count; i++)
+        value = text_after(child->environment.items[i], "PATH=");
+    return value;
+}
+
+/* execvp() would call a program forbidden when it is just missing and some folder on the PATH is
+ * closed to the user. */
+static struct report execute(const struct child *child) {
+    const char *name = child->arguments.items[0];
+    if (!*name || strchr(name, '/'))
+        return execute_file(name, child);
+
+    struct report report = {STEP_PROGRAM, ENOENT};
+    for (const char *rest = search_path(child); rest;) {
         const char *folder = rest;
         size_t length = strcspn(folder, ":");
         rest = folder[length] ? folder + length + 1 : NULL;
@@ -104,49 +131,84 @@ static enum step execute(char *const *arguments, char **environment) {
             *end++ = '/';
         memcpy(end, name, strlen(name) + 1);
 
-        if (access(path, F_OK) < 0)
+        if (!exists(path))
             continue;
-        enum step step = execute_file(path, arguments, environment);
-        if (errno != EACCES)
-            return step;
-        failure = EACCES;
+        report = execute_file(path, child);
+        if (report.system_errno != EACCES)
+            break;
     }
-    errno = failure;
-    return STEP_PROGRAM;
+    return report;
 }
 
 /* Opening /dev/stdout opens the pipe or terminal anew, which only its owner may do. */
-static bool adopt_descriptors(const struct plumbing *plumbing, uid_t owner) {
+static long adopt_descriptors(const struct child *child) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        int given = plumbing->theirs[fd];
-        if (dup2(given < 0 ? null_device : given, fd) < 0 ||
-            (given >= 0 && fchown(fd, owner, (gid_t)-1) < 0))
-            return false;
+        int given = child->descriptors[fd];
+        TRY(LODGER_CALL(SYS_dup3, given < 0 ? null_device : given, fd));
+        if (given >= 0)
+            TRY(LODGER_CALL(SYS_fchown, fd, child->uid, -1));
     }
-    return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+    return LODGER_CALL(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
 }
 
-/* Runs in the child. Returns only on failure, with errno set. */
-static enum step become_command(const struct launch_plan *plan, char **environment,
-                                const struct plumbing *plumbing) {
+static long set_up(const struct child *child) {
     /* The agent blocks a signal, but ignores and handles none. */
+    uint64_t no_signals = 0;
+    TRY(LODGER_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals));
+    TRY(LODGER_CALL(SYS_setsid));
+    TRY(LODGER_CALL(SYS_sched_setscheduler, 0, SCHED_OTHER, &(struct sched_param){0}));
+    TRY(adopt_descriptors(child));
+    return child->has_terminal ? LODGER_CALL(SYS_ioctl, STDIN_FILENO, TIOCSCTTY) : 0;
+}
+
+static long become_user(const struct child *child) {
+    TRY(LODGER_CALL(SYS_setgroups, child->group_count, child->groups));
+    TRY(LODGER_CALL(SYS_setresgid, child->gid, child->gid, child->gid));
+    return LODGER_CALL(SYS_setresuid, child->uid, child->uid, child->uid);
+}
+
+static struct report become_command(const struct child *child) {
+    long result = set_up(child);
+    if (result < 0)
+        return failed_at(STEP_SET_UP, result);
+
+    result = become_user(child);
+    if (result < 0)
+        return failed_at(STEP_USER, result);
+
+    result = LODGER_CALL(SYS_chdir, child->directory);
+    return result < 0 ? failed_at(STEP_DIRECTORY, result) : execute(child);
+}
+
+static void run_child(void *luggage) {
+    const struct child *child = luggage;
+    struct report report = become_command(child);
+    long written = LODGER_CALL(SYS_write, child->descriptors[REPORTS], &report, sizeof report);
+    LODGER_CALL(SYS_exit_group, written < 0 ? 126 : 127);
+}
+
+static struct child *child_new(const struct launch_plan *plan, const struct plumbing *plumbing) {
     const struct account *account = plan->account;
-    sigset_t none;
-    sigemptyset(&none);
-    if (sigprocmask(SIG_SETMASK, &none, NULL) < 0 || setsid() < 0 ||
-        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) < 0 ||
-        !adopt_descriptors(plumbing, account->uid) ||
-        (has_terminal(plan) && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0))
-        return STEP_SET_UP;
+    struct child *child = NEW(struct child);
+    text_list_add_all(&child->arguments, (const char *const *)plan->arguments->items,
+                      plan->arguments->count);
+    build_environment(plan, &child->environment);
+    child->directory = text_duplicate(plan->directory);
+    child->uid = account->uid;
+    child->gid = account->gid;
+    child->group_count = account->group_count;
+    memcpy(child->groups, account->groups, account->group_count * sizeof *child->groups);
+    memcpy(child->descriptors, plumbing->theirs, sizeof child->descriptors);
+    child->has_terminal = has_terminal(plan);
+    return child;
+}
 
-    if (setgroups(account->group_count, account->groups) < 0 ||
-        setresgid(account->gid, account->gid, account->gid) < 0 ||
-        setresuid(account->uid, account->uid, account->uid) < 0)
-        return STEP_USER;
-
-    if (chdir(plan->directory) < 0)
-        return STEP_DIRECTORY;
-    return execute(plan->arguments->items, environment);
+static void child_free(void *luggage) {
+    struct child *child = luggage;
+    text_list_clear(&child->arguments);
+    text_list_clear(&child->environment);
+    free(child->directory);
+    free(child);
 }
 
 static int add_pipe(struct plumbing *plumbing, int place, struct error *error) {
@@ -194,25 +256,8 @@ int launch_start(const struct launch_plan *plan, struct launched *ret_launched,
     AUTO(plumbing_close) struct plumbing plumbing = {{-1, -1, -1, -1}, {-1, -1, -1, -1}};
     TRY(plumb(plan, &plumbing, error));
 
-    AUTO(text_list_clear) struct text_list environment = {0};
-    build_environment(plan, &environment);
-
-    /* Not vfork: a child that is frozen, or short of memory, would stop the agent with it. */
-    struct clone_args how = {
-        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)plan->cgroup};
-    pid_t pid = (pid_t)syscall(SYS_clone3, &how, sizeof how);
-    if (pid < 0 && (errno == EAGAIN || errno == ENOMEM))
-        return error_set(error, ERROR_BUSY,
-                         "the sandbox has no room for another process; end some");
-    if (pid < 0)
-        return error_system(error, "cannot fork");
-
-    if (pid == 0) {
-        struct report report = {0};
-        report.step = become_command(plan, environment.items, &plumbing);
-        report.system_errno = errno;
-        _exit(write(plumbing.theirs[REPORTS], &report, sizeof report) < 0 ? 126 : 127);
-    }
+    struct lodger_plan lodger = {run_child, child_free, child_new(plan, &plumbing), plan->cgroup};
+    pid_t pid = TRY(lodger_start(lodger, error));
 
     *ret_launched = (struct launched){
         .pid = pid,
@@ -245,6 +290,8 @@ static enum error_code code_for(int system_errno) {
 }
 
 int launch_read_report(int report_pipe, const struct wire_process *process, struct error *error) {
+    lodgers_tidy();
+
     struct report report;
     if (read(report_pipe, &report, sizeof report) != sizeof report)
         return 0;

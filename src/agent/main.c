@@ -2,8 +2,8 @@
  *
  *     boot       options, mounts, network; modprobe serves the kernel from then on
  *     the host   transport -> link -> dispatch -> commands, lifecycle; channel tracks the replies
- *     a command  process: account, launch and cgroup start it; capture -> ring -> output keep what
- *                it prints; reaper sees it end; records remember it
+ *     a command  process: account, cgroup and launch -> lodger start it; capture -> ring -> output
+ *                keep what it prints; reaper sees it end; records remember it
  *     its input  intake, into a pipe or a terminal
  *     a stream   stream: intake one way, a parcel the other; dial makes one of a TCP connection
  *     a diff     diff -> walk -> listing, compare; fixtures are left out

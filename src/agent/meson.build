@@ -24,6 +24,7 @@ agent_sources = files(
   'lifecycle.c',
   'link.c',
   'listing.c',
+  'lodger.c',
   'loop.c',
   'main.c',
   'modprobe.c',

@@ -14,7 +14,8 @@
 
 #define KILL_PATIENCE (5 * SECOND)
 
-/* Removing a cgroup is slow enough to be worth keeping out of the way of the exit status. */
+/* Removing a cgroup and making the next are slow enough to be worth keeping out of the way of the
+ * exit status. */
 #define TIDY_DELAY 100
 
 static LIST_HEAD(, process) unreaped = LIST_HEAD_INITIALIZER(unreaped);
@@ -84,6 +85,11 @@ static void retire_cgroup(void *owner) {
     struct process *process = owner;
     if (process->cgroup)
         cgroup_retire(process->cgroup, on_cgroup_gone, process);
+}
+
+static void tidy(void *owner) {
+    retire_cgroup(owner);
+    cgroup_prepare_spare();
 }
 
 int process_kill(struct process *process, struct error *error) {
@@ -208,7 +214,7 @@ static struct process *process_new(const struct wire_spawn *spawn, const char *h
         .report = {.fd = -1, .on_ready = on_report, .owner = process},
         .timeout = {.on_due = on_timeout, .owner = process},
         .kill_timer = {.on_due = finish_kill, .owner = process},
-        .tidy_timer = {.on_due = retire_cgroup, .owner = process},
+        .tidy_timer = {.on_due = tidy, .owner = process},
     };
     text_list_add_all(&process->arguments, spawn->arguments.items, spawn->arguments.count);
     return process;
