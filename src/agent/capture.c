@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -10,6 +11,7 @@
 
 #define TAIL_PATIENCE (3 * SECOND)
 #define DEFAULT_PIPE_SIZE 65536
+#define CHUNKS_PER_READ ((int)(WIRE_OUTPUT_BYTES_MAX / CHUNK_SIZE_MAX))
 
 /* More than a terminal can hold. It tells only how much it has ready for the next read. */
 #define TERMINAL_BACKLOG_MAX MIB
@@ -80,26 +82,48 @@ static void end_stream(struct capture *capture) {
         discard_until_closed(TAKE_FD(capture->pipe.fd));
 }
 
-/* Reads up to `wanted` bytes into a new chunk, behind the tail. Returns what read() did. */
-static ssize_t read_chunk(struct capture *capture, size_t wanted) {
+/* Takes over a chunk that has `length` bytes, and room for the tail to go before them. */
+static void add_chunk(struct capture *capture, struct chunk *chunk, size_t length) {
     size_t carried = capture->tail_length;
-    wanted = MIN(wanted, CHUNK_SIZE_MAX - carried);
+    if (carried > 0) {
+        memmove(chunk->data + carried, chunk->data, length);
+        memcpy(chunk->data, capture->tail, carried);
+        length += carried;
+    }
 
-    AUTO_FREE struct chunk *chunk = chunk_new(capture->stream, carried + wanted);
-    memcpy(chunk->data, capture->tail, carried);
-    ssize_t count = read(capture->pipe.fd, chunk->data + carried, wanted);
-    if (count <= 0)
-        return count;
-
-    size_t length = carried + (size_t)count;
     capture->tail_length = utf8_incomplete_tail(chunk->data, length);
     chunk->length = (uint32_t)(length - capture->tail_length);
     memcpy(capture->tail, chunk->data + chunk->length, capture->tail_length);
-    ring_append(capture->ring, TAKE_POINTER(chunk));
+    ring_append(capture->ring, chunk);
+}
 
-    if (capture->tail_length > 0)
+/* Reads up to `wanted` bytes into new chunks, and returns what readv() did. It is one call because
+ * each that finds the pipe full hands the CPU to the writer. */
+static ssize_t read_chunks(struct capture *capture, size_t wanted) {
+    struct chunk *chunks[CHUNKS_PER_READ];
+    struct iovec parts[CHUNKS_PER_READ];
+    int used = 0;
+    for (; wanted > 0 && used < CHUNKS_PER_READ; used++) {
+        size_t length = MIN(wanted, CHUNK_SIZE_MAX - sizeof capture->tail);
+        chunks[used] = chunk_new(capture->stream, length + sizeof capture->tail);
+        parts[used] = (struct iovec){chunks[used]->data, length};
+        wanted -= length;
+    }
+
+    ssize_t count = readv(capture->pipe.fd, parts, used);
+    size_t left = (size_t)MAX(count, 0);
+    for (int i = 0; i < used; i++) {
+        size_t length = MIN(left, parts[i].iov_len);
+        if (length > 0)
+            add_chunk(capture, chunks[i], length);
+        else
+            free(chunks[i]);
+        left -= length;
+    }
+
+    if (count > 0 && capture->tail_length > 0)
         timer_start(&capture->tail_timer, TAIL_PATIENCE);
-    else
+    else if (count > 0)
         timer_stop(&capture->tail_timer);
     return count;
 }
@@ -115,6 +139,14 @@ static void widen_if_full(struct capture *capture, size_t present) {
 
 static void on_readable(void *owner) {
     struct capture *capture = owner;
+
+    /* A pipe that is empty and has no writers needs no reading. */
+    if (capture->pipe.ready == EPOLLHUP && !capture->is_terminal) {
+        release_tail(capture);
+        watch_close(&capture->pipe);
+        capture->on_change(capture->owner);
+        return;
+    }
     if (capture->allowance == 0) {
         watch_stop(&capture->pipe);
         return;
@@ -127,10 +159,8 @@ static void on_readable(void *owner) {
     size_t wanted = MAX(1, MIN(present, capture->allowance));
     widen_if_full(capture, present);
 
-    size_t taken = 0;
-    ssize_t count = 0;
-    while (taken < wanted && (count = read_chunk(capture, wanted - taken)) > 0)
-        taken += (size_t)count;
+    ssize_t count = read_chunks(capture, wanted);
+    size_t taken = (size_t)MAX(count, 0);
 
     /* The command's user can read the pipe too, so what was counted may have gone. */
     if (capture->finishing)

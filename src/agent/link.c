@@ -5,7 +5,6 @@
 
 #define READ_SIZE (64 * KIB)
 #define ROOM (32 * KIB)
-#define COPIED_MAX (64 * KIB) /* up to here, a copy is preferred to two more writes */
 
 /* The room, one large message on top of it, and a FAILURE on every channel. */
 #define OUTPUT_MAX (ROOM + FRAME_SIZE_MAX + WIRE_CHANNELS_MAX * KIB)
@@ -46,7 +45,7 @@ static void start_afresh(void) {
 
 int link_open(const char *kind, void (*on_frame)(const struct frame *frame), struct error *error) {
     deliver = on_frame;
-    struct transport_callbacks callbacks = {.on_ready = receive, .on_replaced = start_afresh};
+    struct transport_callbacks callbacks = {.on_readable = receive, .on_replaced = start_afresh};
     return transport_open(kind, callbacks, error);
 }
 
@@ -58,23 +57,28 @@ static size_t write_some(const uint8_t *bytes, size_t length) {
     return done;
 }
 
-/* Makes the same frame as message_append(), but copies only what the transport leaves. */
-static void send_stream_data(uint32_t channel, struct wire_bytes data) {
-    frame_append_header(&output, MESSAGE_STREAM_DATA, channel, sizeof(uint32_t) + data.length);
-    buffer_append_integer(&output, data.length, sizeof(uint32_t));
-    if (output.failed)
-        return;
+/* Of the loans, only what the transport leaves is copied. */
+static void send_with_loans(const struct loans *loans) {
+    size_t first = loans->items[0].position;
+    AUTO(buffer_clear) struct buffer rest = BUFFER_WITH_LIMIT(FRAME_SIZE_MAX);
+    buffer_append(&rest, output.data + first, output.length - first);
+    output.length = first;
 
-    size_t sent = link_flush() ? write_some(data.data, data.length) : 0;
-    buffer_append(&output, data.data + sent, data.length - sent);
-    frame_append_trailer(&output);
+    for (size_t i = 0; i < loans->count && !output.failed; i++) {
+        const struct loan *loan = &loans->items[i];
+        size_t sent = link_flush() ? write_some(loan->bytes.data, loan->bytes.length) : 0;
+        buffer_append(&output, loan->bytes.data + sent, loan->bytes.length - sent);
+
+        size_t next = i + 1 < loans->count ? loans->items[i + 1].position : first + rest.length;
+        buffer_append(&output, rest.data + (loan->position - first), next - loan->position);
+    }
 }
 
 void link_send(uint32_t channel, const struct message *message) {
-    if (message->type == MESSAGE_STREAM_DATA && message->stream_data.data.length > COPIED_MAX)
-        send_stream_data(channel, message->stream_data.data);
-    else
-        message_append(&output, channel, message);
+    struct loans loans;
+    message_append_lending(&output, channel, message, &loans);
+    if (loans.count > 0 && !output.failed)
+        send_with_loans(&loans);
 
     if (output.failed) {
         log_warning("the host keeps asking without reading; dropping its replies");

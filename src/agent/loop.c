@@ -93,8 +93,10 @@ int loop_run_once(struct error *error) {
     batch_length = MAX(count, 0);
     for (int i = 0; i < batch_length; i++) {
         struct watch *watch = batch[i].data.ptr;
-        if (watch)
-            watch->on_ready(watch->owner);
+        if (!watch)
+            continue;
+        watch->ready = batch[i].events;
+        watch->on_ready(watch->owner);
     }
     batch_length = 0;
 

@@ -16,6 +16,7 @@ struct watch {
     void (*on_ready)(void *owner);
     void *owner;
     bool started;
+    uint32_t ready; /* the events for which the loop last called `on_ready` */
 };
 
 struct timer {

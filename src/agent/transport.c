@@ -27,7 +27,8 @@ static struct watch stream = {.fd = -1};
 static struct watch listener = {.fd = -1};
 
 static void on_stream_ready(void *owner __attribute__((unused))) {
-    callbacks.on_ready();
+    if (stream.ready != EPOLLOUT)
+        callbacks.on_readable();
 }
 
 static int use_stream(int fd, struct error *error) {

@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 struct transport_callbacks {
-    void (*on_ready)(void);    /* it may have become readable or writable */
+    void (*on_readable)(void); /* room to write only ends the loop's sleep */
     void (*on_replaced)(void); /* a new stream begins; what is left of the old one is void */
 };
 

@@ -38,25 +38,17 @@ int frame_parse(const uint8_t *bytes, size_t length, struct frame *ret_frame, si
     return 1;
 }
 
-void frame_append_header(struct buffer *buffer, uint16_t type, uint32_t channel, size_t length) {
+size_t frame_begin(struct buffer *buffer, uint16_t type, uint32_t channel) {
+    size_t start = buffer->length;
     buffer_append_integer(buffer, FRAME_MAGIC, 2);
     buffer_append_integer(buffer, type, 2);
     buffer_append_integer(buffer, channel, 4);
-    buffer_append_integer(buffer, length, 4);
-}
-
-void frame_append_trailer(struct buffer *buffer) {
-    buffer_append_integer(buffer, FRAME_TRAILER, 1);
-}
-
-size_t frame_begin(struct buffer *buffer, uint16_t type, uint32_t channel) {
-    size_t start = buffer->length;
-    frame_append_header(buffer, type, channel, 0);
+    buffer_append_integer(buffer, 0, 4);
     return start;
 }
 
-void frame_end(struct buffer *buffer, size_t start) {
-    size_t length = buffer->length - start - FRAME_HEADER_SIZE;
+void frame_end_lacking(struct buffer *buffer, size_t start, size_t lacking) {
+    size_t length = buffer->length - start - FRAME_HEADER_SIZE + lacking;
     if (buffer->failed || length > FRAME_PAYLOAD_MAX) {
         buffer->failed = true;
         return;
@@ -64,7 +56,11 @@ void frame_end(struct buffer *buffer, size_t start) {
 
     uint32_t encoded = htole32((uint32_t)length);
     memcpy(buffer->data + start + FRAME_HEADER_SIZE - sizeof encoded, &encoded, sizeof encoded);
-    frame_append_trailer(buffer);
+    buffer_append_integer(buffer, FRAME_TRAILER, 1);
+}
+
+void frame_end(struct buffer *buffer, size_t start) {
+    frame_end_lacking(buffer, start, 0);
 }
 
 void frame_append(struct buffer *buffer, const struct frame *frame) {

@@ -33,6 +33,5 @@ void frame_append(struct buffer *buffer, const struct frame *frame);
 size_t frame_begin(struct buffer *buffer, uint16_t type, uint32_t channel);
 void frame_end(struct buffer *buffer, size_t start);
 
-/* For a payload that is sent from elsewhere: what goes before its `length` bytes, and after. */
-void frame_append_header(struct buffer *buffer, uint16_t type, uint32_t channel, size_t length);
-void frame_append_trailer(struct buffer *buffer);
+/* For a payload of which `lacking` more bytes are sent from elsewhere. */
+void frame_end_lacking(struct buffer *buffer, size_t start, size_t lacking);

@@ -234,6 +234,14 @@ void message_append(struct buffer *buffer, uint32_t channel, const struct messag
     frame_end(buffer, start);
 }
 
+void message_append_lending(struct buffer *buffer, uint32_t channel, const struct message *message,
+                            struct loans *ret_loans) {
+    ret_loans->count = ret_loans->size = 0;
+    size_t start = frame_begin(buffer, message->type, channel);
+    schema_encode_lending(rule_for(message->type)->schema, BODY(message), buffer, ret_loans);
+    frame_end_lacking(buffer, start, ret_loans->size);
+}
+
 struct message message_from_error(const struct error *failure) {
     const char *field = error_find_detail(failure, "field");
     return (struct message){MESSAGE_FAILURE, .failure = {failure->code, failure->message, field}};

@@ -392,6 +392,10 @@ bool message_answers(uint16_t reply, uint16_t request);
 /* Appends the message as a frame. */
 void message_append(struct buffer *buffer, uint32_t channel, const struct message *message);
 
+/* Likewise, but for its large fields, which the caller must send in their places. */
+void message_append_lending(struct buffer *buffer, uint32_t channel, const struct message *message,
+                            struct loans *ret_loans);
+
 /* A FAILURE that points into `failure`. */
 struct message message_from_error(const struct error *failure);
 void message_append_failure(struct buffer *buffer, uint32_t channel, const struct error *failure);

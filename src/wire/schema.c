@@ -17,7 +17,19 @@ static struct any_list list_at(const void *member) {
     return list;
 }
 
-static void encode_field(const struct field *field, const void *member, struct buffer *buffer) {
+static void encode_bytes(const struct wire_bytes *bytes, struct buffer *buffer,
+                         struct loans *loans) {
+    buffer_append_integer(buffer, bytes->length, COUNT_WIDTH);
+    if (loans && bytes->length >= LOAN_SIZE_MIN && loans->count < LOANS_MAX) {
+        loans->items[loans->count++] = (struct loan){buffer->length, *bytes};
+        loans->size += bytes->length;
+    } else {
+        buffer_append(buffer, bytes->data, bytes->length);
+    }
+}
+
+static void encode_field(const struct field *field, const void *member, struct buffer *buffer,
+                         struct loans *loans) {
     switch (field->kind) {
     case FIELD_INTEGER:
         buffer_append_integer(buffer, *(const uint64_t *)member, sizeof(uint64_t));
@@ -29,28 +41,31 @@ static void encode_field(const struct field *field, const void *member, struct b
         buffer_append(buffer, text, strlen(text) + 1);
         break;
     }
-    case FIELD_BYTES: {
-        const struct wire_bytes *bytes = member;
-        buffer_append_integer(buffer, bytes->length, COUNT_WIDTH);
-        buffer_append(buffer, bytes->data, bytes->length);
+    case FIELD_BYTES:
+        encode_bytes(member, buffer, loans);
         break;
-    }
     case FIELD_RECORD:
-        schema_encode(field->inner, member, buffer);
+        schema_encode_lending(field->inner, member, buffer, loans);
         break;
     case FIELD_LIST: {
         struct any_list list = list_at(member);
         buffer_append_integer(buffer, list.count, COUNT_WIDTH);
         for (size_t i = 0; i < list.count; i++)
-            schema_encode(field->inner, list.items + i * field->inner->size, buffer);
+            schema_encode_lending(field->inner, list.items + i * field->inner->size, buffer, loans);
         break;
     }
     }
 }
 
-void schema_encode(const struct schema *schema, const void *value, struct buffer *buffer) {
+void schema_encode_lending(const struct schema *schema, const void *value, struct buffer *buffer,
+                           struct loans *loans) {
     for (size_t i = 0; i < schema->field_count; i++)
-        encode_field(&schema->fields[i], (const uint8_t *)value + schema->fields[i].offset, buffer);
+        encode_field(&schema->fields[i], (const uint8_t *)value + schema->fields[i].offset, buffer,
+                     loans);
+}
+
+void schema_encode(const struct schema *schema, const void *value, struct buffer *buffer) {
+    schema_encode_lending(schema, value, buffer, NULL);
 }
 
 static int decode_record(const struct schema *schema, struct reader *reader, void *value,

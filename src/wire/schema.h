@@ -62,6 +62,23 @@ struct schema {
 
 void schema_encode(const struct schema *schema, const void *value, struct buffer *buffer);
 
+#define LOAN_SIZE_MIN (32 * KIB)
+#define LOANS_MAX 8
+
+/* Large fields that were left where they are. Each belongs before the buffer's byte `position`. */
+struct loans {
+    struct loan {
+        size_t position;
+        struct wire_bytes bytes;
+    } items[LOANS_MAX];
+    size_t count;
+    size_t size; /* of them all */
+};
+
+/* For a sender to whom a copy is dear. With NULL for `loans` it is schema_encode(). */
+void schema_encode_lending(const struct schema *schema, const void *value, struct buffer *buffer,
+                           struct loans *loans);
+
 /* Fills the zeroed `ret_value`, which then points into `bytes` and needs schema_clear() whether or
  * not this succeeds. Anything out of bounds, missing or left over is ERROR_PROTOCOL. */
 int schema_decode(const struct schema *schema, const uint8_t *bytes, size_t length, void *ret_value,

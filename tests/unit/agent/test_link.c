@@ -30,9 +30,14 @@ size_t transport_write(const void *bytes, size_t length) {
 
 static void expect_whole_after_stall_at(size_t position) {
     static uint8_t data[WIRE_TRANSFER_MAX];
+    struct wire_chunk chunks[2 * LOANS_MAX + 4];
+    for (size_t i = 0; i < ARRAY_SIZE(chunks); i++)
+        chunks[i] = (struct wire_chunk){STREAM_STDOUT, {data + i, i % 2 ? i : LOAN_SIZE_MIN + i}};
+
     const struct message messages[] = {
         {.type = MESSAGE_DONE},
         {MESSAGE_STREAM_DATA, .stream_data = {{data, sizeof data}}},
+        {MESSAGE_OUTPUT, .output = {.sequence = 1, .chunks = {chunks, ARRAY_SIZE(chunks)}}},
         {.type = MESSAGE_DONE},
     };
     AUTO(buffer_clear) struct buffer expected = BUFFER_WITH_LIMIT(carried.limit);
@@ -56,7 +61,8 @@ TEST(large_data_arrives_whole_and_in_order_wherever_the_transport_stalls) {
         expect_whole_after_stall_at(i);
         expect_whole_after_stall_at(WIRE_TRANSFER_MAX + i);
     }
-    expect_whole_after_stall_at(WIRE_TRANSFER_MAX / 2);
+    for (size_t at = WIRE_TRANSFER_MAX / 2; at < 2 * WIRE_TRANSFER_MAX; at += 10007)
+        expect_whole_after_stall_at(at);
     expect_whole_after_stall_at(SIZE_MAX);
 }
 
