@@ -137,6 +137,16 @@ static int keep_uploads(struct node *node, json_t *names, int64_t since, struct 
     return 0;
 }
 
+static int has_others(const struct blobs *blobs, const json_t *names, struct error *error) {
+    AUTO(text_list_clear) struct text_list present = {0};
+    TRY(directory_list(blobs->folder, ".", &present, error));
+
+    for (size_t i = 0; i < present.count; i++)
+        if (!json_object_get(names, present.items[i]))
+            return 1;
+    return 0;
+}
+
 static int remove_others(const struct blobs *blobs, const json_t *names, struct error *error) {
     AUTO(text_list_clear) struct text_list present = {0};
     TRY(directory_list(blobs->folder, ".", &present, error));
@@ -154,12 +164,19 @@ int node_collect_releases(struct node *node, const struct wanted *wanted, struct
 
     json_auto_t *names = json_object();
     TRY(keep_blobs_of_images(node, names, error));
-    TRY(keep_blobs_of_machines(node, names, error));
     for (size_t i = 0; i < wanted->releases.count; i++)
         TRY(keep_blobs_of_release(node, names, wanted->releases.items[i], error));
 
+    /* This reads a file of every sandbox, so it is done only if there is something to remove. */
+    bool has_candidates = TRY(has_others(&node->manifests, names, error)) ||
+                          TRY(has_others(&node->blobs, names, error));
+    if (has_candidates)
+        TRY(keep_blobs_of_machines(node, names, error));
+
     LOCK_SCOPE(&node->collecting);
     TRY(keep_uploads(node, names, wanted->uploads_since, error));
+    if (!has_candidates)
+        return 0;
     TRY(remove_others(&node->manifests, names, error));
     return remove_others(&node->blobs, names, error);
 }

@@ -1,5 +1,7 @@
 #include "node/pooled_vm.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -57,7 +59,10 @@ int pooled_vm_assign(struct pooled_vm *pooled, const struct sandbox_id *id, stru
     struct node *node = pooled->node;
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     TRY(base_check(node->bases, &pooled->base_id, error));
-    TRY(home_publish(node, &pooled->home, &home, error));
+
+    /* No count of references can miss this folder to any effect, since its base is still held. */
+    if (renameat2(AT_FDCWD, pooled->home.path, AT_FDCWD, home.path, RENAME_NOREPLACE) < 0)
+        return error_system(error, "cannot put %s in place", home.path);
     vm_moved(pooled->vm, home.vm);
 
     /* The guest works meanwhile. Its gateway serves nothing until it has its rules. */
