@@ -42,7 +42,7 @@ struct node_settings {
     bool refresh_images;           /* build them again even if they are cached */
     unsigned memory_overcommit;
     unsigned disk_overcommit;
-    unsigned warm_pool_max; /* for a pool that is sized by demand */
+    unsigned warm_pool_max;  /* for a pool that is sized by demand */
     unsigned prepared_jails; /* to keep in stock */
     unsigned build_cache_mib;
     unsigned disk_reserve_mib; /* 0: a default that follows the filesystem's size */
@@ -84,7 +84,7 @@ bool node_has_vms(struct node *node);
 bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
 bool node_is_short_of_disk(const struct node *node);
 
-/* Ends pooled VMs for as long as memory is short. False if it still is. */
+/* Ends pooled VMs for as long as memory is nearly short. False if it is short even so. */
 bool node_reclaim_memory(const struct node *node);
 
 /* The `reason` of ERROR_CAPACITY. */

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "node/guest.h"
 #include "node/releases.h"
+#include "vmm/vm_gateway.h"
 
 /* As long as a sandbox's, so that the guest can later write its identity in place. */
 #define NAME_PREFIX "pre_"
@@ -42,6 +43,7 @@ int pooled_vm_prepare(struct pooled_vm *pooled, const struct template_release *r
     struct machine machine = machine_for_release(node, release, &contents.root, resources);
     TRY(base_acquire(node->bases, &plan, &machine, &pooled->base, error));
     pooled->base_id = machine.base;
+    pooled->kit_stamp = gateway_kit_stamp(&node->host.gateway);
 
     int result = home_restore_base(node, &pooled->home, &machine, &pooled->vm, error);
     base_judge(pooled->base, result, error);
@@ -59,6 +61,9 @@ int pooled_vm_assign(struct pooled_vm *pooled, const struct sandbox_id *id, stru
     struct node *node = pooled->node;
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     TRY(base_check(node->bases, &pooled->base_id, error));
+    if (pooled->kit_stamp != gateway_kit_stamp(&node->host.gateway))
+        return error_set(error, ERROR_PRECONDITION,
+                         "the host's resolver or trust store has changed since it was made");
 
     /* No count of references can miss this folder to any effect, since its base is still held. */
     if (renameat2(AT_FDCWD, pooled->home.path, AT_FDCWD, home.path, RENAME_NOREPLACE) < 0)
@@ -68,6 +73,7 @@ int pooled_vm_assign(struct pooled_vm *pooled, const struct sandbox_id *id, stru
     /* The guest works meanwhile. Its gateway serves nothing until it has its rules. */
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(guest_begin_thaw(pooled->vm, id->text, &call, error));
+    vm_take_into_use(pooled->vm);
     TRY(node_apply_egress(node, id, error));
     TRY(file_sync(node->folder, SANDBOXES_FOLDER, error));
     return guest_await_thaw(&call, error);

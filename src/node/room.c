@@ -12,7 +12,9 @@
 #define MEMORY_MARGIN_MAX (1024 * MIB)
 #define DISK_RESERVE_MAX (1024 * MIB)
 
-/* Well over what one takes, so that filling a pool does not make it give way. */
+/* Pools give way this long before memory is short. The second is more by what a VM takes and then
+ * some, so that filling a pool does not make it give way. */
+#define POOLS_MARGIN (64 * MIB)
 #define POOLED_VM_MEMORY (128 * MIB)
 
 static bool has_memory_for(const struct node *node, uint64_t bytes) {
@@ -21,9 +23,9 @@ static bool has_memory_for(const struct node *node, uint64_t bytes) {
 }
 
 bool node_reclaim_memory(const struct node *node) {
-    while (!has_memory_for(node, 0))
+    while (!has_memory_for(node, POOLS_MARGIN))
         if (!pools_give_way(node->pools))
-            return false;
+            return has_memory_for(node, 0);
     return true;
 }
 

@@ -103,7 +103,8 @@ static int start_vmm(struct launch *launch, struct vm *vm, const struct vm_plan 
                      struct error *error) {
     launch->vmm.file_size_limit =
         MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
-    TRY(process_offer_to_oom_killer(&vm->vmm, error));
+    TRY(process_offer_to_oom_killer(
+        &vm->vmm, plan->in_background ? OOM_RANK_SPARE : OOM_RANK_SANDBOX, error));
     return jail_release(&launch->vmm, error);
 }
 

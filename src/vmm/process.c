@@ -70,9 +70,11 @@ int process_signal(const struct process *process, int signal, struct error *erro
     return 0;
 }
 
-int process_offer_to_oom_killer(const struct process *process, struct error *error) {
+int process_offer_to_oom_killer(const struct process *process, enum oom_rank rank,
+                                struct error *error) {
+    AUTO_FREE char *value = text_format("%d", rank);
     AUTO_CLOSE int folder = TRY(process_open_file(process, ".", O_PATH | O_DIRECTORY, error));
-    return file_write_setting(folder, "oom_score_adj", "1000", error);
+    return file_write_setting(folder, "oom_score_adj", value, error);
 }
 
 int process_end(const struct process *process, struct error *error) {

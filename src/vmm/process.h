@@ -27,5 +27,11 @@ int process_signal(const struct process *process, int signal, struct error *erro
 /* Kills it, waits until it is gone, and reaps it if it is our child. No error if it was gone. */
 int process_end(const struct process *process, struct error *error);
 
-/* When memory runs out, the kernel is to kill it before any process that was not offered. */
-int process_offer_to_oom_killer(const struct process *process, struct error *error);
+/* When memory runs out, the kernel kills the largest process. This has it counted as larger by
+ * that many thousandths of all the memory. */
+enum oom_rank {
+    OOM_RANK_SANDBOX = 500,
+    OOM_RANK_SPARE = 1000,
+};
+int process_offer_to_oom_killer(const struct process *process, enum oom_rank rank,
+                                struct error *error);

@@ -69,15 +69,19 @@ void prepared_jail_free(struct prepared_jail *jail) {
 }
 
 static int begin_jail(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
-                       struct error *error) {
+                      struct error *error) {
     if (mkdir(path, 0700) < 0)
         return error_system(error, "cannot make the folder %s", path);
 
     AUTO(prepared_jail_free) struct prepared_jail *jail = NEW(struct prepared_jail);
     struct vm *vm = vm_new(path);
-    *jail = (struct prepared_jail){plan->host, vm,           LAUNCH_EMPTY,
-                               plan->vmm,  plan->network, plan->online,
-                               gateway_kit_stamp(&plan->host->gateway)};
+    *jail = (struct prepared_jail){plan->host,
+                                   vm,
+                                   LAUNCH_EMPTY,
+                                   plan->vmm,
+                                   plan->network,
+                                   plan->online,
+                                   gateway_kit_stamp(&plan->host->gateway)};
     vm->runtime = plan->vmm->runtime;
     vm->memory_bytes = plan->resources.memory_mib * MIB;
     vm->folder = TRY(directory_open(AT_FDCWD, path, error));
@@ -86,8 +90,8 @@ static int begin_jail(const char *path, const struct vm_plan *plan, struct prepa
     return 0;
 }
 
-int prepared_jail_make(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
-                  struct error *error) {
+int prepared_jail_make(const char *path, const struct vm_plan *plan,
+                       struct prepared_jail **ret_jail, struct error *error) {
     AUTO(prepared_jail_free) struct prepared_jail *jail = NULL;
     TRY(begin_jail(path, plan, &jail, error));
     TRY(launch_helpers(&jail->launch, jail->vm, plan, error));
@@ -150,6 +154,11 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
     TRY(vm_record_read(vm, host, error));
     *ret_vm = TAKE_POINTER(vm);
     return 0;
+}
+
+void vm_take_into_use(const struct vm *vm) {
+    /* A server without root may not be allowed to, and the VM is no worse for that. */
+    process_offer_to_oom_killer(&vm->vmm, OOM_RANK_SANDBOX, NULL);
 }
 
 void vm_moved(struct vm *vm, const char *path) {

@@ -37,7 +37,7 @@ struct vm_plan {
     struct resources resources;
     bool network;       /* it has a card */
     bool online;        /* and a gateway behind it */
-    bool in_background; /* it starts as after vm_set_background() */
+    bool in_background; /* it starts as after vm_set_background(), and as a spare */
 
     const char *kernel; /* these two are needed only to boot */
     const char *initramfs;
@@ -76,12 +76,12 @@ int vm_boot(const char *path, const struct vm_plan *plan, struct vm **ret_vm, st
 int vm_restore(const char *path, const struct vm_plan *plan, const char *saved, struct vm **ret_vm,
                struct error *error);
 
-/* A prepared jail is what can be made of a VM before its size and files are known: its folder and cgroups,
- * a child that waits to become the VMM, and a keeper and a gateway that run and have been told
- * nothing. Only the plan's `host`, `vmm`, `name`, `network` and `online` count. Freeing one ends
- * it, unless it was used; what a crash leaves at `path` is for vm_destroy(). */
-int prepared_jail_make(const char *path, const struct vm_plan *plan, struct prepared_jail **ret_jail,
-                  struct error *error);
+/* A prepared jail is what can be made of a VM before its size and files are known: its folder and
+ * cgroups, a child that waits to become the VMM, and a keeper and a gateway that run and have been
+ * told nothing. Only the plan's `host`, `vmm`, `name`, `network` and `online` count. Freeing one
+ * ends it, unless it was used; what a crash leaves at `path` is for vm_destroy(). */
+int prepared_jail_make(const char *path, const struct vm_plan *plan,
+                       struct prepared_jail **ret_jail, struct error *error);
 void prepared_jail_free(struct prepared_jail *jail);
 DEFINE_AUTO_POINTER(struct prepared_jail, prepared_jail_free)
 
@@ -94,6 +94,9 @@ DEFINE_AUTO_POINTER(struct vm, vm_free)
 
 /* Call after its folder has been renamed. */
 void vm_moved(struct vm *vm, const char *path);
+
+/* For a spare: the kernel is no longer to end it first for lack of memory. */
+void vm_take_into_use(const struct vm *vm);
 
 /* In the background, the VM whose plan had that name gets only the CPU time that other VMs leave.
  * Without cgroups this does nothing. */

@@ -156,7 +156,7 @@ def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):
     host_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
     assert all(pool.name.startswith("berth-pool-") for pool in cgroups)
     assert host_memory / 2 <= limit("memory.max", "memory.limit_in_bytes") <= host_memory * 0.95
-    assert Path(f"/proc/{sandbox.pids()[0]}/oom_score_adj").read_text() == "1000\n"
+    assert Path(f"/proc/{sandbox.pids()[0]}/oom_score_adj").read_text() == "500\n"
 
 
 def test_network_namespace_has_only_the_tap_and_no_route_out(sandbox):

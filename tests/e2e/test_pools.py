@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +16,15 @@ from harness.pools import await_ready, create_pooled, pids, pool, records
 from harness.waiting import wait_until
 
 IDENTITY = "hostname; cat /etc/hostname /etc/machine-id; od -An -N16 -tx8 /dev/urandom | tr -d ' '"
+
+BALLAST = """
+import sys
+for group in sys.argv[1:]:
+    with open(group + "/cgroup.procs", "w") as members:
+        members.write("0")
+held = b"x" * (int(input()) << 20)
+sys.stdin.read()
+"""
 
 
 def are_gone(record):
@@ -73,8 +84,8 @@ def test_vm_is_made_at_low_priority_and_handed_over_at_the_usual_one(server):
         """Stopping the server, whenever that is, keeps what it has done so far in view."""
         os.kill(server.pid, signal.SIGSTOP)
         try:
-            names = os.listdir(server.data_dir / "pool")
-            found = [switch.parent.with_name(name) / switch.name for name in names]
+            groups = [path for each in records(server).values() for path in each["cgroups"]]
+            found = [Path(each, switch.name) for each in groups]
             return any(each.exists() and each.read_text() == "1\n" for each in found)
         finally:
             os.kill(server.pid, signal.SIGCONT)
@@ -85,6 +96,13 @@ def test_vm_is_made_at_low_priority_and_handed_over_at_the_usual_one(server):
         return catch_one_warming()
 
     wait_until(use_one_and_look, "a VM is seen warming in the background")
+
+
+def test_kernel_would_end_a_pooled_vm_before_a_sandbox(server):
+    def rank(record):
+        return int(Path(f"/proc/{record['vmm']['pid']}/oom_score_adj").read_text())
+
+    assert rank(create_pooled(server).record()) < rank(*await_ready(server))
 
 
 @pytest.mark.slow
@@ -112,18 +130,20 @@ def test_pools_follow_demand_and_none_of_their_vms_outlives_a_server(warm_server
 
 @pytest.mark.slow
 def test_pooled_vms_give_way_before_a_sandbox_suffers(warm_server):
-    server = warm_server("--warm-pool-max", "1", "--memory-limit", "320").start()
-    greedy = create_pooled(server, auto_lifecycle={})
-    if not greedy.record()["cgroups"]:
-        pytest.skip("this host gives the server no cgroups")
+    server = warm_server("--warm-pool-max", "1", "--memory-limit", "400").start()
+    sandbox = create_pooled(server)
+    groups = sandbox.record()["cgroups"] or pytest.skip("this host gives the server no cgroups")
     (record,) = await_ready(server)
 
-    for count in range(64):
-        if pool(server)["ready_slots"] == 0:
-            break
-        greedy.output(f"head -c 6M /dev/zero >/dev/shm/{count}")
-        time.sleep(0.2)
+    # This stands for a guest that grows, which would take an emulator much longer.
+    command = [sys.executable, "-Suc", BALLAST, *groups]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as ballast:
+        vms = pids(record) | pids(sandbox.record())
+        held = sum(int(host.status(pid)["RssAnon"].split()[0]) for pid in vms) // 1024
+        ballast.stdin.write(b"%d\n" % (400 - held - 70))
+        ballast.stdin.flush()
 
-    check_none(lambda: not are_gone(record), "the pooled VM has ended")
-    assert "memory" in wait_until(lambda: pool(server)["obstacle"], "the pool says why")
-    assert greedy.output("echo ok") == "ok"
+        check_none(lambda: not are_gone(record), "the pooled VM has ended")
+        assert "memory" in wait_until(lambda: pool(server)["obstacle"], "the pool says why")
+        assert ballast.poll() is None
+    assert sandbox.state == "running"
