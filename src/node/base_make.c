@@ -15,8 +15,7 @@ static int boot_and_save(const struct node *node, const struct home *home,
     TRY(home_start_vm(node, home, node->vmm, machine, NULL, &vm, error));
     TRY(guest_thaw(vm, home->name, error));
     TRY(guest_trust(home->vm, node->authority, error));
-    TRY(error_wrap(guest_warm_up(home->vm, "warm-up", plan->config, error), error,
-                   "running a first command"));
+    TRY(error_wrap(guest_warm_up(home->vm, plan->config, error), error, "running a first command"));
     TRY(apps_start(home->vm, plan->config, false, &plan->observer, error));
     TRY(error_wrap(guest_freeze(home->vm, error), error, "freezing the guest"));
     TRY(vm_pause(vm, error));

@@ -96,15 +96,13 @@ int guest_shut_down(const char *vm, struct error *error) {
     return ask(vm, MESSAGE_SHUT_DOWN, CALL_PATIENCE, error);
 }
 
-int guest_warm_up(const char *vm, const char *process, const struct image_config *config,
-                  struct error *error) {
-    static const char *const command[] = {"/bin/sh", "-c",
-                                          "{ /bin/true; bash -c :; } >/dev/null 2>&1"};
+static int run_quietly(const char *vm, const char *process, const char *const *command,
+                       size_t count, const struct image_config *config, struct error *error) {
     struct deadline deadline = deadline_in_scaled(CALL_PATIENCE);
     struct message request = {
         MESSAGE_SPAWN,
         .spawn = {process,
-                  {command, ARRAY_SIZE(command)},
+                  {command, count},
                   .directory = config->directory,
                   .user = config->user ?: "root"},
     };
@@ -119,4 +117,15 @@ int guest_warm_up(const char *vm, const char *process, const struct image_config
         return 0;
     TRY(result);
     return call_ask(&call, &(struct message){MESSAGE_READ, .read = {process, 0}}, deadline, error);
+}
+
+int guest_warm_up(const char *vm, const struct image_config *config, struct error *error) {
+    static const char *const command[] = {"/bin/sh", "-c",
+                                          "{ /bin/true; bash -c :; } >/dev/null 2>&1"};
+    return run_quietly(vm, "warm-up", command, ARRAY_SIZE(command), config, error);
+}
+
+int guest_rehearse(const char *vm, const struct image_config *config, struct error *error) {
+    static const char *const command[] = {"/bin/true"};
+    return run_quietly(vm, "rehearsal", command, ARRAY_SIZE(command), config, error);
 }

@@ -24,7 +24,8 @@ int guest_sample(const char *vm, struct guest_sample *ret_sample, struct error *
 int guest_shut_down(const char *vm, struct error *error);
 
 /* Runs what first commands commonly need, so that a snapshot has it in memory. It fails if the
- * image lacks its own user or folder, as every command would. `process` is an id that the agent
- * does not have yet. `error` must not be NULL. */
-int guest_warm_up(const char *vm, const char *process, const struct image_config *config,
-                  struct error *error);
+ * image lacks its own user or folder, as every command would. `error` must not be NULL. */
+int guest_warm_up(const char *vm, const struct image_config *config, struct error *error);
+
+/* The same for a restored VM, with the least of commands: what more would warm is private to it. */
+int guest_rehearse(const char *vm, const struct image_config *config, struct error *error);

@@ -29,8 +29,7 @@ static int rehearse(const struct pooled_vm *pooled, const struct image_config *c
                     struct error *error) {
     const struct home *home = &pooled->home;
     TRY(guest_thaw(pooled->vm, home->name, error));
-    TRY(error_wrap(guest_warm_up(home->vm, "rehearsal", config, error), error,
-                   "running a first command"));
+    TRY(error_wrap(guest_rehearse(home->vm, config, error), error, "running a first command"));
     return error_wrap(guest_freeze(home->vm, error), error, "freezing the guest");
 }
 
