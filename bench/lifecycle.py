@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
 
-from local_server import BenchError, Server, local_server
+from local_server import NO_POOL, BenchError, Server, local_server
 from report import describe_cpu, print_timings
 
 SMALL_MIB, LARGE_MIB = 512, 4096
@@ -140,7 +140,7 @@ def main() -> None:
         parser.error("--rounds and --children must be at least 1")
 
     missed = []
-    with local_server() as server:
+    with local_server(*NO_POOL) as server:
         print(f"{server.describe_runtime()}; {describe_cpu()}; {options.rounds} rounds")
         for name in [options.only] if options.only else TARGETS:
             print(flush=True)
