@@ -8,7 +8,7 @@ jail_sources = files(
   'jail/system_calls.c',
   'jail/tap.c',
 )
-qemu_shim_sources = files('qemu_shim.c')
+qemu_shim_sources = files('qemu_shim.c', 'qemu_thrift.c')
 
 # The part that runs in the keeper.
 monitor = declare_dependency(
