@@ -151,6 +151,9 @@ bool pressure_may_displace(struct control *control, const struct sandbox *sandbo
 /* If memory is short, sets about suspending a sandbox. */
 int pressure_watch(struct control *control, struct error *error);
 
+/* When to call that again: the more memory is left, the later. */
+struct deadline pressure_next_look(const struct control *control);
+
 /* Has one suspended, and waits for that. Returns 0, and leaves `error` alone, if none may be. */
 int pressure_make_room(struct control *control, struct error *error);
 

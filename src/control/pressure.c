@@ -6,6 +6,11 @@
 #define FAILURE_GRACE MINUTE
 #define SUSPEND_PATIENCE (10 * MINUTE)
 
+/* The kernel's pressure events come only once tasks stall, when it is too late to save a guest. */
+#define LOOK_INTERVAL_MIN (2 * SECOND)
+#define LOOK_INTERVAL_MAX (30 * SECOND)
+#define GROWTH_PER_SECOND ((int64_t)(1024 * MIB))
+
 static int64_t unused_since(const struct control *control) {
     return clock_wall() - control->settings.displace_after * SECOND;
 }
@@ -50,6 +55,11 @@ static int displace(struct control *control, struct operation *ret_operation, st
 int pressure_watch(struct control *control, struct error *error) {
     struct operation operation;
     return node_reclaim_memory(control->node) ? 0 : displace(control, &operation, error);
+}
+
+struct deadline pressure_next_look(const struct control *control) {
+    int64_t until_short = node_spare_memory(control->node) / GROWTH_PER_SECOND * SECOND;
+    return deadline_in(MAX(LOOK_INTERVAL_MIN, MIN(until_short, LOOK_INTERVAL_MAX)));
 }
 
 int pressure_make_room(struct control *control, struct error *error) {

@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "control/internal.h"
 
-#define PRESSURE_INTERVAL (2 * SECOND)
 #define RETRY_DELAY MINUTE
 
 /* The wall clock may be set forward meanwhile. */
@@ -132,7 +131,7 @@ int timers_run(struct control *control, struct deadline *ret_next, struct error 
 
     bool watching = node_has_vms(control->node);
     if (watching && deadline_passed(control->pressure_due)) {
-        control->pressure_due = deadline_in(PRESSURE_INTERVAL);
+        control->pressure_due = pressure_next_look(control);
         TRY(pressure_watch(control, error));
     }
 

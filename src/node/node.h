@@ -84,6 +84,9 @@ bool node_has_vms(struct node *node);
 bool node_could_ever_promise(const struct node *node, uint64_t memory_mib);
 bool node_is_short_of_disk(const struct node *node);
 
+/* The bytes that can yet be used before memory is short. Negative if it is. */
+int64_t node_spare_memory(const struct node *node);
+
 /* Ends pooled VMs for as long as memory is nearly short. False if it is short even so. */
 bool node_reclaim_memory(const struct node *node);
 

@@ -17,9 +17,13 @@
 #define POOLS_MARGIN (64 * MIB)
 #define POOLED_VM_MEMORY (128 * MIB)
 
-static bool has_memory_for(const struct node *node, uint64_t bytes) {
+int64_t node_spare_memory(const struct node *node) {
     uint64_t margin = MIN(node->host.memory_limit_mib * MIB / MARGIN_PARTS, MEMORY_MARGIN_MAX);
-    return host_memory_room(&node->host) >= (int64_t)(margin + bytes);
+    return host_memory_room(&node->host) - (int64_t)margin;
+}
+
+static bool has_memory_for(const struct node *node, uint64_t bytes) {
+    return node_spare_memory(node) >= (int64_t)bytes;
 }
 
 bool node_reclaim_memory(const struct node *node) {
