@@ -47,7 +47,8 @@ int node_list_own_addresses(struct destination_list *list, struct error *error) 
 }
 
 int gateway_configure(const struct node *node, const struct home *home,
-                      const struct egress_order *order, struct error *error) {
+                      const struct egress_order *order, struct intermediate *prepared,
+                      struct error *error) {
     AUTO(destination_list_clear) struct destination_list own = {0};
     TRY(node_list_own_addresses(&own, error));
     struct egress_settings settings = node->settings.egress;
@@ -56,7 +57,10 @@ int gateway_configure(const struct node *node, const struct home *home,
         egress_rules_to_text(order->policy, &order->grant, &settings)};
 
     AUTO(intermediate_clear) struct intermediate intermediate = {0};
-    if (TRY(egress_policy_intercepts(order->policy, &order->grant, error)))
+    bool intercepts = TRY(egress_policy_intercepts(order->policy, &order->grant, error));
+    if (intercepts && prepared && clock_wall() < prepared->renew_at)
+        intermediate = TAKE_STRUCT(*prepared);
+    else if (intercepts)
         TRY(authority_issue(node->authority, home->name, &intermediate, error));
 
     struct gateway_secret secrets[POLICY_CREDENTIALS_MAX];
@@ -77,11 +81,11 @@ int gateway_configure(const struct node *node, const struct home *home,
 }
 
 static int configure(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
-                     struct error *error) {
+                     struct intermediate *prepared, struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     AUTO(egress_order_clear) struct egress_order order = {0};
     TRY(node->egress.describe(node->egress.context, model, &order, error));
-    return gateway_configure(node, &home, &order, error);
+    return gateway_configure(node, &home, &order, prepared, error);
 }
 
 static int replace_gateway(struct node *node, const struct sandbox_id *id, struct vm *vm,
@@ -99,7 +103,7 @@ static int replace_gateway(struct node *node, const struct sandbox_id *id, struc
 
 /* With `model` NULL, the gateway is not replaced. */
 static int apply(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
-                 struct error *error) {
+                 struct intermediate *prepared, struct error *error) {
     /* Whoever asks the hook last also configures last. */
     NAME_LOCK_SCOPE(&node->gateway_locks, id->text);
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
@@ -109,7 +113,7 @@ static int apply(struct node *node, const struct sandbox_id *id, const struct sa
         return result == -ERROR_NOT_FOUND ? 0 : result;
 
     struct error cause;
-    if (configure(node, id, model ?: id, &cause) >= 0)
+    if (configure(node, id, model ?: id, prepared, &cause) >= 0)
         return 0;
     if (!model)
         return process_end(&vm->gateway, error);
@@ -119,7 +123,7 @@ static int apply(struct node *node, const struct sandbox_id *id, const struct sa
     }
 
     log_warning("the gateway of %s is being replaced: %s", id->text, cause.message);
-    if (replace_gateway(node, id, vm, &cause) >= 0 && configure(node, id, model, &cause) >= 0)
+    if (replace_gateway(node, id, vm, &cause) >= 0 && configure(node, id, model, NULL, &cause) >= 0)
         return 0;
     TRY(process_end(&vm->gateway, error));
 
@@ -129,17 +133,22 @@ static int apply(struct node *node, const struct sandbox_id *id, const struct sa
 }
 
 int node_apply_egress(struct node *node, const struct sandbox_id *id, struct error *error) {
-    return apply(node, id, id, error);
+    return apply(node, id, id, NULL, error);
+}
+
+int gateway_assign(struct node *node, const struct sandbox_id *id, struct intermediate *prepared,
+                   struct error *error) {
+    return apply(node, id, id, prepared, error);
 }
 
 int node_refresh_egress(struct node *node, const struct sandbox_id *id, struct error *error) {
-    return apply(node, id, NULL, error);
+    return apply(node, id, NULL, NULL, error);
 }
 
 int gateway_provide(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
                     struct error *error) {
     struct error cause;
-    int result = apply(node, id, model, &cause);
+    int result = apply(node, id, model, NULL, &cause);
     if (result != -ERROR_UNAVAILABLE)
         return result < 0 ? error_copy(error, &cause) : 0;
     log_warning("%s: %s", id->text, cause.message);

@@ -10,9 +10,15 @@
 int gateway_provide(struct node *node, const struct sandbox_id *id, const struct sandbox_id *model,
                     struct error *error);
 
-/* Gives the gateway of the home's VM its rules, with the operator's settings added. */
+/* As node_apply_egress(), with an intermediate that was issued ahead of time. */
+int gateway_assign(struct node *node, const struct sandbox_id *id, struct intermediate *prepared,
+                   struct error *error);
+
+/* Gives the gateway of the home's VM its rules, with the operator's settings added. If they need an
+ * intermediate, it takes `prepared`, unless that is NULL, empty or due for renewal. */
 int gateway_configure(const struct node *node, const struct home *home,
-                      const struct egress_order *order, struct error *error);
+                      const struct egress_order *order, struct intermediate *prepared,
+                      struct error *error);
 
 /* Connects to the gateway, in place of whatever `link` was connected to. */
 int gateway_connect(struct node *node, const struct sandbox_id *id, struct gateway_link *link,

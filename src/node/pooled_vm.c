@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "node/gateways.h"
 #include "node/guest.h"
 #include "node/releases.h"
 #include "vmm/vm_gateway.h"
@@ -48,6 +49,9 @@ int pooled_vm_prepare(struct pooled_vm *pooled, const struct template_release *r
     base_judge(pooled->base, result, error);
     TRY(result);
     TRY(rehearse(pooled, &contents.config, error));
+
+    /* If this fails, so does a claim that needs one, and says why. */
+    authority_issue(node->authority, pooled->home.name, &pooled->intermediate, NULL);
     TRY(folder_flush(pooled->home.path, error));
     return vm_set_background(&node->host, pooled->home.name, false, error);
 }
@@ -73,7 +77,7 @@ int pooled_vm_assign(struct pooled_vm *pooled, const struct sandbox_id *id, stru
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(guest_begin_thaw(pooled->vm, id->text, &call, error));
     vm_take_into_use(pooled->vm);
-    TRY(node_apply_egress(node, id, error));
+    TRY(gateway_assign(node, id, &pooled->intermediate, error));
     TRY(file_sync(node->folder, SANDBOXES_FOLDER, error));
     return guest_await_thaw(&call, error);
 }
@@ -91,6 +95,7 @@ void pooled_vm_free(struct pooled_vm *pooled) {
     }
     if (pooled->base)
         base_release(pooled->base);
+    intermediate_clear(&pooled->intermediate);
     vm_free(pooled->vm);
     home_clear(&pooled->home);
     free(pooled);

@@ -36,7 +36,7 @@ struct intermediate {
     int64_t expires_at; /* wall clock */
 };
 
-/* `holder`, a sandbox's id, becomes its common name. */
+/* `holder`, the name of a sandbox or a pooled VM, becomes its common name. */
 int authority_issue(const struct authority *authority, const char *holder,
                     struct intermediate *ret_intermediate, struct error *error);
 void intermediate_clear(struct intermediate *intermediate);

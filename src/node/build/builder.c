@@ -35,7 +35,7 @@ static int boot(struct builder *builder, struct resources resources, struct erro
 
     const struct egress_order *order = builder->request->egress;
     if (machine.network) {
-        TRY(gateway_configure(node, home, order, error));
+        TRY(gateway_configure(node, home, order, NULL, error));
         builder->is_inspected = TRY(egress_policy_intercepts(order->policy, &order->grant, error));
     }
     TRY(guest_thaw(vm, home->name, error));
