@@ -5,6 +5,7 @@ memory   Each takes at most 35 MiB of PSS, of which its keeper and gateway take 
 sleep    The server, the keepers and the gateways together wake less than once a second, and use
          less than a thousandth of a core.
 
+Each comes from the warm pool, where under emulation it has had more of its code translated.
 What the sandboxes share is divided among them, so a small --count overstates their memory.
 """
 
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from local_server import BenchError, Server, local_server
+from local_server import NO_POOL, BenchError, Server, local_server
 from report import describe_cpu
 
 FIRST_COMMAND = ["/bin/true"]
@@ -27,7 +28,7 @@ HELPERS_MIB_MAX = 3
 WAKES_PER_SECOND_MAX = 1
 CORES_MAX = 0.001
 
-# A sandbox is watched closely for a few seconds after its last use, and the pool refills.
+# A sandbox is watched closely for a few seconds after its last use.
 SETTLE_SECONDS = 10
 
 
@@ -121,20 +122,23 @@ def main() -> None:
     )
     parser.add_argument("--count", type=int, default=200, help="sandboxes (default 200)")
     parser.add_argument("--seconds", type=int, default=30, help="of quiet (default 30)")
+    parser.add_argument("--no-pool", action="store_true", help="restore each sandbox on request")
     options = parser.parse_args()
     if options.count < 1 or options.seconds < 1:
         parser.error("--count and --seconds must be at least 1")
 
-    with local_server() as server:
+    with local_server(*(NO_POOL if options.no_pool else ())) as server:
         print(f"{server.describe_runtime()}; {describe_cpu()}; {options.count} sandboxes")
         paths = []
         for _ in range(options.count):
+            server.await_pools()
             paths.append(server.create())
             server.run(paths[-1], FIRST_COMMAND)
         sandboxes = [server.pids(path) for path in paths]
         if any(len(pids) != len(MEMBERS) for pids in sandboxes):
             raise BenchError("sandboxes have no gateway on this host; see `berth doctor`")
 
+        server.await_pools()
         time.sleep(SETTLE_SECONDS)
         met = {
             "sleep": check_sleep(server, sandboxes, options.seconds),
