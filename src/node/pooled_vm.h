@@ -12,7 +12,7 @@ struct pooled_vm {
     struct base_id base_id;
     struct base *base; /* held, since nothing on disk counts as naming it yet */
     struct vm *vm;
-    uint64_t kit_stamp; /* of the host's files that its gateway got */
+    uint64_t kit_stamp;               /* of the host's files that its gateway got */
     struct intermediate intermediate; /* for its gateway, so that a claim makes no key */
 };
 
