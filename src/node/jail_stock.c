@@ -8,7 +8,7 @@
 #define NAME_PREFIX "jail_"
 
 /* Long enough for the guest that was launched to run its first command. */
-#define QUIET (SECOND / 2)
+#define REFILL_DELAY (SECOND / 2)
 #define RETRY_DELAY (30 * SECOND)
 
 struct jail_stock {
@@ -64,10 +64,11 @@ static int make_one(const struct node *node, struct prepared_jail **ret_jail, st
 
 static void *fill(void *argument) {
     struct jail_stock *stock = argument;
+    const long busy = MAX(sysconf(_SC_NPROCESSORS_ONLN) / 2, 1);
     LOCK_SCOPE(&stock->lock);
 
     while (!stock->stopping) {
-        bool idle = stock->launches > 0 || stock->count == stock->node->settings.prepared_jails;
+        bool idle = stock->launches >= busy || stock->count == stock->node->settings.prepared_jails;
         if (idle || !deadline_passed(stock->refill_from)) {
             condition_wait(&stock->changed, &stock->lock,
                            idle ? DEADLINE_NEVER : stock->refill_from);
@@ -134,9 +135,12 @@ struct prepared_jail *jail_stock_begin_launch(struct jail_stock *stock, bool wan
 }
 
 void jail_stock_end_launch(struct jail_stock *stock, struct prepared_jail *jail) {
+    bool jail_was_taken = jail;
     prepared_jail_free(jail);
+
     LOCK_SCOPE(&stock->lock);
     stock->launches--;
-    stock->refill_from = deadline_in(QUIET);
+    if (jail_was_taken && deadline_passed(stock->refill_from))
+        stock->refill_from = deadline_in(REFILL_DELAY);
     pthread_cond_broadcast(&stock->changed);
 }
