@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "node/guest.h"
 #include "node/jail_stock.h"
+#include "vmm/prefetch.h"
 #include "wire/guest_timer.h"
 
 #define BOOT_TRIES 3
@@ -18,6 +19,7 @@ struct home home_at(const struct node *node, const char *parent, const char *nam
         .disk = text_format("%s/disk", path),
         .vm = text_format("%s/vm", path),
         .saved = text_format("%s/saved", path),
+        .touched = text_format("%s/touched", path),
         .online = text_equal(parent, SANDBOXES_FOLDER),
     };
 }
@@ -28,6 +30,7 @@ void home_clear(struct home *home) {
     free(home->disk);
     free(home->vm);
     free(home->saved);
+    free(home->touched);
     *home = (struct home){0};
 }
 
@@ -133,6 +136,8 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .base = *machine->base.text ? base.saved : NULL,
         .shared = saved ? saved->shared : NULL,
     };
+    if (saved && plan.base)
+        prefetch_begin(plan.base, plan.resources.memory_mib * MIB, base.touched);
 
     /* Nobody waits for a VM in the background, and its cgroups must have its name. */
     plan.prepared = jail_stock_begin_launch(node->jails, home->online && !home->in_background);

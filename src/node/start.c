@@ -9,6 +9,7 @@
 #include "node/releases.h"
 #include "node/residents.h"
 #include "node/trust.h"
+#include "vmm/prefetch.h"
 
 static int apply_egress(struct node *node, const struct home *home, struct error *error) {
     struct sandbox_id id;
@@ -43,7 +44,11 @@ static int restore_base(struct node *node, const struct home *home, const struct
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(guest_begin_thaw(vm, home->name, &call, error));
     TRY(folder_flush(home->path, error));
-    return guest_await_thaw(&call, error);
+    TRY(guest_await_thaw(&call, error));
+
+    AUTO(home_clear) struct home base = home_at(node, BASES_FOLDER, machine->base.text);
+    prefetch_learn(vm, base.touched);
+    return 0;
 }
 
 int home_create(struct node *node, const struct home *home, const struct template_release *release,

@@ -101,7 +101,8 @@ int guest_memory_read(const struct guest_memory *memory, uint8_t *ret_bytes, siz
 }
 
 /* Takes time only for the parts that were touched. False if the kernel cannot do it. */
-static bool scan_for_owned(int pagemap, const struct guest_region *region, struct page_set *set) {
+static bool scan_for(int pagemap, const struct guest_region *region, enum page_kind kind, struct page_set *set) {
+    const uint64_t excluded = kind == PAGES_OWNED ? SCAN_FILE : 0;
     struct scan_range ranges[256] = {0};
     struct scan_request request = {
         .size = sizeof request,
@@ -109,8 +110,8 @@ static bool scan_for_owned(int pagemap, const struct guest_region *region, struc
         .end = region->address + region->length,
         .ranges = (uintptr_t)ranges,
         .range_count = ARRAY_SIZE(ranges),
-        .inverted = SCAN_FILE,
-        .all_of = SCAN_FILE,
+        .inverted = excluded,
+        .all_of = excluded,
         .any_of = SCAN_PRESENT | SCAN_SWAPPED,
         .reported = SCAN_PRESENT,
     };
@@ -126,9 +127,10 @@ static bool scan_for_owned(int pagemap, const struct guest_region *region, struc
     return true;
 }
 
-static int read_owned(int pagemap, const struct guest_region *region, struct page_set *set,
+static int read_entries(int pagemap, const struct guest_region *region, enum page_kind kind, struct page_set *set,
                       struct error *error) {
     const size_t host_page = (size_t)sysconf(_SC_PAGESIZE);
+    const uint64_t excluded = kind == PAGES_OWNED ? ENTRY_FILE : 0;
     uint64_t entries[4096];
 
     for (uint64_t at = 0; at < region->length;) {
@@ -137,18 +139,18 @@ static int read_owned(int pagemap, const struct guest_region *region, struct pag
         TRY(file_read_at(pagemap, entries, count * sizeof *entries, position, error));
 
         for (size_t i = 0; i < count; i++, at += host_page)
-            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & ENTRY_FILE))
+            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entries[i] & excluded))
                 page_set_add(set, region->offset + at, host_page);
     }
     return 0;
 }
 
-int guest_memory_add_owned(const struct guest_memory *memory, const struct process *vmm,
+int guest_memory_add(const struct guest_memory *memory, const struct process *vmm, enum page_kind kind,
                            struct page_set *set, struct error *error) {
     AUTO_CLOSE int pagemap = TRY(process_open_file(vmm, "pagemap", O_RDONLY, error));
     for (size_t i = 0; i < memory->count; i++)
-        if (!scan_for_owned(pagemap, &memory->regions[i], set))
-            TRY(read_owned(pagemap, &memory->regions[i], set, error));
+        if (!scan_for(pagemap, &memory->regions[i], kind, set))
+            TRY(read_entries(pagemap, &memory->regions[i], kind, set, error));
 
     /* Of a process that has died, a scan finds nothing and reports no error. */
     uint8_t byte = 0;

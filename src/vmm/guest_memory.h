@@ -33,6 +33,10 @@ DEFINE_AUTO_VALUE(struct guest_memory, guest_memory_close)
 int guest_memory_read(const struct guest_memory *memory, uint8_t *ret_bytes, size_t length,
                       uint64_t offset, struct error *error);
 
-/* Adds the pages of which the VMM has a copy of its own, which are those that were written. */
-int guest_memory_add_owned(const struct guest_memory *memory, const struct process *vmm,
-                           struct page_set *set, struct error *error);
+enum page_kind {
+    PAGES_OWNED,  /* the VMM has a copy of its own, since they were written */
+    PAGES_MAPPED, /* those, and the ones that were read, with some of their neighbours */
+};
+
+int guest_memory_add(const struct guest_memory *memory, const struct process *vmm,
+                     enum page_kind kind, struct page_set *set, struct error *error);

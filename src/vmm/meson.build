@@ -36,6 +36,7 @@ vmm = declare_dependency(
       'launch.c',
       'page_set.c',
       'pages.c',
+      'prefetch.c',
       'process.c',
       'program.c',
       'qemu.c',

@@ -66,7 +66,7 @@ int pages_save_from_process(const struct process *vmm, int vm_folder, uint64_t m
     AUTO(page_set_clear) struct page_set set = page_set_new(memory_bytes);
     if (file_exists(vm_folder, PAGE_SET_FILE))
         TRY(page_set_load(&set, vm_folder, error));
-    TRY(guest_memory_add_owned(&memory, vmm, &set, error));
+    TRY(guest_memory_add(&memory, vmm, PAGES_OWNED, &set, error));
     return save(&set, &memory, folder, error);
 }
 

@@ -1,8 +1,10 @@
 /* Which pages are saved, how they are laid out again, and what a failed save leaves. */
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "rig.h"
+#include "vmm/prefetch.h"
 #include "vmm/qemu_layer.h"
 
 #define PAGE (4 * KIB)
@@ -167,12 +169,48 @@ TEST(a_failed_save_of_a_restored_vm_keeps_no_space_and_loses_no_page) {
     rig_expect_in_journal("found state 4 and memory abcd\n");
 }
 
+static bool is_cached(int fd, uint64_t offset) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    void *mapping = mmap(NULL, page, PROT_READ, MAP_SHARED, fd, (off_t)(offset / page * page));
+    unsigned char state = 0;
+    assert_int_equal(mincore(mapping, page, &state), 0);
+    munmap(mapping, page);
+    return state & 1;
+}
+
+TEST(what_one_vm_touched_of_its_base_is_read_ahead_and_no_more) {
+    const uint64_t size = rig.plan.resources.memory_mib * MIB;
+    rig_make_base();
+    MUST(rig_restore("base", &error));
+    prefetch_learn(rig.vm, rig_path_of("notes"));
+    rig_end_vm();
+
+    AUTO_CLOSE int notes = MUST(directory_open(AT_FDCWD, rig_path_of("notes"), &error));
+    AUTO(page_set_clear) struct page_set set = page_set_new(size);
+    struct page_run first = {0};
+    MUST(page_set_load(&set, notes, &error));
+    assert_true(page_set_next(&set, &first));
+
+    /* A filesystem in memory drops nothing. */
+    AUTO_CLOSE int memory = MUST(file_open(AT_FDCWD, rig_path_of("base/memory"), O_RDONLY, &error));
+    assert_int_equal(fsync(memory), 0);
+    assert_int_equal(posix_fadvise(memory, 0, 0, POSIX_FADV_DONTNEED), 0);
+    if (is_cached(memory, first.offset))
+        skip();
+
+    prefetch_begin(rig.plan.base, size, rig_path_of("notes"));
+    for (struct deadline deadline = SOON; !is_cached(memory, first.offset); poll(NULL, 0, 1))
+        assert_false(deadline_passed(deadline));
+    assert_false(is_cached(memory, size - PAGE));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_cross_words_and_stop_at_the_end_of_memory),
         cmocka_unit_test(a_layer_over_all_of_memory_leaves_the_base_its_first_page),
         cmocka_unit_test(runs_that_are_out_of_line_with_the_hosts_pages_are_copied),
         cmocka_unit_test(of_too_many_runs_the_longest_are_mapped),
+        RIGGED(what_one_vm_touched_of_its_base_is_read_ahead_and_no_more),
         RIGGED(vms_from_one_save_link_to_one_merged_file),
         RIGGED(a_vm_can_be_saved_after_all_that_it_came_from_is_gone),
         RIGGED(saved_pages_of_the_wrong_length_are_refused_and_not_shared),
