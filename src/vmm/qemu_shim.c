@@ -22,6 +22,7 @@
 
 /* From when QEMU opens its memory until it has mapped it, which is before it has a guest. */
 static int memory_fd = -1;
+bool shim_has_guest_memory;
 
 static int number_in(const char *text) {
     return text ? (int)strtol(text, NULL, 10) : -1;
@@ -83,6 +84,7 @@ void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset
         return memory;
 
     memory_fd = -1;
+    shim_has_guest_memory = true;
     if (!lay_runs(memory, len, prot, flags)) {
         perror("cannot lay the saved pages over the guest's memory");
         _exit(EXIT_FAILURE);

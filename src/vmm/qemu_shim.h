@@ -1,6 +1,7 @@
 /* What QEMU's command line and berth-qemu-shim.so agree on. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define QEMU_SHIM "berth-qemu-shim.so"
@@ -12,6 +13,9 @@
  * If they are set, the shim lays those runs over the handed file when QEMU maps it, or exits. */
 #define QEMU_PAGES_VARIABLE "BERTH_PAGES_FD"
 #define QEMU_RUNS_VARIABLE "BERTH_RUNS_FD"
+
+/* Within the shim: whether QEMU has mapped that file yet. */
+extern bool shim_has_guest_memory __attribute__((visibility("hidden")));
 
 struct shim_run {
     uint64_t offset; /* in guest memory */
