@@ -29,6 +29,12 @@ static const struct {
     {"/proc/sys/kernel/modprobe", MODPROBE_PROGRAM},
 };
 
+/* Each wakes an idle guest until it is set to 0. A kernel need not have them. */
+static const char *const periodic_chores[] = {
+    "/proc/sys/vm/compaction_proactiveness", /* memory is still compacted on demand */
+    "/proc/sys/kernel/watchdog",             /* it would only write to the console */
+};
+
 /* Without a console the kernel leaves these closed, and the next pipe would be taken for one. */
 static int fill_standard_descriptors(struct error *error) {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -98,6 +104,8 @@ static int apply_settings(struct error *error) {
 
     for (size_t i = 0; i < ARRAY_SIZE(kernel_settings); i++)
         TRY(file_write_setting(AT_FDCWD, kernel_settings[i].path, kernel_settings[i].value, error));
+    for (size_t i = 0; i < ARRAY_SIZE(periodic_chores); i++)
+        file_write_setting(AT_FDCWD, periodic_chores[i], "0", NULL);
     return 0;
 }
 
