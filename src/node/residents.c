@@ -4,6 +4,7 @@
 #include "node/residents.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -176,7 +177,7 @@ static int64_t begin_round(struct resident *resident, struct deadline start, boo
     if (resident->leaving)
         return 0;
 
-    if (TAKE(resident->roused, false) || broken)
+    if (atomic_exchange(&resident->roused, false) || broken)
         connect_to_keeper(resident, NULL);
     resident->resting = !TAKE(resident->used, false) && !awaited;
     return resident->resting ? BEAT_AT_REST : BEAT_IN_USE;
