@@ -8,6 +8,7 @@
 #define WARMING_MAX 64
 #define RETRY_DELAY SECOND
 #define RETRY_DOUBLINGS 9
+#define HURRY_INTERVAL (SECOND / 4)
 
 /* How often a host with no sandboxes is checked for a shortage, and a short one for its end. */
 #define ROOM_INTERVAL (30 * SECOND)
@@ -115,16 +116,22 @@ static bool is_unused(const struct pool *pool) {
            status->target + status->ready + status->warming + status->claimed == 0;
 }
 
+/* Returns when to do it again: a VM that is still being launched has yet to lose its priority. */
+static struct deadline hurry(const struct pool *pool) {
+    const struct pooled_vm *pooled = NULL;
+    TAILQ_FOREACH(pooled, &pool->warming, links) {
+        pooled_vm_hurry(pooled);
+    }
+    return TAILQ_EMPTY(&pool->warming) ? DEADLINE_NEVER : deadline_in(HURRY_INTERVAL);
+}
+
 static struct deadline tend(struct pool *pool, struct pooled_vms *surplus) {
     struct deadline next = demand_age(&pool->demand, clock_monotonic());
     pool_set_target(pool);
     pool_take_surplus(pool, pool->status.target, surplus);
 
-    struct pooled_vm *pooled = NULL;
-    TAILQ_FOREACH(pooled, &pool->warming, links) {
-        if (pool->status.target == 0)
-            pooled_vm_hurry(pooled);
-    }
+    if (pool->status.target == 0)
+        next = deadline_earlier(next, hurry(pool));
 
     if (is_unused(pool)) {
         TAILQ_REMOVE(&pool->pools->list, pool, links);
