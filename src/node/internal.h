@@ -56,7 +56,7 @@ struct home {
     char *disk;
     char *vm;
     char *saved;
-    char *touched; /* only a base has it; see vmm/prefetch.h */
+    char *touched;      /* only a base has it; see vmm/prefetch.h */
     bool online;        /* its VM gets a gateway: it is a sandbox's, or is about to be */
     bool in_background; /* see struct vm_plan */
     struct spare_disks spare_disks; /* borrowed; only a builder has any */

@@ -2,7 +2,8 @@
  * a rollback, a start, or a create that misses its pool. Each is handed out once.
  *
  * Making one takes locks in the kernel that launches wait for, so a low priority would hold those
- * up. Instead, one thread refills the stock a moment after it was drawn on, and only while launches take up less than half of the CPUs. */
+ * up. Instead, one thread refills the stock a moment after it was drawn on, and only while launches
+ * take up less than half of the CPUs. */
 #pragma once
 
 #include "node/internal.h"

@@ -40,7 +40,8 @@ static int restore_base(struct node *node, const struct home *home, const struct
     TRY(apply_egress(node, home, error));
     TRY(guest_link(home->vm, error));
 
-    /* The flush is done while the guest works. After a power cut there is then a disk to start from. */
+    /* The flush is done while the guest works. After a power cut there is then a disk to start
+     * from. */
     AUTO(call_close) struct call call = CALL_ON(-1);
     TRY(guest_begin_thaw(vm, home->name, &call, error));
     TRY(folder_flush(home->path, error));

@@ -88,8 +88,9 @@ static int outline(struct launch *launch, const struct vm_plan *plan, struct err
 }
 
 /* `inputs` are two more files, to be read under the two `names`. */
-static int launch_with(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *const inputs[2],
-                       const char *const names[2], struct error *error) {
+static int launch_with(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                       const char *const inputs[2], const char *const names[2],
+                       struct error *error) {
     struct jail *jail = &launch->vmm;
     jail_add_mount(jail, MOUNT_READ, inputs[0], names[0]);
     jail_add_mount(jail, MOUNT_READ, inputs[1], names[1]);
@@ -126,7 +127,8 @@ static void add_devices(json_t *script, const struct vm_plan *plan) {
                        SOCKET_FOLDER "/" FIRECRACKER_VSOCK_SOCKET));
 }
 
-static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan, struct error *error) {
+static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                struct error *error) {
     AUTO_FREE char *arguments = launch_kernel_arguments(
         plan, "ttyS0", "vsock", plan->vmm->architecture->firecracker_kernel_arguments);
 
@@ -148,8 +150,8 @@ static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan
     return run_script(vm, MONITOR_BOOT, script, error);
 }
 
-static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *saved_path,
-                   struct error *error) {
+static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   const char *saved_path, struct error *error) {
     /* Firecracker maps one file, and its devices read from it while they load. So a base's own file
      * is shared as it is, and saved pages have to be merged into a copy first. */
     AUTO_CLOSE int saved = TRY(directory_open(AT_FDCWD, saved_path, error));

@@ -101,7 +101,8 @@ int guest_memory_read(const struct guest_memory *memory, uint8_t *ret_bytes, siz
 }
 
 /* Takes time only for the parts that were touched. False if the kernel cannot do it. */
-static bool scan_for(int pagemap, const struct guest_region *region, enum page_kind kind, struct page_set *set) {
+static bool scan_for(int pagemap, const struct guest_region *region, enum page_kind kind,
+                     struct page_set *set) {
     const uint64_t excluded = kind == PAGES_OWNED ? SCAN_FILE : 0;
     struct scan_range ranges[256] = {0};
     struct scan_request request = {
@@ -127,8 +128,8 @@ static bool scan_for(int pagemap, const struct guest_region *region, enum page_k
     return true;
 }
 
-static int read_entries(int pagemap, const struct guest_region *region, enum page_kind kind, struct page_set *set,
-                      struct error *error) {
+static int read_entries(int pagemap, const struct guest_region *region, enum page_kind kind,
+                        struct page_set *set, struct error *error) {
     const size_t host_page = (size_t)sysconf(_SC_PAGESIZE);
     const uint64_t excluded = kind == PAGES_OWNED ? ENTRY_FILE : 0;
     uint64_t entries[4096];
@@ -145,8 +146,8 @@ static int read_entries(int pagemap, const struct guest_region *region, enum pag
     return 0;
 }
 
-int guest_memory_add(const struct guest_memory *memory, const struct process *vmm, enum page_kind kind,
-                           struct page_set *set, struct error *error) {
+int guest_memory_add(const struct guest_memory *memory, const struct process *vmm,
+                     enum page_kind kind, struct page_set *set, struct error *error) {
     AUTO_CLOSE int pagemap = TRY(process_open_file(vmm, "pagemap", O_RDONLY, error));
     for (size_t i = 0; i < memory->count; i++)
         if (!scan_for(pagemap, &memory->regions[i], kind, set))

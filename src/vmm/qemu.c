@@ -175,7 +175,8 @@ static char *emulated_kernel_arguments(const struct architecture *architecture) 
                        cpu_emulated_tsc_rate());
 }
 
-static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan, struct error *error) {
+static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                struct error *error) {
     const struct architecture *architecture = plan->vmm->architecture;
     AUTO_FREE char *more = plan->vmm->kvm ? NULL : emulated_kernel_arguments(architecture);
     AUTO_FREE char *arguments =
@@ -209,8 +210,8 @@ static int load_state(struct vm *vm, int saved, struct error *error) {
     return monitor_await(&call, MONITOR_LOAD, error);
 }
 
-static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan, const char *saved_path,
-                   struct error *error) {
+static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
+                   const char *saved_path, struct error *error) {
     AUTO_CLOSE int saved = TRY(directory_open(AT_FDCWD, saved_path, error));
     TRY(describe(&launch->vmm, vm, plan, error));
     ADD_OPTION(&launch->vmm, "-incoming", "defer");
