@@ -147,7 +147,9 @@ def test_vmm_is_in_cgroups_that_limit_memory_cpu_and_processes(sandbox):
 
     for cgroup in cgroups:
         members = " ".join(path.read_text() for path in cgroup.rglob("cgroup.procs")).split()
-        assert set(map(int, members)) == set(sandbox.pids())
+        # KVM puts a thread of the kernel's there too.
+        programs = {int(pid) for pid in members if host.status(pid)["PPid"] != "2"}
+        assert programs == set(sandbox.pids())
     assert 512 << 20 < limit("memory.max", "memory.limit_in_bytes") <= 2048 << 20
     assert 0 < limit("cpu.max", "cpu.cfs_quota_us") <= 300_000
     assert 0 < limit("pids.max") <= 1024

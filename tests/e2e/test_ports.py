@@ -51,7 +51,6 @@ def assert_cut(response):
         response.read()
 
 
-@pytest.mark.lab
 def test_a_request_reaches_a_loopback_port_as_it_was_written(private):
     seen = private.request("PROPFIND", "/a%2Fb/../c?token=x&%zz", headers={"X_Odd": "1"}).json
 

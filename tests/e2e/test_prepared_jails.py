@@ -11,7 +11,6 @@ from harness.waiting import wait_until
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root is sure to get gateways")
 
 
-@pytest.mark.lab
 def test_wake_fork_and_rollback_each_use_up_a_prepared_jail(server, sandbox):
     sandbox.output("echo kept >/dev/shm/note")
     snapshot = sandbox.snapshot()
@@ -37,7 +36,9 @@ def test_neither_a_killed_nor_a_stopped_server_leaves_its_stock_for_good(warm_se
 
     def remains(jails):
         pids = [pid for jail in jails for pid in pids_of(jail) if host.is_alive(pid)]
-        cgroups = [path + end for jail in jails for path in jail["cgroups"] for end in ("", "-gateway")]
+        cgroups = [
+            path + end for jail in jails for path in jail["cgroups"] for end in ("", "-gateway")
+        ]
         return pids + list(filter(os.path.exists, cgroups))
 
     first = prepared_jails(server, 2)

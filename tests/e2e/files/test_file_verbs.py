@@ -10,7 +10,6 @@ HOME = "/home/user"
 MIB = 1 << 20
 
 
-@pytest.mark.lab
 def test_new_files_and_their_parents_belong_to_the_user(files, guest):
     files.call("write", path="~/p/q/f", data=b"a\n").expect_error(404, "not_found", resource="path")
     assert files.do("write", "~/p/q/f", data=b"a\n", parents=True) == {"bytes_written": 2}
