@@ -5,6 +5,7 @@ import time
 import pytest
 
 from harness import host
+from harness.ballast import ballast
 from harness.leftovers import check_no_stray_files
 from harness.marks import check_mark, mark
 from harness.waiting import wait_until
@@ -82,22 +83,32 @@ def test_sandbox_that_is_read_or_has_no_idle_policy_is_not_displaced(warm_server
     assert (exempt.state, watched.state) == ("running", "suspended")
 
 
-def test_memory_that_is_really_used_displaces_the_idle_and_ends_only_sandboxes(warm_server):
-    flags = ("--memory-limit", "256", "--memory-overcommit", "8", "--displace-after", "1s")
-    server = warm_server(*flags).start()
+def test_memory_that_is_really_used_displaces_the_idle(warm_server):
+    server = warm_server("--memory-limit", "560", "--displace-after", "1s").start()
+    idle, greedy = server.create(), server.create(**NEVER_IDLE)
+    mark(idle, "kept")
+
+    with ballast(greedy, until_mib=542):
+        idle.wait_for_state("suspended")
+
+    assert greedy.state == "running"
+    check_mark(idle, "kept")
+
+
+def test_sandbox_that_outgrows_the_limit_is_the_only_one_to_be_ended(warm_server):
+    server = warm_server("--memory-limit", "256").start()
     idle, greedy = server.create(), server.create(**NEVER_IDLE)
     if not idle.record()["cgroups"]:
         pytest.skip("this host gives the server no cgroups")
     mark(idle, "kept")
     pids = greedy.pids()
 
-    grow = "import time\nheld = []\nwhile True: held.append(b'x' * (4 << 20)); time.sleep(0.2)"
+    grow = "held = []\nwhile True: held.append(b'x' * (4 << 20))"
     greedy.spawn(["python3", "-c", grow])
     greedy.wait_for_state("failed")
 
     assert greedy.get()["failure_reason"] == "out_of_memory"
     assert not any(map(host.is_alive, pids))
-    assert idle.state == "suspended"
     check_mark(idle, "kept")
 
 

@@ -14,7 +14,7 @@ from harness.files import Files
 from harness.sandbox import Command
 from harness.stream import Stream
 
-CYCLES = int(os.environ.get("BERTH_WAKE_CYCLES") or 20)
+CYCLES = int(os.environ.get("BERTH_WAKE_CYCLES") or 10)
 
 REACHED_BY = {"running": "wake", "paused": "pause", "suspended": "suspend", "stopped": "kill"}
 

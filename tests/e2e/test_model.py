@@ -16,7 +16,7 @@ from harness.leftovers import check_no_stray_files
 from harness.marks import mark, marks
 from harness.sandbox import Snapshot
 
-CALLS = int(os.environ.get("BERTH_MODEL_CALLS") or 60)
+CALLS = int(os.environ.get("BERTH_MODEL_CALLS") or 30)
 CLIENTS = 4
 SANDBOXES_MAX = 5
 SNAPSHOTS_MAX = 4

@@ -2,29 +2,19 @@
 
 import os
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
 from harness import host
+from harness.ballast import ballast
 from harness.leftovers import check_none
 from harness.marks import check_mark, mark
 from harness.pools import await_ready, create_pooled, pids, pool, records
 from harness.waiting import wait_until
 
 IDENTITY = "hostname; cat /etc/hostname /etc/machine-id; od -An -N16 -tx8 /dev/urandom | tr -d ' '"
-
-BALLAST = """
-import sys
-for group in sys.argv[1:]:
-    with open(group + "/cgroup.procs", "w") as members:
-        members.write("0")
-held = b"x" * (int(input()) << 20)
-sys.stdin.read()
-"""
 
 
 def are_gone(record):
@@ -84,7 +74,7 @@ def test_vm_is_made_at_low_priority_and_handed_over_at_the_usual_one(server):
         """Stopping the server, whenever that is, keeps what it has done so far in view."""
         os.kill(server.pid, signal.SIGSTOP)
         try:
-            groups = [path for each in records(server).values() for path in each["cgroups"]]
+            groups = [path for each in records(server) for path in each["cgroups"]]
             found = [Path(each, switch.name) for each in groups]
             return any(each.exists() and each.read_text() == "1\n" for each in found)
         finally:
@@ -125,25 +115,16 @@ def test_pools_follow_demand_and_none_of_their_vms_outlives_a_server(warm_server
     (stopped,) = await_ready(server)
     server.stop()
     assert are_gone(stopped)
-    assert records(server) == {}
+    assert os.listdir(server.data_dir / "pool") == []
 
 
 @pytest.mark.slow
 def test_pooled_vms_give_way_before_a_sandbox_suffers(warm_server):
     server = warm_server("--warm-pool-max", "1", "--memory-limit", "400").start()
     sandbox = create_pooled(server)
-    groups = sandbox.record()["cgroups"] or pytest.skip("this host gives the server no cgroups")
     (record,) = await_ready(server)
 
-    # This stands for a guest that grows, which would take an emulator much longer.
-    command = [sys.executable, "-Suc", BALLAST, *groups]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as ballast:
-        vms = pids(record) | pids(sandbox.record())
-        held = sum(int(host.status(pid)["RssAnon"].split()[0]) for pid in vms) // 1024
-        ballast.stdin.write(b"%d\n" % (400 - held - 70))
-        ballast.stdin.flush()
-
+    with ballast(sandbox, until_mib=350):
         check_none(lambda: not are_gone(record), "the pooled VM has ended")
         assert "memory" in wait_until(lambda: pool(server)["obstacle"], "the pool says why")
-        assert ballast.poll() is None
     assert sandbox.state == "running"

@@ -1,20 +1,29 @@
 """A server's warm pools, as its admin API and its data folder show them."""
 
+import contextlib
 import json
 
 from harness.waiting import wait_until
 
+DEFAULT_SIZE = {"vcpu": 1, "memory_mib": 512, "disk_mib": 10240}
 
-def pool(server, memory_mib=512):
-    """The listing of the seed's pool of that size; None if there is none."""
-    listed = server.api.get("/admin/api/v1/warm-pools").expect(200)["data"]
-    return next((each for each in listed if each["memory_mib"] == memory_mib), None)
+
+def pool(server):
+    """The listing of the seed's pool of the default size; None if there is none."""
+    listed = server.api.get("/admin/api/v1/warm-pools?limit=100").expect(200)["data"]
+    wanted = {"template_name": "seed", **DEFAULT_SIZE}
+    return next((each for each in listed if wanted.items() <= each.items()), None)
 
 
 def records(server):
-    """Of the pooled VMs, by folder."""
-    paths = (server.data_dir / "pool").glob("*/vm/record.json")
-    return {path.parent.parent: json.loads(path.read_text()) for path in paths}
+    """Of that pool's VMs. Those of other pools may come and go meanwhile."""
+    found = []
+    for folder in (server.data_dir / "pool").iterdir():
+        with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+            machine = json.loads((folder / "machine.json").read_text())
+            if DEFAULT_SIZE.items() <= machine.items() and not machine.get("manifest"):
+                found.append(json.loads((folder / "vm" / "record.json").read_text()))
+    return found
 
 
 def pids(record):
@@ -29,7 +38,7 @@ def await_ready(server, count=1):
         return found and (found["ready_slots"], found["warming_slots"]) == (count, 0)
 
     wait_until(is_full, f"{count} VMs are ready")
-    return list(records(server).values())
+    return records(server)
 
 
 def create_pooled(server, **fields):
