@@ -29,6 +29,9 @@ struct api_call {
     char *token_protocol;        /* the Sec-WebSocket-Protocol entry that held the token, or NULL */
     struct websocket *websocket; /* if it had to be accepted to get the token; borrowed */
 
+    /* For E2B's requests there, in place of those three. */
+    struct sandbox_id sandbox;
+
     /* From api_call_read_body(). */
     struct buffer body;
 

@@ -27,6 +27,12 @@ int control_set_admin_token(struct control *control, const struct token *token,
     return transaction_commit(&transaction, error);
 }
 
+struct digest control_derive_token(const struct control *control, const char *purpose,
+                                   const char *subject) {
+    AUTO(key_clear) struct key key = key_derive(&control->token_key, purpose);
+    return key_sign(&key, subject);
+}
+
 int control_authenticate_session(struct control *control, const struct session_id *id,
                                  const char *token, struct session *ret_session,
                                  struct error *error) {

@@ -22,6 +22,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->settings = *settings;
     control->cursor_key = cursor_key;
     control->cpus = (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    control->token_key = key_derive(settings->key, "derived tokens");
     control->vault = credentials_new_vault(control);
     control->audit = audit_new(store, settings->key);
     control->dispatcher = CHORE("start an operation", queue_run);

@@ -70,6 +70,10 @@ int control_authenticate(struct control *control, const char *token, struct erro
 /* The installation's secret for signing page cursors. */
 const char *control_cursor_key(const struct control *control);
 
+/* A secret that is always the same for one purpose and subject, in this installation. */
+struct digest control_derive_token(const struct control *control, const char *purpose,
+                                   const char *subject);
+
 /* Makes a mutation safe to repeat: the same key in the same scope gives the first answer again, or
  * ERROR_KEY_REUSED if the request differs. */
 struct idempotency {

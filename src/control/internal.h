@@ -29,6 +29,7 @@ struct control {
     struct control_settings settings;
     struct digest cursor_key;
     unsigned cpus;
+    struct key token_key;
     _Atomic enum control_phase phase;
 
     struct chore dispatcher;

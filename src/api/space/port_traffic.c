@@ -1,11 +1,15 @@
 /* Handlers that lead to a sandbox's port, on the data plane. */
 #include "api/call.h"
 #include "api/proxy.h"
-#include "api/space/port_urls.h"
 #include "api/space/routes.h"
+#include "api/space/space.h"
 #include "api/tunnel.h"
 #include "base/text.h"
 #include "model/exposure.h"
+
+static const struct site *site_of(const struct api_call *call) {
+    return ((const struct space *)call->context)->site;
+}
 
 static struct port_address address_of(const struct session *session) {
     return (struct port_address){session->sandbox, session->target.port, session};
@@ -23,8 +27,7 @@ int space_attach_port(struct api_call *call, struct error *error) {
 
 /* As the client must write it to come back here. */
 static char *websocket_url(const struct api_call *call, const char *path) {
-    const struct space *space = call->context;
-    const char *public = text_after(space->attach_url_prefix, "http");
+    const char *public = text_after(site_of(call)->public_url, "http");
     if (public)
         return text_format("ws%s%s", public, path);
 
@@ -42,14 +45,14 @@ int space_serve_proxy(struct api_call *call, struct error *error) {
         return space_attach_port(call, error);
 
     AUTO_FREE char *path = text_format("/v1/sessions/%s/proxy", session->id.text);
-    AUTO_FREE char *prefix = text_format("%s%s", port_urls_outer_path(call->context), path);
+    AUTO_FREE char *prefix = text_format("%s%s", site_outer_path(site_of(call)), path);
     AUTO_FREE char *debugger_url =
         session->target.protocol == SESSION_SPEAKS_CDP ? websocket_url(call, path) : NULL;
     const struct proxy_plan plan = {
         .address = address_of(session),
         .path = *call->match.rest ? call->match.rest : "/",
         .prefix = prefix,
-        .secure = port_urls_are_secure(call->context),
+        .secure = site_is_secure(site_of(call)),
         .token_protocol = call->token_protocol,
         .debugger_url = debugger_url,
     };
@@ -87,7 +90,7 @@ static int serve_by_path(struct api_call *call, const char *path, struct proxy_p
         return 1;
 
     AUTO_FREE char *prefix =
-        text_format("%s" PUBLIC_PORTS_PATH "%s/%u", port_urls_outer_path(call->context),
+        text_format("%s" PUBLIC_PORTS_PATH "%s/%u", site_outer_path(site_of(call)),
                     plan.address.sandbox.text, plan.address.port);
     if (!rest)
         return redirect_to_folder(call, prefix);
@@ -99,9 +102,9 @@ static int serve_by_path(struct api_call *call, const char *path, struct proxy_p
 
 int space_serve_public_port(struct api_call *call, struct error *error) {
     const struct http_request *request = call->request;
-    struct proxy_plan plan = {.path = request->path, .secure = port_urls_are_secure(call->context)};
+    struct proxy_plan plan = {.path = request->path, .secure = site_is_secure(site_of(call))};
 
-    if (port_host_parse(http_request_header(request, "Host") ?: "", port_urls_domain(call->context),
+    if (port_host_parse(http_request_header(request, "Host") ?: "", site_domain(site_of(call)),
                         &plan.address.sandbox, &plan.address.port))
         return serve_stranger(call, &plan, error);
 

@@ -1,8 +1,8 @@
 /* Handlers for exposures and for sessions that lead to a port, on the management API. */
-#include "api/space/port_urls.h"
 #include "api/space/render_values.h"
 #include "api/space/routes.h"
 #include "api/space/sessions.h"
+#include "api/space/space.h"
 #include "base/text.h"
 #include "control/exposures.h"
 #include "control/sessions.h"
@@ -10,11 +10,21 @@
 
 #define CDP_PORT_DEFAULT 9222
 
+static char *url_by_path(const struct site *site, const struct sandbox_id *id, uint16_t port) {
+    return text_format("%s" PUBLIC_PORTS_PATH "%s/%u/", site->public_url, id->text, port);
+}
+
+static char *url_by_host(const struct site *site, const struct sandbox_id *id, uint16_t port) {
+    AUTO_FREE char *authority = site_port_authority(site);
+    AUTO_FREE char *host = authority ? port_host_format(id, port, authority) : NULL;
+    return host ? text_format("%s://%s/", site_is_secure(site) ? "https" : "http", host) : NULL;
+}
+
 static json_t *render_exposure(const struct space *space, const struct sandbox_id *id,
                                const struct exposure *exposure) {
     bool served = exposure->open && exposure->public;
-    AUTO_FREE char *url = served ? port_url_by_path(space, id, exposure->port) : NULL;
-    AUTO_FREE char *host_url = served ? port_url_by_host(space, id, exposure->port) : NULL;
+    AUTO_FREE char *url = served ? url_by_path(space->site, id, exposure->port) : NULL;
+    AUTO_FREE char *host_url = served ? url_by_host(space->site, id, exposure->port) : NULL;
 
     /* Nothing is set up in the guest, so there is no bridge to report on, and nothing to fail. */
     /* clang-format off */

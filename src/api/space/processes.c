@@ -37,7 +37,7 @@ int space_create_command(struct api_call *call, struct error *error) {
     struct token token;
     TRY(control_create_command(call->control, &id, SESSION_PROCESS, &command, &call->idempotency,
                                &session, &token, error));
-    return api_reply(call, 201, space_render_command(&session, &token, space->attach_url_prefix),
+    return api_reply(call, 201, space_render_command(&session, &token, space->site->public_url),
                      error);
 }
 

@@ -24,7 +24,7 @@ static int parse_session_path(const struct api_call *call, struct session_path *
 int space_reply_session(struct api_call *call, int status, const struct session *session,
                         const struct token *token, struct error *error) {
     const struct space *space = call->context;
-    return api_reply(call, status, space_render_session(session, token, space->attach_url_prefix),
+    return api_reply(call, status, space_render_session(session, token, space->site->public_url),
                      error);
 }
 
@@ -111,6 +111,6 @@ int space_renew_session(struct api_call *call, struct error *error) {
                               error));
     if (session.kind != SESSION_PROCESS)
         return space_reply_session(call, 200, &session, &token, error);
-    return api_reply(call, 200, space_render_command(&session, &token, space->attach_url_prefix),
+    return api_reply(call, 200, space_render_command(&session, &token, space->site->public_url),
                      error);
 }

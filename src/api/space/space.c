@@ -4,43 +4,15 @@
 #include "api/call.h"
 #include "api/space/data_plane.h"
 #include "api/space/errors.h"
-#include "api/space/port_urls.h"
 #include "api/space/routes.h"
 #include "base/memory.h"
 #include "base/text.h"
 
-/* Each stream holds one for as long as its process runs. */
-#define DATA_PLANE_CONNECTIONS_MAX 4096
-
-static bool is_http_url(const char *url) {
-    for (const char *c = url; *c; c++)
-        if (*c <= ' ' || *c > '~' || *c == '?' || *c == '#')
-            return false;
-
-    const char *host = text_after(url, "http://") ?: text_after(url, "https://");
-    return host && *host && *host != '/';
-}
-
-int space_new(struct control *control, const char *data_plane_public_url, const char *port_domain,
-              struct space **ret_space, struct error *error) {
-    const char *url = data_plane_public_url ?: "";
-    if (*url && !is_http_url(url))
-        return error_set(error, ERROR_INVALID,
-                         "the data plane's public URL is \"%s\"; write it like "
-                         "https://data.example.com, with no query",
-                         url);
-
-    if (port_domain)
-        TRY(port_urls_check_domain(port_domain, error));
-
-    size_t length = strlen(url);
-    while (length > 0 && url[length - 1] == '/')
-        length--;
-
+int space_new(struct control *control, const struct site *site, struct space **ret_space,
+              struct error *error) {
     AUTO(space_free) struct space *space = NEW(struct space);
     space->control = control;
-    space->attach_url_prefix = text_from_bytes(url, length);
-    space->port_domain = text_duplicate(port_domain);
+    space->site = site;
     TRY(openapi_documents_load(&space->documents, error));
 
     *ret_space = TAKE_POINTER(space);
@@ -51,9 +23,6 @@ void space_free(struct space *space) {
     if (!space)
         return;
 
-    free(space->attach_url_prefix);
-    free(space->port_domain);
-    free(space->data_plane_origin);
     openapi_documents_clear(&space->documents);
     free(space);
 }
@@ -100,7 +69,7 @@ static int serve_data_plane(struct api_call *call, struct error *error) {
     return serve_open(call, space_data_plane_open_routes, error);
 }
 
-static void handle(struct http_exchange *exchange, struct space *space, enum plane plane) {
+void space_serve(struct space *space, enum plane plane, struct http_exchange *exchange) {
     AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, space->control, space);
     struct error error = {0};
     if ((plane == PLANE_DATA ? serve_data_plane : serve_management)(&call, &error) >= 0)
@@ -113,38 +82,10 @@ static void handle(struct http_exchange *exchange, struct space *space, enum pla
         api_call_log(&call, &error);
 }
 
-static void refuse(struct http_exchange *exchange, struct space *space, enum plane plane,
-                   int status, const struct error *reason) {
+void space_refuse(struct space *space, enum plane plane, struct http_exchange *exchange, int status,
+                  const struct error *reason) {
     AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, space->control, space);
 
     call.refusal_status = status;
     space_reply_error(&call, plane, reason);
-}
-
-static void handle_management(struct http_exchange *exchange, void *space) {
-    handle(exchange, space, PLANE_MANAGEMENT);
-}
-
-static void handle_data_plane(struct http_exchange *exchange, void *space) {
-    handle(exchange, space, PLANE_DATA);
-}
-
-static void refuse_management(struct http_exchange *exchange, int status,
-                              const struct error *reason, void *space) {
-    refuse(exchange, space, PLANE_MANAGEMENT, status, reason);
-}
-
-static void refuse_data_plane(struct http_exchange *exchange, int status,
-                              const struct error *reason, void *space) {
-    refuse(exchange, space, PLANE_DATA, status, reason);
-}
-
-struct http_service space_management_service(struct space *space) {
-    return (struct http_service){handle_management, refuse_management, space, HTTP_DEFAULT_LIMITS};
-}
-
-struct http_service space_data_plane_service(struct space *space) {
-    struct http_limits limits = HTTP_DEFAULT_LIMITS;
-    limits.connections = DATA_PLANE_CONNECTIONS_MAX;
-    return (struct http_service){handle_data_plane, refuse_data_plane, space, limits};
 }

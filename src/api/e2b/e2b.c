@@ -1,0 +1,88 @@
+#include "api/e2b/e2b.h"
+
+#include "api/e2b/address.h"
+#include "api/e2b/errors.h"
+#include "api/e2b/routes.h"
+#include "base/text.h"
+#include "model/field.h"
+
+#define KEY_HEADER "X-API-Key"
+
+static bool is_under(const struct http_request *request, const char *base) {
+    const char *rest = text_after(request->path, base);
+    return rest && (*rest == '/' || !*rest);
+}
+
+static bool is_for_control_plane(const struct http_request *request) {
+    static const char *const bases[] = {"/v2",      "/v3",        "/sandboxes", "/snapshots",
+                                        "/secrets", "/templates", "/volumes"};
+    for (size_t i = 0; i < ARRAY_SIZE(bases); i++)
+        if (is_under(request, bases[i]))
+            return true;
+    return false;
+}
+
+/* Some SDKs insist on the prefix. E2B's command line sends some requests with a bearer token. */
+static int authenticate(const struct api_call *call, struct error *error) {
+    const char *key = http_request_header(call->request, KEY_HEADER);
+    if (!key && header_bearer_token(call->request, &key, NULL) < 0)
+        return error_set(error, ERROR_UNAUTHORIZED,
+                         KEY_HEADER " is missing; \"berth env\" prints E2B_API_KEY");
+    return control_authenticate(call->control, text_after(key, E2B_KEY_PREFIX) ?: key, error);
+}
+
+int e2b_dispatch(struct api_call *call, const struct route *routes, struct error *error) {
+    int found = api_call_route(call, routes, call->request->path, error);
+    if (found == -ERROR_NOT_FOUND)
+        return error_set(error, ERROR_UNSUPPORTED, "Berth does not have E2B's route %s %.200s",
+                         call->request->method, call->request->path);
+    TRY(found);
+
+    if (!(call->match.route->flags & ROUTE_STREAMS_BODY))
+        TRY(api_call_read_body(call, error));
+    return call->match.route->handle(call, error);
+}
+
+static int serve_control_plane(struct api_call *call, struct error *error) {
+    if (api_call_answer_preflight(call))
+        return 0;
+    TRY(authenticate(call, error));
+    return e2b_dispatch(call, e2b_control_routes, error);
+}
+
+static int serve_sandbox(struct api_call *call, struct error *error) {
+    uint16_t port = 0;
+    TRY(e2b_address_parse(call, &call->sandbox, &port, error));
+    if (port != ENVD_PORT)
+        return e2b_refuse(error, "ports");
+    if (api_call_answer_preflight(call))
+        return 0;
+
+    if (!text_equal(call->request->path, "/health"))
+        TRY(e2b_check_token(call, E2B_ENVD_TOKEN, error));
+    return e2b_dispatch(call, e2b_envd_routes, error);
+}
+
+static bool serve(struct e2b *e2b, struct http_exchange *exchange, route_handler *handle) {
+    AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, e2b->control, e2b);
+    struct error error = {0};
+    if (handle(&call, &error) >= 0)
+        return true;
+
+    /* A response that is left unfinished is cut, which the client can tell. */
+    if (!http_response_has_begun(exchange))
+        e2b_reply_error(&call, &error);
+    else if (error.code == ERROR_INTERNAL)
+        api_call_log(&call, &error);
+    return true;
+}
+
+bool e2b_serve_management(struct e2b *e2b, struct http_exchange *exchange) {
+    return is_for_control_plane(http_exchange_request(exchange)) &&
+           serve(e2b, exchange, serve_control_plane);
+}
+
+bool e2b_serve_data_plane(struct e2b *e2b, struct http_exchange *exchange) {
+    return e2b_has_address(e2b, http_exchange_request(exchange)) &&
+           serve(e2b, exchange, serve_sandbox);
+}

@@ -1,0 +1,28 @@
+/* The Connect protocol, in JSON, as envd's services use it.
+ *
+ * A unary call is a plain body each way: api_call_parse_body() and api_reply() serve it. A stream
+ * is made of envelopes both ways, and its status is 200 even if it fails. */
+#pragma once
+
+#include "api/call.h"
+
+#define RPC_STREAM_TYPE "application/connect+json"
+
+bool rpc_is_call(const struct http_request *request);
+bool rpc_is_streaming(const struct http_request *request);
+
+/* Takes the envelope at the front of `bytes`. Returns 0, and takes nothing, if it is not whole. */
+int rpc_take_message(struct buffer *bytes, json_t **ret_message, struct error *error);
+
+/* For a request that is one envelope, and has been read. */
+int rpc_parse_request(struct api_call *call, json_t **ret_message, struct error *error);
+
+/* When the client gives up, which may be never. */
+struct deadline rpc_deadline(const struct http_request *request);
+
+/* How long the stream may be silent before it is due a keepalive. */
+int64_t rpc_keepalive_interval(const struct http_request *request);
+
+/* Both begin the response if need be. The first takes over `message`; `failure` may be NULL. */
+int rpc_send(struct api_call *call, json_t *message, struct error *error);
+void rpc_end_stream(struct api_call *call, const struct error *failure);
