@@ -28,6 +28,8 @@ from harness.small_disk import SmallDisk  # noqa: E402
 from harness.waiting import scaled  # noqa: E402
 from harness.watchdog import Watchdog, sweep  # noqa: E402
 
+pytest_plugins = ["harness.enclosure"]
+
 # The servers that a test uses, each with the length that its log had when the test began.
 LOGS = pytest.StashKey[list]()
 

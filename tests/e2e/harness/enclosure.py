@@ -1,4 +1,4 @@
-"""Real sandboxes, whose server is in a network namespace that leads only to world.py's mocks."""
+"""Fixtures: a server in a network namespace that leads only to egress/world.py's mocks."""
 
 import contextlib
 import os
