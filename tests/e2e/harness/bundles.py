@@ -28,9 +28,9 @@ def _run(*command, **options):
     subprocess.run(list(map(str, command)), check=True, **options)
 
 
-def _download(folder, installed, packages):
+def download(folder, status, packages):
     (folder / "partial").mkdir()
-    (folder / "status").write_text(installed + "\n")
+    (folder / "status").write_text(status + "\n")
     settings = [f"Dir::State::status={folder}/status", f"Dir::Cache={folder}"]
     settings += [f"Dir::Cache::archives={folder}", "Debug::NoLocking=1"]
     apt = ["apt-get", "-qq", *(f"-o{each}" for each in settings)]
@@ -52,7 +52,7 @@ def _unpack(folder, tree):
         assert unpacking.returncode == 0
 
 
-def _installed(server):
+def installed(server):
     sandbox = server.create()
     status = sandbox.output("cat /var/lib/dpkg/status")
     sandbox.delete()
@@ -74,7 +74,7 @@ def bundle(server, *packages):
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
                 folder = Path(scratch)
-                _download(folder, _installed(server), packages)
+                download(folder, installed(server), packages)
                 _unpack(folder, folder / "tree")
                 owners = ["--owner=0", "--group=0"]
                 _run("tar", "-cf", "../tar", *owners, "usr", "etc", cwd=folder / "tree")
