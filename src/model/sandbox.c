@@ -20,6 +20,8 @@ void sandbox_request_clear(struct sandbox_request *request) {
     free(request->template);
     free(request->name);
     free(request->metadata);
+    free(request->annotations);
+    free(request->id_variable);
     free(request->network_policy);
     free(request->profile_changes);
     text_list_clear(&request->environment);
@@ -28,6 +30,7 @@ void sandbox_request_clear(struct sandbox_request *request) {
 
 void sandbox_change_clear(struct sandbox_change *change) {
     free(change->metadata);
+    free(change->annotations);
     free(change->network_policy);
     *change = (struct sandbox_change){0};
 }

@@ -5,6 +5,7 @@
 #include "model/id.h"
 #include "model/idle.h"
 #include "model/lifecycle.h"
+#include "model/lifetime.h"
 #include "model/resources.h"
 #include "model/template.h"
 
@@ -18,6 +19,11 @@ struct sandbox_request {
     struct resources resources;   /* from resources_set() */
     struct idle_policy idle;
     bool inherits_idle; /* the template's policy, if it has one, takes the place of `idle` */
+    struct lifetime lifetime;
+
+    /* Both may be NULL. A fork's children inherit them; a sandbox made from a snapshot does not. */
+    char *annotations; /* JSON that an API keeps with the sandbox, and Berth does not read */
+    char *id_variable; /* the name under which its commands find id_digits() of its id */
 
     /* These two may be NULL, and always are in a sandbox's record. */
     char *network_policy;  /* from network_policy_normalize() */
@@ -49,6 +55,8 @@ struct sandbox_change {
     bool sets_idle;
     struct idle_policy idle;
     bool inherits_idle; /* as in a request */
+    char *annotations;  /* owned */
+    int64_t duration;   /* for a wake, a start or a fork: replaces the lifetime's, for this run */
     bool sets_network;
     char *network_policy;              /* owned; NULL for the template's */
     struct snapshot_schedule schedule; /* for OPERATION_ENABLE_SNAPSHOTS alone */
