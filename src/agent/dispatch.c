@@ -29,6 +29,7 @@ static const struct handler {
     [MESSAGE_SIGNAL] = {commands_signal, true},
     [MESSAGE_KILL] = {commands_kill, true},
     [MESSAGE_GET_STATS] = {stats_get, true},
+    [MESSAGE_GET_USAGE] = {stats_get_usage, true},
     [MESSAGE_DIFF] = {diff_serve, false},
     [MESSAGE_TRUST] = {trust_install, false},
     [MESSAGE_SPAWN_WITH_INPUT] = {commands_spawn, false},

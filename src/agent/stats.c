@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/statvfs.h>
 
 #include "agent/budget.h"
 #include "agent/counters.h"
@@ -29,5 +30,22 @@ int stats_get(struct channel *channel, const struct message *request __attribute
     network_count_bytes(&stats.network_tx_bytes, &stats.network_rx_bytes);
 
     channel_reply(channel, &(struct message){MESSAGE_STATS, .stats = stats});
+    return 0;
+}
+
+int stats_get_usage(struct channel *channel, const struct message *request __attribute__((unused)),
+                    struct error *error) {
+    uint64_t cached = 0;
+    struct statvfs disk;
+    TRY(counter_read(AT_FDCWD, "/proc/meminfo", "Cached:", &cached, error));
+    if (statvfs("/", &disk) < 0)
+        return error_system(error, "cannot measure the disk");
+
+    struct wire_usage usage = {
+        .memory_cached = cached * KIB,
+        .disk_total = disk.f_blocks * disk.f_frsize,
+        .disk_used = (disk.f_blocks - disk.f_bfree) * disk.f_frsize,
+    };
+    channel_reply(channel, &(struct message){MESSAGE_USAGE, .usage = usage});
     return 0;
 }

@@ -75,7 +75,7 @@ struct digest control_derive_token(const struct control *control, const char *pu
                                    const char *subject);
 
 /* Makes a mutation safe to repeat: the same key in the same scope gives the first answer again, or
- * ERROR_KEY_REUSED if the request differs. */
+ * ERROR_KEY_REUSED if the request differs. Those that give an operation take NULL for no key. */
 struct idempotency {
     const char *scope; /* the method and the route's template */
     const char *key;
@@ -92,7 +92,7 @@ int control_act(struct control *control, const struct sandbox_id *id, enum opera
                 const struct idempotency *idempotency, struct operation *ret_operation,
                 struct error *error);
 
-/* For OPERATION_UPDATE and OPERATION_ENABLE_SNAPSHOTS. */
+/* For OPERATION_UPDATE, OPERATION_ENABLE_SNAPSHOTS, and an OPERATION_STOP that drops memory. */
 int control_update_sandbox(struct control *control, const struct sandbox_id *id,
                            enum operation_kind kind, const struct sandbox_change *change,
                            const struct idempotency *idempotency, struct operation *ret_operation,

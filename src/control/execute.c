@@ -40,8 +40,12 @@ static bool is_overdue(const struct operation *operation) {
 
 static const struct transition *transition_for(const struct task *task) {
     const struct operation *operation = task->operation;
-    if (operation->cause == CAUSE_IDLE)
+    if (operation->cause == CAUSE_IDLE || operation->cause == CAUSE_LIFETIME)
         return lifecycle_transition_when_idle(operation->kind, operation->from);
+    if (task->change.drops_memory)
+        return operation->from == SANDBOX_RUNNING
+                   ? NULL
+                   : lifecycle_transition_when_idle(operation->kind, operation->from);
 
     /* Its client paused it, and knows nothing of the suspension. */
     if (operation->kind == OPERATION_RESUME && task->sandbox.displaced)
@@ -59,10 +63,13 @@ static bool is_still_wanted(const struct task *task) {
     const struct operation *operation = task->operation;
     if (operation->cause == CAUSE_PRESSURE)
         return pressure_may_displace(task->control, &task->sandbox);
-    if (operation->cause != CAUSE_IDLE || operation->kind == OPERATION_INSPECT)
+    bool idle = operation->cause == CAUSE_IDLE && operation->kind != OPERATION_INSPECT;
+    if (!idle && operation->cause != CAUSE_LIFETIME)
         return true;
 
-    enum idle_action due = timers_due_action(task->control, &task->sandbox);
+    enum idle_action due = idle
+                               ? timers_due_action(task->control, &task->sandbox)
+                               : lifetime_due_action(&task->sandbox.request.lifetime, clock_wall());
     return due != IDLE_NOTHING && idle_action_operation(due) == operation->kind;
 }
 

@@ -27,6 +27,7 @@ control = declare_dependency(
       'holds.c',
       'housekeeping.c',
       'input.c',
+      'lifetimes.c',
       'orders.c',
       'outcome.c',
       'pool_orders.c',

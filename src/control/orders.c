@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "control/catalog.h"
 #include "control/egress.h"
+#include "control/lifetimes.h"
 #include "model/field.h"
 
 /* A delete is always accepted once, so that a full queue cannot keep a sandbox alive. */
@@ -37,6 +38,15 @@ static struct fingerprint fingerprint_of(const struct order *order) {
         fingerprint_add(&fingerprint, request->profile_changes);
     }
 
+    /* Other requests keep the fingerprints that earlier versions stored. */
+    if (request && lifetime_exists(&request->lifetime)) {
+        fingerprint_add_number(&fingerprint, request->lifetime.action);
+        fingerprint_add_number(&fingerprint, request->lifetime.duration);
+        fingerprint_add_number(&fingerprint, request->lifetime.retention);
+    }
+    if (request && request->annotations)
+        fingerprint_add(&fingerprint, request->annotations);
+
     const struct sandbox_change *change = order->change;
     if (change) {
         fingerprint_add(&fingerprint, change->metadata);
@@ -47,6 +57,10 @@ static struct fingerprint fingerprint_of(const struct order *order) {
         fingerprint_add(&fingerprint, change->network_policy);
         if (change->sets_idle)
             fingerprint_add_idle(&fingerprint, &change->idle);
+        if (change->annotations)
+            fingerprint_add(&fingerprint, change->annotations);
+        if (change->duration > 0)
+            fingerprint_add_number(&fingerprint, change->duration);
     }
     return fingerprint;
 }
@@ -105,26 +119,41 @@ static int add_change(struct control *control, const struct operation *operation
                                : store_add_change(control->store, &operation->id, &change, error);
 }
 
+static struct claim claim_of(const struct order *order, const struct idempotency *idempotency) {
+    struct fingerprint fingerprint = fingerprint_of(order);
+    return claim_for(idempotency, &fingerprint);
+}
+
+/* Returns whether the order has been accepted before, and gives its operation. */
+static int find_earlier(struct control *control, const struct order *order,
+                        const struct claim *claim, struct operation *ret_operation,
+                        struct error *error) {
+    struct operation_id earlier;
+    if (!TRY(claim_look_up(control, claim, earlier.text, error)))
+        return 0;
+    TRY(store_get_operation(control->store, &earlier, ret_operation, error));
+
+    /* Such a create has left nothing, so it can be tried again. */
+    return !(order->request && lifetime_exists(&order->request->lifetime) &&
+             ret_operation->state == OPERATION_FAILED);
+}
+
 static int accept_order(struct control *control, const struct order *order,
                         const struct idempotency *idempotency, struct operation *ret_operation,
                         struct error *error) {
-    struct fingerprint fingerprint = fingerprint_of(order);
-    struct claim claim = claim_for(idempotency, &fingerprint);
+    struct claim claim = idempotency ? claim_of(order, idempotency) : (struct claim){0};
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
-
-    struct operation_id earlier;
-    if (TRY(claim_look_up(control, &claim, earlier.text, error))) {
-        TRY(store_get_operation(control->store, &earlier, ret_operation, error));
+    if (idempotency && TRY(find_earlier(control, order, &claim, ret_operation, error)))
         return transaction_commit(&transaction, error);
-    }
 
     *ret_operation = (struct operation){.kind = order->kind, .count = order->count};
     TRY(prepare(control, order, ret_operation, error));
     TRY(queue_add(control, ret_operation, error));
     if (order->change)
         TRY(add_change(control, ret_operation, order->change, error));
-    TRY(claim_record(control, &claim, ret_operation->id.text, error));
+    if (idempotency)
+        TRY(claim_record(control, &claim, ret_operation->id.text, error));
     return queue_commit(control, &transaction, ret_operation, error);
 }
 
@@ -172,11 +201,24 @@ int control_rollback(struct control *control, const struct sandbox_id *id, const
     return accept_order(control, &order, idempotency, ret_operation, error);
 }
 
+static int accept_fork(struct control *control, const struct sandbox_id *id, int64_t count,
+                       const struct sandbox_change *change, const struct idempotency *idempotency,
+                       struct operation *ret_operation, struct error *error) {
+    if (count < 1 || count > FORK_COUNT_MAX)
+        return field_invalid(error, "count", "must be from 1 to %d", FORK_COUNT_MAX);
+    struct order order = {OPERATION_FORK, id, .change = change, .count = (unsigned)count};
+    return accept_order(control, &order, idempotency, ret_operation, error);
+}
+
 int control_fork(struct control *control, const struct sandbox_id *id, int64_t count,
                  const struct idempotency *idempotency, struct operation *ret_operation,
                  struct error *error) {
-    if (count < 1 || count > FORK_COUNT_MAX)
-        return field_invalid(error, "count", "must be from 1 to %d", FORK_COUNT_MAX);
-    struct order order = {OPERATION_FORK, id, .count = (unsigned)count};
-    return accept_order(control, &order, idempotency, ret_operation, error);
+    return accept_fork(control, id, count, NULL, idempotency, ret_operation, error);
+}
+
+int control_fork_for(struct control *control, const struct sandbox_id *id, int64_t count,
+                     int64_t duration, const struct idempotency *idempotency,
+                     struct operation *ret_operation, struct error *error) {
+    struct sandbox_change change = {.duration = duration};
+    return accept_fork(control, id, count, &change, idempotency, ret_operation, error);
 }

@@ -3,9 +3,10 @@
 #include "control/egress.h"
 #include "control/task.h"
 #include "store/policies.h"
+#include "store/search.h"
 #include "store/sessions.h"
 
-/* After a stage of an idle policy has failed, for want of disk space, say. */
+/* After a stage of an idle policy or the end of a lifetime has failed, for want of disk space, say. */
 #define IDLE_RETRY_DELAY MINUTE
 
 static int save_sandbox(struct store *store, struct sandbox *sandbox, struct error *error) {
@@ -92,6 +93,7 @@ static int add_children(struct task *task, struct error *error) {
         .updated_at = task->operation->completed_at,
     };
     child.request.name = NULL;
+    child.request.lifetime = task_child_lifetime(task);
     child.request.snapshot = (struct snapshot_id){{0}};
     text_copy(child.runtime, sizeof child.runtime, parent->runtime);
     text_copy(child.accelerator, sizeof child.accelerator, parent->accelerator);
@@ -111,6 +113,7 @@ static int conclude_success(struct task *task, struct error *error) {
     struct control *control = task->control;
     const struct sandbox *sandbox = &task->sandbox;
     const struct sandbox_change *change = &task->change;
+    TRY(task_conclude_lifetime(task, error));
 
     switch (task->operation->kind) {
     case OPERATION_FORK:
@@ -121,6 +124,7 @@ static int conclude_success(struct task *task, struct error *error) {
     case OPERATION_DISABLE_SNAPSHOTS:
         return store_restart_schedule(control->store, &sandbox->id, &change->schedule, error);
     case OPERATION_UPDATE:
+        TRY(store_index_metadata(control->store, &sandbox->id, error));
         if (!change->sets_idle)
             return 0;
         TRY(store_set_idle_policy(control->store, &sandbox->id, &change->idle, error));
@@ -153,7 +157,8 @@ int task_conclude(struct task *task, struct error *error) {
     if (operation->state == OPERATION_SUCCEEDED)
         TRY(conclude_success(task, error));
 
-    bool back_off = operation->cause == CAUSE_IDLE && operation->state == OPERATION_FAILED;
+    bool timed = operation->cause == CAUSE_IDLE || operation->cause == CAUSE_LIFETIME;
+    bool back_off = timed && operation->state == OPERATION_FAILED;
     return timers_set(task->control, &operation->sandbox,
                       back_off ? clock_wall() + IDLE_RETRY_DELAY : 0, error);
 }

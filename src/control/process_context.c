@@ -1,5 +1,6 @@
 #include "control/process_context.h"
 
+#include "base/text.h"
 #include "control/egress.h"
 #include "node/releases.h"
 #include "wire/guest_trust.h"
@@ -15,6 +16,11 @@ int control_process_context(struct control *control, const struct sandbox *sandb
 
     const struct image_config *image = &release.config;
     process_context_add(context, image->user, image->directory, &image->environment);
+    if (sandbox->request.id_variable) {
+        AUTO_FREE char *variable =
+            text_format("%s=%s", sandbox->request.id_variable, id_digits(sandbox->id.text).text);
+        text_list_set_variable(&context->environment, variable);
+    }
     process_context_add(context, NULL, NULL, &sandbox->request.environment);
     process_context_add(context, user, directory, environment);
     return 0;

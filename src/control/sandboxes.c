@@ -2,8 +2,10 @@
 #include "base/text.h"
 #include "control/catalog.h"
 #include "control/egress.h"
+#include "control/search.h"
 #include "model/environment.h"
 #include "model/field.h"
+#include "store/search.h"
 
 int sandbox_check_quota(struct control *control, unsigned more, struct error *error) {
     unsigned limit = control->settings.max_sandboxes;
@@ -83,6 +85,11 @@ int control_get_sandbox(struct control *control, const struct sandbox_id *id,
 int control_list_sandboxes(struct control *control, const struct sandbox_id *after, size_t limit,
                            struct sandbox_page *ret_page, struct error *error) {
     return store_list_sandboxes(control->store, after, limit, ret_page, error);
+}
+
+int control_search_sandboxes(struct control *control, const struct sandbox_search *search,
+                             size_t limit, struct sandbox_page *ret_page, struct error *error) {
+    return store_search_sandboxes(control->store, search, limit, ret_page, error);
 }
 
 static int replace_timeout(struct control *control, struct sandbox *sandbox, int64_t timeout,

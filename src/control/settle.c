@@ -55,7 +55,8 @@ static int remove_products(struct node *node, const struct operation *operation)
 static int settle_start(struct node *node, const struct operation *operation,
                         struct sandbox *sandbox) {
     bool refused = error_find_detail(&operation->failure, "reason");
-    if (refused && operation->kind == OPERATION_CREATE) {
+    bool kept = !refused && !lifetime_exists(&sandbox->request.lifetime);
+    if (!kept && operation->kind == OPERATION_CREATE) {
         TRY(node_delete(node, &sandbox->id, NULL));
         sandbox->state = SANDBOX_DELETED;
         return 0;

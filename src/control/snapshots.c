@@ -1,6 +1,8 @@
 /* Snapshots' records. A record is made before the files, and removed after them. */
 #include "base/text.h"
 #include "control/internal.h"
+#include "control/search.h"
+#include "store/search.h"
 
 int snapshot_add(struct control *control, struct operation *operation, enum snapshot_tier tier,
                  const char *label, struct error *error) {
@@ -67,6 +69,11 @@ int control_list_snapshots(struct control *control, const struct sandbox_id *san
     if (sandbox)
         TRY(store_get_sandbox(control->store, sandbox, &record, error));
     return store_list_snapshots(control->store, sandbox, after, limit, ret_page, error);
+}
+
+int control_search_snapshots(struct control *control, const struct snapshot_search *search,
+                             size_t limit, struct snapshot_page *ret_page, struct error *error) {
+    return store_search_snapshots(control->store, search, limit, ret_page, error);
 }
 
 int control_delete_snapshot(struct control *control, const struct snapshot_id *id,

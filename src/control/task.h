@@ -42,6 +42,14 @@ int sandbox_settle(struct control *control, const struct operation *operation,
 
 void sandbox_give_up(const struct operation *operation, struct sandbox *sandbox);
 
+/* ---- lifetimes.c ---- */
+
+/* For a fork that has succeeded. */
+struct lifetime task_child_lifetime(const struct task *task);
+
+/* Inside the transaction that ends an operation that has succeeded: starts or stops the count. */
+int task_conclude_lifetime(const struct task *task, struct error *error);
+
 /* ---- outcome.c: both inside a transaction ---- */
 
 /* Writes the operation, its event, and the sandbox if it has changed. */

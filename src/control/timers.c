@@ -1,4 +1,5 @@
-/* What happens to a sandbox at a set time: the stages of its idle policy, and periodic snapshots.
+/* What happens to a sandbox at a set time: the stages of its idle policy, the end of its lifetime,
+ * and periodic snapshots.
  *
  * Each sandbox's record says when it must next be looked at, so deadlines survive a restart. That
  * time may be early but is never late: a use only resets a clock, and the look then finds nothing
@@ -44,8 +45,9 @@ int timers_set(struct control *control, const struct sandbox_id *id, int64_t not
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(store_get_sandbox(control->store, id, &sandbox, error));
     int64_t deadlines[] = {idle_deadline(&sandbox), sample_deadline(&sandbox),
-                           snapshot_deadline(&sandbox)};
-    int64_t due = MIN(deadlines[0], MIN(deadlines[1], deadlines[2]));
+                           snapshot_deadline(&sandbox),
+                           lifetime_next_deadline(&sandbox.request.lifetime)};
+    int64_t due = MIN(MIN(deadlines[0], deadlines[1]), MIN(deadlines[2], deadlines[3]));
     return store_set_due(control->store, id, MAX(due, not_before), error);
 }
 
@@ -62,12 +64,31 @@ static int add_periodic_snapshot(struct control *control, const struct sandbox *
     return 0;
 }
 
+static int end_lifetime(struct control *control, struct sandbox *sandbox, enum idle_action action,
+                        struct error *error) {
+    struct operation operation = {
+        .kind = idle_action_operation(action),
+        .sandbox = sandbox->id,
+        .cause = CAUSE_LIFETIME,
+    };
+    if (lifecycle_transition_when_idle(operation.kind, sandbox->state))
+        return queue_add(control, &operation, error);
+
+    /* It was displaced or lost its VM, and so is at rest already. */
+    lifetime_rest(&sandbox->request.lifetime, clock_wall());
+    return store_set_lifetime(control->store, &sandbox->id, &sandbox->request.lifetime, error);
+}
+
 static int queue_what_is_due(struct control *control, const struct sandbox_id *id,
                              struct error *error) {
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(store_get_sandbox(control->store, id, &sandbox, error));
 
     int64_t now = clock_wall();
+    enum idle_action ending = lifetime_due_action(&sandbox.request.lifetime, now);
+    if (ending != IDLE_NOTHING)
+        return end_lifetime(control, &sandbox, ending, error);
+
     struct operation operation = {.kind = OPERATION_INSPECT, .sandbox = *id, .cause = CAUSE_IDLE};
     if (sample_deadline(&sandbox) <= now)
         return queue_add(control, &operation, error);

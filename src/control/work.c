@@ -92,6 +92,10 @@ static int update(struct task *task, struct error *error) {
         free(sandbox->request.metadata);
         sandbox->request.metadata = TAKE_POINTER(task->change.metadata);
     }
+    if (task->change.annotations) {
+        free(sandbox->request.annotations);
+        sandbox->request.annotations = TAKE_POINTER(task->change.annotations);
+    }
     task->changed = true;
     return 0;
 }

@@ -54,3 +54,20 @@ int id_parse(const char *prefix, const char *field, const char *text, char ret_t
         *c = (char)tolower((unsigned char)*c);
     return 0;
 }
+
+struct id_digits id_digits(const char *id) {
+    struct id_digits digits = {{0}};
+    size_t length = 0;
+    for (const char *c = strchr(id, '_') ?: id; *c && length + 1 < sizeof digits.text; c++)
+        if (isxdigit((unsigned char)*c))
+            digits.text[length++] = *c;
+    return digits;
+}
+
+bool id_from_digits(const char *prefix, const char *digits, char ret_text[ID_TEXT_SIZE]) {
+    if (!hex_is_valid(digits, sizeof(struct id_digits) - 1))
+        return false;
+    snprintf(ret_text, ID_TEXT_SIZE, "%s%.8s-%.4s-%.4s-%.4s-%.12s", prefix, digits, digits + 8,
+             digits + 12, digits + 16, digits + 20);
+    return true;
+}

@@ -12,6 +12,15 @@ void id_generate(const char *prefix, char ret_text[ID_TEXT_SIZE]);
 int id_parse(const char *prefix, const char *field, const char *text, char ret_text[ID_TEXT_SIZE],
              struct error *error);
 
+/* The hex digits of an id's UUID alone. */
+struct id_digits {
+    char text[33];
+};
+struct id_digits id_digits(const char *id);
+
+/* The reverse. False unless they are 32 lowercase ones. */
+bool id_from_digits(const char *prefix, const char *digits, char ret_text[ID_TEXT_SIZE]);
+
 /* Defines the struct, NAME_generate(), and NAME_parse(), which fails with ERROR_INVALID. */
 #define DEFINE_ID(name, prefix)                                                                  \
     struct name {                                                                                \

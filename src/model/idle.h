@@ -98,6 +98,7 @@ enum operation_kind idle_action_operation(enum idle_action action);
 
 /* "none", "pause" and so on. */
 const char *idle_action_name(enum idle_action action);
+bool idle_action_parse(const char *name, enum idle_action *ret_action);
 
 /* A duration that comes to whole seconds, up to IDLE_TIMEOUT_MAX. */
 int idle_duration_from_json(const json_t *value, const char *field, int64_t *ret_duration,

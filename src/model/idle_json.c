@@ -33,6 +33,11 @@ const char *idle_action_name(enum idle_action action) {
     return action_names[action];
 }
 
+bool idle_action_parse(const char *name, enum idle_action *ret_action) {
+    *ret_action = text_index(name, action_names, IDLE_ACTION_COUNT);
+    return *ret_action < IDLE_ACTION_COUNT;
+}
+
 int idle_duration_from_json(const json_t *value, const char *field, int64_t *ret_duration,
                             struct error *error) {
     TRY(duration_from_json(value, field, ret_duration, error));

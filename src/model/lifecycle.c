@@ -33,7 +33,7 @@ static const struct transition transitions[] = {
     ROW(ENABLE_SNAPSHOTS,  AT_REST,                    UNCHANGED,  UPDATE,   UNCHANGED),
     ROW(DISABLE_SNAPSHOTS, AT_REST,                    UNCHANGED,  UPDATE,   UNCHANGED),
     ROW(DELETE,            ANY_STATE,                  DELETING,   DELETE,   DELETED),
-    /* The last row is for idle policies alone: a request must not drop memory by surprise. */
+    /* The last row is not for a plain request, which must not drop memory by surprise. */
     ROW(STOP,              IN(PAUSED) | IN(SUSPENDED), STOPPING,   FORGET,   STOPPED),
 };
 

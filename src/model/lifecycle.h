@@ -84,7 +84,7 @@ struct transition {
 /* NULL if the operation has nothing to do, or cannot be done, in this state. */
 const struct transition *lifecycle_transition(enum operation_kind kind, enum sandbox_state from);
 
-/* The same for a stage of an idle policy, which can also stop a paused or suspended sandbox. */
+/* The same for an idle policy or a lifetime, which can also stop a paused or suspended sandbox. */
 const struct transition *lifecycle_transition_when_idle(enum operation_kind kind,
                                                         enum sandbox_state from);
 

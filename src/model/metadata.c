@@ -46,3 +46,16 @@ int metadata_from_json(json_t *object, char **ret_text, struct error *error) {
     *ret_text = json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS);
     return *ret_text ? 0 : error_set(error, ERROR_INTERNAL, "cannot encode the metadata");
 }
+
+json_t *metadata_as_texts(const char *text) {
+    json_t *object = json_loads(text ?: "{}", 0, NULL);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value) {
+        if (json_is_string(value))
+            continue;
+        AUTO_FREE char *written = json_dumps(value, JSON_ENCODE_ANY);
+        json_object_set_new(object, key, json_string(written));
+    }
+    return object;
+}

@@ -24,6 +24,7 @@ enum operation_cause {
     CAUSE_PRESSURE, /* the host is short of memory */
     CAUSE_SCHEDULE,
     CAUSE_WATCH, /* the VM may have been lost */
+    CAUSE_LIFETIME,
     CAUSE_COUNT,
 };
 
@@ -55,7 +56,7 @@ struct operation {
 const char *operation_state_name(enum operation_state state);
 bool operation_state_parse(const char *name, enum operation_state *ret_state);
 
-/* "request", "use", "idle", "memory_pressure", "schedule" or "watch". */
+/* "request", "use", "idle", "memory_pressure", "schedule", "watch" or "lifetime". */
 const char *operation_cause_name(enum operation_cause cause);
 bool operation_cause_parse(const char *name, enum operation_cause *ret_cause);
 

@@ -56,10 +56,11 @@ struct sandbox_change {
     struct idle_policy idle;
     bool inherits_idle; /* as in a request */
     char *annotations;  /* owned */
-    int64_t duration;   /* for a wake, a start or a fork: replaces the lifetime's, for this run */
     bool sets_network;
     char *network_policy;              /* owned; NULL for the template's */
     struct snapshot_schedule schedule; /* for OPERATION_ENABLE_SNAPSHOTS alone */
+    int64_t duration;                  /* for OPERATION_FORK: of the children's lifetimes */
+    bool drops_memory; /* for OPERATION_STOP: it is for a paused or suspended sandbox instead */
 };
 
 void sandbox_change_clear(struct sandbox_change *change);

@@ -10,6 +10,15 @@ struct resources rows_resources(struct rows *rows) {
     return resources;
 }
 
+bool rows_lifetime(struct rows *rows, struct lifetime *ret_lifetime) {
+    bool valid = idle_action_parse(rows_text(rows), &ret_lifetime->action);
+    ret_lifetime->duration = rows_integer(rows);
+    ret_lifetime->retention = rows_integer(rows);
+    ret_lifetime->ends_at = rows_integer(rows);
+    ret_lifetime->rests_since = rows_integer(rows);
+    return valid;
+}
+
 char *database_encode_idle(const struct idle_policy *policy) {
     json_auto_t *object = idle_policy_to_json(policy);
     return json_dumps(object, JSON_COMPACT);

@@ -90,6 +90,13 @@ int database_expire(struct store *store, const char *query, struct values values
 
 struct resources rows_resources(struct rows *rows);
 
+#define LIFETIME_COLUMNS "lifetime_action, lifetime, retention, ends_at, rests_since"
+#define LIFETIME_VALUES(lifetime)                                                        \
+    text_value(idle_action_name((lifetime).action)), integer_value((lifetime).duration), \
+        integer_value((lifetime).retention), integer_value((lifetime).ends_at),          \
+        integer_value((lifetime).rests_since)
+bool rows_lifetime(struct rows *rows, struct lifetime *ret_lifetime);
+
 /* These are kept as JSON. No failure is NULL. */
 char *database_encode_idle(const struct idle_policy *policy);
 bool database_decode_idle(const char *text, struct idle_policy *ret_policy);

@@ -164,6 +164,36 @@ static const char *const steps[] = {
     "  FOREIGN KEY (template, digest) REFERENCES template_releases ON DELETE CASCADE);"
     "CREATE UNIQUE INDEX pool_rules_by_subject ON pool_rules"
     "  (template, coalesce(digest, ''), is_policy, vcpu, memory_mib, disk_mib);",
+
+    "ALTER TABLE sandboxes ADD annotations TEXT;"
+    "ALTER TABLE sandboxes ADD id_variable TEXT;"
+    "ALTER TABLE sandboxes ADD lifetime_action TEXT NOT NULL DEFAULT 'none';"
+    "ALTER TABLE sandboxes ADD lifetime BIGINT;"
+    "ALTER TABLE sandboxes ADD retention BIGINT;"
+    "ALTER TABLE sandboxes ADD ends_at BIGINT;"
+    "ALTER TABLE sandboxes ADD rests_since BIGINT;"
+    "ALTER TABLE changes ADD annotations TEXT;"
+    "ALTER TABLE changes ADD lifetime BIGINT;"
+    "ALTER TABLE changes ADD drops_memory INTEGER;"
+
+    /* A search uses an index on an expression only if it spells that the same way. */
+    "CREATE INDEX sandboxes_by_age ON sandboxes (created_at, id);"
+    "CREATE INDEX sandboxes_by_rest ON sandboxes"
+    "  ((state IN ('creating', 'starting', 'running', 'resuming', 'restoring')), created_at, id);"
+    "CREATE INDEX sandboxes_by_template ON sandboxes"
+    "  (substr(template, 1, instr(replace(template, '@', ':') || ':', ':') - 1), created_at, id);"
+    "CREATE INDEX snapshots_by_label ON snapshots (label, id);"
+
+    /* A copy of each sandbox's metadata, as text. */
+    "CREATE TABLE metadata_entries ("
+    "  key TEXT NOT NULL, value TEXT NOT NULL, sandbox_created_at BIGINT NOT NULL,"
+    "  sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,"
+    "  PRIMARY KEY (sandbox_id, key));"
+    "CREATE INDEX metadata_entries_by_value ON metadata_entries"
+    "  (key, value, sandbox_created_at, sandbox_id);"
+    "INSERT INTO metadata_entries SELECT key,"
+    "  CASE WHEN type IN ('true', 'false') THEN type ELSE value END, created_at, sandboxes.id"
+    "  FROM sandboxes, json_each(metadata);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/search.h"
 
 #define SELECT_SANDBOXES                                                                   \
     "SELECT id, template, snapshot_id, name, metadata, vcpu, memory_mib, disk_mib,"        \
@@ -7,7 +8,17 @@
     " default_user, runtime, accelerator, failure_reason, failure_message, updated_at,"    \
     " accessed_at, commanded_at, guest_busy_at, sampled_at, sampled_cpu, sampled_network," \
     " snapshot_interval, snapshots_retained, snapshot_due_at, egress_profiles,"            \
-    " environment FROM sandboxes"
+    " annotations, id_variable, " LIFETIME_COLUMNS ", environment FROM sandboxes"
+
+/* These two have indexes. The first is sandbox_state_leads_to_running(). */
+#define RUNS "(state IN ('creating', 'starting', 'running', 'resuming', 'restoring'))"
+#define TEMPLATE_NAME "substr(template, 1, instr(replace(template, '@', ':') || ':', ':') - 1)"
+
+/* Newest first, and oldest first. `narrowing` takes $1 and $2. */
+#define BETWEEN(time, id) "(" time ", " id ") > ($3, $4) AND (" time ", " id ") < ($5, $6)"
+#define SEARCHES(narrowing, time, id) \
+    {SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time " DESC, " id " DESC", \
+     SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time ", " id}
 
 static void read_timers(struct rows *rows, struct sandbox *sandbox) {
     sandbox->activity.accessed_at = rows_integer(rows);
@@ -46,26 +57,47 @@ static int read_sandbox(struct rows *rows, struct sandbox *sandbox, struct error
     sandbox->updated_at = rows_integer(rows);
     read_timers(rows, sandbox);
     sandbox->egress_profiles = text_duplicate(rows_text(rows));
+    request->annotations = text_duplicate(rows_text(rows));
+    request->id_variable = text_duplicate(rows_text(rows));
+    valid &= rows_lifetime(rows, &request->lifetime);
     return valid ? 0 : database_damaged(error, sandbox->id.text);
+}
+
+static int add_metadata_entries(struct store *store, const struct sandbox_id *id,
+                                struct error *error) {
+    return database_run(store,
+                        "INSERT INTO metadata_entries SELECT key,"
+                        " CASE WHEN type IN ('true', 'false') THEN type ELSE value END, created_at,"
+                        " sandboxes.id FROM sandboxes, json_each(metadata) WHERE sandboxes.id = $1",
+                        VALUES(text_value(id->text)), error);
+}
+
+int store_index_metadata(struct store *store, const struct sandbox_id *id, struct error *error) {
+    TRY(database_run(store, "DELETE FROM metadata_entries WHERE sandbox_id = $1",
+                     VALUES(text_value(id->text)), error));
+    return add_metadata_entries(store, id, error);
 }
 
 int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error) {
     const struct sandbox_request *request = &sandbox->request;
     AUTO_FREE char *environment = database_encode_list(&request->environment);
     AUTO_FREE char *idle = database_encode_idle(&request->idle);
-    return database_run(
+    TRY(database_run(
         store,
         "INSERT INTO sandboxes (id, template, snapshot_id, name, metadata, environment, vcpu,"
         " memory_mib, disk_mib, idle_policy, parent_id, state, created_at, updated_at,"
-        " accessed_at, commanded_at)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $13, $13)",
+        " accessed_at, commanded_at, annotations, id_variable, " LIFETIME_COLUMNS ")"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $13, $13,"
+        " $14, $15, $16, $17, $18, $19, $20)",
         VALUES(text_value(sandbox->id.text), text_value(request->template),
                text_value(request->snapshot.text), text_value(request->name),
                text_value(request->metadata), text_value(environment),
                RESOURCE_VALUES(request->resources), text_value(idle),
                text_value(sandbox->parent.text), text_value(sandbox_state_name(sandbox->state)),
-               integer_value(sandbox->created_at)),
-        error);
+               integer_value(sandbox->created_at), text_value(request->annotations),
+               text_value(request->id_variable), LIFETIME_VALUES(request->lifetime)),
+        error));
+    return request->metadata ? add_metadata_entries(store, &sandbox->id, error) : 0;
 }
 
 int store_update_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error) {
@@ -74,14 +106,14 @@ int store_update_sandbox(struct store *store, const struct sandbox *sandbox, str
         "UPDATE sandboxes SET state = $1, template_digest = $2, default_user = $3, runtime = $4,"
         " accelerator = $5, failure_reason = $6, failure_message = $7, updated_at = $8,"
         " metadata = $9, vcpu = $10, memory_mib = $11, disk_mib = $12, generation = $13,"
-        " displaced = $14 WHERE id = $15",
+        " displaced = $14, annotations = $15 WHERE id = $16",
         VALUES(text_value(sandbox_state_name(sandbox->state)),
                text_value(sandbox->release.digest.text), text_value(sandbox->release.user),
                text_value(sandbox->runtime), text_value(sandbox->accelerator),
                text_value(sandbox->failure_reason), text_value(sandbox->failure_message),
                integer_value(sandbox->updated_at), text_value(sandbox->request.metadata),
                RESOURCE_VALUES(sandbox->request.resources), integer_value(sandbox->generation),
-               integer_value(sandbox->displaced), text_value(sandbox->id.text)),
+               integer_value(sandbox->displaced), text_value(sandbox->request.annotations), text_value(sandbox->id.text)),
         error);
 }
 
@@ -117,6 +149,65 @@ int store_list_sandboxes(struct store *store, const struct sandbox_id *after, si
     for (; found && ret_page->count < limit; found = TRY(rows_next(&rows, error)))
         TRY(read_sandbox(&rows, &ret_page->items[ret_page->count++], error));
     ret_page->more = found;
+    return 0;
+}
+
+/* The query whose index is likely to leave the fewest rows, and the two values that it takes. */
+static const char *choose_search(const struct sandbox_search *search, struct value ret_values[2]) {
+    static const char *const by_metadata[] =
+        SEARCHES(" JOIN metadata_entries ON sandbox_id = id WHERE key = $1 AND value = $2",
+                 "sandbox_created_at", "sandbox_id");
+    static const char *const by_template[] =
+        SEARCHES(" WHERE " TEMPLATE_NAME " = $1 AND $2 = 0", "created_at", "id");
+    static const char *const by_state[] =
+        SEARCHES(" WHERE " RUNS " = $1 AND $2 = 0", "created_at", "id");
+    static const char *const by_age[] = SEARCHES(" WHERE $1 = 0 AND $2 = 0", "created_at", "id");
+
+    ret_values[0] = ret_values[1] = integer_value(0);
+    void *entry = json_object_iter(search->metadata);
+    if (entry) {
+        ret_values[0] = text_value(json_object_iter_key(entry));
+        ret_values[1] = text_value(json_string_value(json_object_iter_value(entry)));
+        return by_metadata[search->oldest_first];
+    }
+
+    /* A host runs few, however many are on record. */
+    if (search->template_name && search->states != SEARCH_RUNNING) {
+        ret_values[0] = text_value(search->template_name);
+        return by_template[search->oldest_first];
+    }
+    ret_values[0] = integer_value(search->states == SEARCH_RUNNING);
+    return (search->states == SEARCH_ANY_STATE ? by_age : by_state)[search->oldest_first];
+}
+
+int store_search_sandboxes(struct store *store, const struct sandbox_search *search, size_t limit,
+                           struct sandbox_page *ret_page, struct error *error) {
+    struct sandbox_position low = {.created_at = search->created_from};
+    struct sandbox_position high = {.created_at = INT64_MAX};
+    if (*search->after.id.text && !search->oldest_first)
+        high = search->after;
+    else if (*search->after.id.text && search->after.created_at >= low.created_at)
+        low = search->after;
+
+    struct value narrowing[2];
+    const char *sql = choose_search(search, narrowing);
+    AUTO(rows_close) struct rows rows = {0};
+    int found = TRY(rows_open(store, sql,
+                              VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
+                                     text_value(low.id.text), integer_value(high.created_at),
+                                     text_value(high.id.text)),
+                              &rows, error));
+
+    *ret_page = (struct sandbox_page){.items = NEW_ARRAY(struct sandbox, limit)};
+    for (; found && !ret_page->more; found = TRY(rows_next(&rows, error))) {
+        AUTO(sandbox_clear) struct sandbox sandbox = {0};
+        TRY(read_sandbox(&rows, &sandbox, error));
+        if (!sandbox_search_admits(search, &sandbox))
+            continue;
+        ret_page->more = ret_page->count == limit;
+        if (!ret_page->more)
+            ret_page->items[ret_page->count++] = TAKE_STRUCT(sandbox);
+    }
     return 0;
 }
 

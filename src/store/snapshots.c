@@ -1,11 +1,15 @@
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/search.h"
 
 #define SELECT_SNAPSHOTS                                                                \
     "SELECT id, sandbox_id, state, tier, label, created_at, template, template_digest," \
     " default_user, vcpu, memory_mib, disk_mib, size_bytes, clean, failure_reason FROM snapshots"
 #define LISTED "state != 'deleted' AND tier != 'checkpoint'"
 #define PAGE LISTED " AND id < $2 ORDER BY id DESC LIMIT $3"
+
+/* So written that the index of states, in which most are ready, is not chosen. */
+#define READY "state NOT IN ('creating', 'failed')"
 
 static int read_snapshot(struct rows *rows, struct snapshot *snapshot, struct error *error) {
     *snapshot = (struct snapshot){0};
@@ -88,23 +92,48 @@ int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, c
     return 1;
 }
 
-int store_list_snapshots(struct store *store, const struct sandbox_id *sandbox,
-                         const struct snapshot_id *after, size_t limit,
-                         struct snapshot_page *ret_page, struct error *error) {
-    const char *sql = sandbox ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " PAGE
-                              : SELECT_SNAPSHOTS " WHERE $1 = '' AND " PAGE;
+static int read_page(struct store *store, const char *sql, struct values values, size_t limit,
+                     struct snapshot_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(store, sql,
-                              VALUES(text_value(sandbox ? sandbox->text : ""),
-                                     text_value(after ? after->text : AFTER_ALL_IDS),
-                                     integer_value((int64_t)limit + 1)),
-                              &rows, error));
+    int found = TRY(rows_open(store, sql, values, &rows, error));
 
     *ret_page = (struct snapshot_page){.items = NEW_ARRAY(struct snapshot, limit)};
     for (; found && ret_page->count < limit; found = TRY(rows_next(&rows, error)))
         TRY(read_snapshot(&rows, &ret_page->items[ret_page->count++], error));
     ret_page->more = found;
     return 0;
+}
+
+int store_list_snapshots(struct store *store, const struct sandbox_id *sandbox,
+                         const struct snapshot_id *after, size_t limit,
+                         struct snapshot_page *ret_page, struct error *error) {
+    const char *sql = sandbox ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " PAGE
+                              : SELECT_SNAPSHOTS " WHERE $1 = '' AND " PAGE;
+    return read_page(store, sql,
+                     VALUES(text_value(sandbox ? sandbox->text : ""),
+                            text_value(after ? after->text : AFTER_ALL_IDS),
+                            integer_value((int64_t)limit + 1)),
+                     limit, ret_page, error);
+}
+
+int store_search_snapshots(struct store *store, const struct snapshot_search *search, size_t limit,
+                           struct snapshot_page *ret_page, struct error *error) {
+    struct value sandbox = text_value(search->sandbox.text);
+    struct value after = text_value(*search->after.text ? search->after.text : AFTER_ALL_IDS);
+    struct value count = integer_value((int64_t)limit + 1);
+    if (search->label_from)
+        return read_page(store,
+                         SELECT_SNAPSHOTS " WHERE $1 IN ('', sandbox_id) AND " READY
+                                          " AND " LISTED " AND label BETWEEN $2 AND $3 AND id < $4"
+                                          " ORDER BY id DESC LIMIT $5",
+                         VALUES(sandbox, text_value(search->label_from),
+                                text_value(search->label_to), after, count),
+                         limit, ret_page, error);
+
+    const char *sql = *search->sandbox.text
+                          ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " READY " AND " PAGE
+                          : SELECT_SNAPSHOTS " WHERE $1 = '' AND " READY " AND " PAGE;
+    return read_page(store, sql, VALUES(sandbox, after, count), limit, ret_page, error);
 }
 
 int store_count_snapshots(struct store *store, struct error *error) {

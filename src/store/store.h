@@ -77,6 +77,11 @@ int store_note_sample(struct store *store, const struct sandbox *sandbox, struct
 int store_set_idle_policy(struct store *store, const struct sandbox_id *id,
                           const struct idle_policy *policy, struct error *error);
 
+int store_get_lifetime(struct store *store, const struct sandbox_id *id,
+                       struct lifetime *ret_lifetime, struct error *error);
+int store_set_lifetime(struct store *store, const struct sandbox_id *id,
+                       const struct lifetime *lifetime, struct error *error);
+
 /* The next snapshot is one interval from now. */
 int store_restart_schedule(struct store *store, const struct sandbox_id *id,
                            const struct snapshot_schedule *schedule, struct error *error);

@@ -40,6 +40,22 @@ int store_set_idle_policy(struct store *store, const struct sandbox_id *id,
         VALUES(text_value(text), integer_value(clock_wall()), text_value(id->text)), error);
 }
 
+int store_get_lifetime(struct store *store, const struct sandbox_id *id,
+                       struct lifetime *ret_lifetime, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store, "SELECT " LIFETIME_COLUMNS " FROM sandboxes WHERE id = $1",
+                       VALUES(text_value(id->text)), &rows, error)))
+        return error_set(error, ERROR_NOT_FOUND, "there is no sandbox %s", id->text);
+    return rows_lifetime(&rows, ret_lifetime) ? 0 : database_damaged(error, id->text);
+}
+
+int store_set_lifetime(struct store *store, const struct sandbox_id *id,
+                       const struct lifetime *lifetime, struct error *error) {
+    return database_run(
+        store, "UPDATE sandboxes SET (" LIFETIME_COLUMNS ") = ($1, $2, $3, $4, $5) WHERE id = $6",
+        VALUES(LIFETIME_VALUES(*lifetime), text_value(id->text)), error);
+}
+
 int store_restart_schedule(struct store *store, const struct sandbox_id *id,
                            const struct snapshot_schedule *schedule, struct error *error) {
     int64_t due = schedule->interval > 0 ? clock_wall() + schedule->interval : 0;

@@ -95,6 +95,11 @@ DEFINE_SCHEMA(stats_schema, struct wire_stats,
     FIELD(struct wire_stats, network_tx_bytes, INTEGER, 0, COUNTER_MAX),
     FIELD(struct wire_stats, network_rx_bytes, INTEGER, 0, COUNTER_MAX));
 
+DEFINE_SCHEMA(usage_schema, struct wire_usage,
+    FIELD(struct wire_usage, memory_cached, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_usage, disk_total, INTEGER, 0, COUNTER_MAX),
+    FIELD(struct wire_usage, disk_used, INTEGER, 0, COUNTER_MAX));
+
 DEFINE_SCHEMA(diff_schema, struct wire_diff,
     FIELD(struct wire_diff, after, PATH, 0, WIRE_DIFF_PATH_MAX),
     FIELD(struct wire_diff, limit, INTEGER, 1, WIRE_DIFFERENCES_MAX));
@@ -148,6 +153,7 @@ static const struct message_rule {
     [MESSAGE_PROCESS]        = {.schema = &process_schema},
     [MESSAGE_PROCESSES]      = {.schema = &processes_schema},
     [MESSAGE_STATS]          = {.schema = &stats_schema},
+    [MESSAGE_USAGE]          = {.schema = &usage_schema},
     [MESSAGE_DIFFERENCES]    = {.schema = &differences_schema},
     [MESSAGE_HEALTH]         = {.schema = &health_schema},
 
@@ -161,6 +167,7 @@ static const struct message_rule {
     [MESSAGE_KILL]           = {&process_name_schema,   RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_SHUT_DOWN]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_DONE},
     [MESSAGE_GET_STATS]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_STATS},
+    [MESSAGE_GET_USAGE]      = {&no_fields,             RECEIVER_AGENT,  MESSAGE_USAGE},
     [MESSAGE_DIFF]           = {&diff_schema,           RECEIVER_AGENT,  MESSAGE_DIFFERENCES},
     [MESSAGE_TRUST]          = {&trust_schema,          RECEIVER_AGENT,  MESSAGE_DONE},
 

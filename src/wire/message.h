@@ -69,6 +69,8 @@ enum message_type {
     MESSAGE_STATS = 33,
     MESSAGE_DIFF = 34,
     MESSAGE_DIFFERENCES = 35,
+    MESSAGE_GET_USAGE = 36,
+    MESSAGE_USAGE = 37,
     MESSAGE_TRUST = 49,
 
     /* Server to keeper, and their replies. */
@@ -248,6 +250,13 @@ struct wire_stats {
     uint64_t network_rx_bytes;
 };
 
+/* What wire_stats lacks, in bytes. The disk is the one that takes the root filesystem's writes. */
+struct wire_usage {
+    uint64_t memory_cached;
+    uint64_t disk_total;
+    uint64_t disk_used;
+};
+
 /* Asks how the root filesystem differs from the template, at the paths that come after `after` in
  * the order of wire/path.h; "" is the start. It is answered while the workload is frozen, too.
  * Carrying on from `reached` on the same channel is cheapest. Too many at once is ERROR_BUSY. */
@@ -342,6 +351,7 @@ struct message {
         struct wire_list_processes list_processes;
         struct wire_processes processes;
         struct wire_stats stats;
+        struct wire_usage usage;
         struct wire_diff diff;
         struct wire_differences differences;
         struct wire_trust trust;

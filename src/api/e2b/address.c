@@ -18,20 +18,13 @@ static const struct {
 };
 
 struct e2b_id e2b_id_of(const struct sandbox_id *id) {
-    struct e2b_id digits = {{0}};
-    size_t length = 0;
-    for (const char *c = strchrnul(id->text, '_'); *c && length < ID_LENGTH; c++)
-        if (isxdigit((unsigned char)*c))
-            digits.text[length++] = *c;
+    struct e2b_id digits;
+    text_copy(digits.text, sizeof digits.text, id_digits(id->text).text);
     return digits;
 }
 
 int e2b_id_parse(const char *text, struct sandbox_id *ret_id, struct error *error) {
-    AUTO_FREE char *own = hex_is_valid(text, ID_LENGTH)
-                              ? text_format("sbx_%.8s-%.4s-%.4s-%.4s-%s", text, text + 8, text + 12,
-                                            text + 16, text + 20)
-                              : text_duplicate(text);
-    if (sandbox_id_parse(own, ret_id, NULL) < 0)
+    if (!id_from_digits("sbx_", text, ret_id->text) && sandbox_id_parse(text, ret_id, NULL) < 0)
         return error_set(error, ERROR_NOT_FOUND, "sandbox \"%.64s\" was not found", text);
     return 0;
 }

@@ -69,6 +69,20 @@ static json_t *render_schedule(const struct sandbox *sandbox) {
     /* clang-format on */
 }
 
+static json_t *render_lifetime(const struct lifetime *lifetime) {
+    if (!lifetime_exists(lifetime))
+        return json_null();
+
+    int64_t retained_until = lifetime_retained_until(lifetime);
+    /* clang-format off */
+    return json_pack("{s:s, s:o, s:o, s:o}",
+        "action",         idle_action_name(lifetime->action),
+        "ends_at",        lifetime->ends_at ? render_time(lifetime->ends_at) : json_null(),
+        "retention",      lifetime->retention ? render_seconds(lifetime->retention) : json_null(),
+        "retained_until", retained_until != IDLE_NEVER ? render_time(retained_until) : json_null());
+    /* clang-format on */
+}
+
 static json_t *render_profiles(const char *choice) {
     json_t *names = json_array();
     AUTO_FREE char *copy = choice && *choice ? text_duplicate(choice) : NULL;
@@ -82,7 +96,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
 
     /* clang-format off */
     return json_pack("{s:s, s:s?, s:s, s:o, s:s, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:s?, s:s?,"
-                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
+                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o, s:o}",
         "id",                 sandbox->id.text,
         "name",               request->name,
         "template",           request->template,
@@ -102,6 +116,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
         "idle_timeout",       render_idle_timeout(&request->idle),
         "idle_action",        simple_action_name(&request->idle),
         "auto_lifecycle",     idle_policy_to_json(&request->idle),
+        "lifetime",           render_lifetime(&request->lifetime),
         "periodic_snapshots", render_schedule(sandbox),
         "egress_profiles",    render_profiles(sandbox->egress_profiles),
         "created_at",         render_time(sandbox->created_at),
