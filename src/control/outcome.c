@@ -6,7 +6,8 @@
 #include "store/search.h"
 #include "store/sessions.h"
 
-/* After a stage of an idle policy or the end of a lifetime has failed, for want of disk space, say. */
+/* After a stage of an idle policy or the end of a lifetime has failed, for want of disk space, say.
+ */
 #define IDLE_RETRY_DELAY MINUTE
 
 static int save_sandbox(struct store *store, struct sandbox *sandbox, struct error *error) {

@@ -1,8 +1,8 @@
 /* A lifetime: a deadline that no use puts off, beside the idle policy.
  *
  * It counts from when the sandbox begins to run. It stops once the sandbox is paused, suspended or
- * stopped on purpose, and begins afresh when that runs again. It does not stop for what nobody asked
- * for: a suspension to make room, or the loss of the VM.
+ * stopped on purpose, and begins afresh when that runs again. It does not stop for what nobody
+ * asked for: a suspension to make room, or the loss of the VM.
  *
  * A sandbox that has one is meant to go by itself, so it is not kept if its create fails. */
 #pragma once

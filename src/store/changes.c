@@ -5,7 +5,8 @@ int store_add_change(struct store *store, const struct operation_id *id,
                      const struct sandbox_change *change, struct error *error) {
     AUTO_FREE char *idle = change->sets_idle ? database_encode_idle(&change->idle) : NULL;
     return database_run(
-        store, "INSERT INTO changes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+        store,
+        "INSERT INTO changes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
         VALUES(text_value(id->text), text_value(change->metadata),
                RESOURCE_VALUES(change->resources), text_value(idle),
                integer_value(change->schedule.interval), integer_value(change->schedule.retain),

@@ -16,7 +16,7 @@
 
 /* Newest first, and oldest first. `narrowing` takes $1 and $2. */
 #define BETWEEN(time, id) "(" time ", " id ") > ($3, $4) AND (" time ", " id ") < ($5, $6)"
-#define SEARCHES(narrowing, time, id) \
+#define SEARCHES(narrowing, time, id)                                                             \
     {SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time " DESC, " id " DESC", \
      SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time ", " id}
 
@@ -113,7 +113,8 @@ int store_update_sandbox(struct store *store, const struct sandbox *sandbox, str
                text_value(sandbox->failure_reason), text_value(sandbox->failure_message),
                integer_value(sandbox->updated_at), text_value(sandbox->request.metadata),
                RESOURCE_VALUES(sandbox->request.resources), integer_value(sandbox->generation),
-               integer_value(sandbox->displaced), text_value(sandbox->request.annotations), text_value(sandbox->id.text)),
+               integer_value(sandbox->displaced), text_value(sandbox->request.annotations),
+               text_value(sandbox->id.text)),
         error);
 }
 

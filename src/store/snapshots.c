@@ -121,13 +121,17 @@ int store_search_snapshots(struct store *store, const struct snapshot_search *se
     struct value sandbox = text_value(search->sandbox.text);
     struct value after = text_value(*search->after.text ? search->after.text : AFTER_ALL_IDS);
     struct value count = integer_value((int64_t)limit + 1);
+    if (*search->id.text)
+        return read_page(
+            store,
+            SELECT_SNAPSHOTS " WHERE id = $4 AND $1 IN ('', sandbox_id) AND " READY " AND " PAGE,
+            VALUES(sandbox, after, count, text_value(search->id.text)), limit, ret_page, error);
     if (search->label_from)
         return read_page(store,
                          SELECT_SNAPSHOTS " WHERE $1 IN ('', sandbox_id) AND " READY
-                                          " AND " LISTED " AND label BETWEEN $2 AND $3 AND id < $4"
-                                          " ORDER BY id DESC LIMIT $5",
-                         VALUES(sandbox, text_value(search->label_from),
-                                text_value(search->label_to), after, count),
+                                          " AND label BETWEEN $4 AND $5 AND " PAGE,
+                         VALUES(sandbox, after, count, text_value(search->label_from),
+                                text_value(search->label_to)),
                          limit, ret_page, error);
 
     const char *sql = *search->sandbox.text

@@ -13,8 +13,16 @@ int e2b_check_query(const struct api_call *call, const char *const *known, struc
 
 #define E2B_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Whole seconds, as milliseconds. Returns 0, and leaves the output alone, if it is absent. */
-int e2b_get_seconds(const json_t *object, const char *field, int64_t *ret_duration,
+/* Parses a body that may be empty, and checks its members. */
+int e2b_parse_body(struct api_call *call, const char *const *known, json_t **ret_body,
+                   struct error *error);
+
+/* Reads `cpuCount` and `memoryMB`, if they are there. */
+int e2b_get_size(const json_t *body, struct resources *size, struct error *error);
+
+/* Whole seconds from `least`, as milliseconds. Returns 0, and leaves the output alone, if it is
+ * absent. */
+int e2b_get_seconds(const json_t *object, const char *field, int64_t least, int64_t *ret_duration,
                     struct error *error);
 
 /* The same for a parameter of the query, which is a number up to `max`. */

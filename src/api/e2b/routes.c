@@ -1,5 +1,7 @@
 #include "api/e2b/routes.h"
 
+#include "model/search.h"
+
 #define STREAMED ROUTE_STREAMS_BODY
 
 #define SANDBOX "/sandboxes/{sandboxID}"
@@ -7,6 +9,26 @@
 /* clang-format off */
 const struct route e2b_control_routes[] = {
     /* Sandboxes */
+    {"POST",   "/v2/sandboxes",             e2b_create_sandbox,       0, 300},
+    {"POST",   "/sandboxes",                e2b_create_sandbox,       0, 15},
+    {"GET",    "/v2/sandboxes",             e2b_list_sandboxes,       0, SEARCH_ANY_STATE},
+    {"GET",    "/sandboxes",                e2b_list_sandboxes,       0, SEARCH_RUNNING},
+    {"GET",    "/sandboxes/metrics",        e2b_refuse_bulk_metrics,  0, 0},
+    {"GET",    SANDBOX,                     e2b_get_sandbox,          0, 0},
+    {"DELETE", SANDBOX,                     e2b_kill_sandbox,         0, 0},
+    {"POST",   "/v2" SANDBOX "/connect",    e2b_connect_sandbox,      0, 0},
+    {"POST",   SANDBOX "/connect",          e2b_connect_sandbox,      0, 0},
+    {"POST",   SANDBOX "/pause",            e2b_pause_sandbox,        0, 0},
+    {"POST",   SANDBOX "/timeout",          e2b_set_timeout,          0, 0},
+    {"POST",   SANDBOX "/refreshes",        e2b_refresh_sandbox,      0, 0},
+    {"PUT",    SANDBOX "/paused-retention", e2b_set_paused_retention, 0, 0},
+    {"POST",   SANDBOX "/fork",             e2b_fork_sandbox,         0, 0},
+    {"GET",    SANDBOX "/metrics",          e2b_get_metrics,          0, 0},
+    {"GET",    SANDBOX "/logs",             e2b_get_log_lines,        0, 0},
+    {"GET",    "/v2" SANDBOX "/logs",       e2b_get_logs,             0, 0},
+    {"POST",   SANDBOX "/snapshots",        e2b_create_snapshot,      0, 0},
+    {"GET",    "/snapshots",                e2b_list_snapshots,       0, 0},
+    {"DELETE", "/templates/{templateID}",   e2b_delete_snapshot,      0, 0},
 
     /* Networks and secrets */
 

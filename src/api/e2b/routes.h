@@ -13,6 +13,33 @@ int e2b_dispatch(struct api_call *call, const struct route *routes, struct error
 
 /* ---- Sandboxes ---- */
 
+/* create.c. The first one's argument is the default timeout in seconds. */
+route_handler e2b_create_sandbox;
+route_handler e2b_fork_sandbox;
+
+/* sandboxes.c. The list's argument is the default enum search_states. */
+route_handler e2b_list_sandboxes;
+route_handler e2b_get_sandbox;
+
+/* lifecycle.c */
+route_handler e2b_kill_sandbox;
+route_handler e2b_pause_sandbox;
+route_handler e2b_connect_sandbox;
+route_handler e2b_set_timeout;
+route_handler e2b_refresh_sandbox;
+route_handler e2b_set_paused_retention;
+
+/* snapshots.c */
+route_handler e2b_create_snapshot;
+route_handler e2b_list_snapshots;
+route_handler e2b_delete_snapshot;
+
+/* metrics.c and logs.c */
+route_handler e2b_get_metrics;
+route_handler e2b_refuse_bulk_metrics;
+route_handler e2b_get_log_lines;
+route_handler e2b_get_logs;
+
 /* ---- Networks and secrets ---- */
 
 /* ---- Templates ---- */

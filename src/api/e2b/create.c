@@ -1,0 +1,182 @@
+/* The handlers that make sandboxes: create and fork. */
+#include "api/e2b/errors.h"
+#include "api/e2b/fields.h"
+#include "api/e2b/operations.h"
+#include "api/e2b/options.h"
+#include "api/e2b/origin.h"
+#include "api/e2b/render_sandbox.h"
+#include "api/e2b/routes.h"
+#include "base/text.h"
+#include "control/lifetimes.h"
+#include "model/environment.h"
+#include "model/field.h"
+#include "model/metadata.h"
+
+#define FORK_SECONDS_DEFAULT 15
+
+/* clang-format off */
+static const char *const create_fields[] = {
+    "templateID", "cpuCount", "memoryMB", "metadata", "envVars", "secure",
+    "timeout", "autoPause", "autoPauseMemory", "autoResume", "pausedRetentionSeconds",
+    "network", "allow_internet_access", "volumeMounts", "iam", "mcp", NULL,
+};
+/* clang-format on */
+
+static int refuse_unserved(const json_t *body, struct error *error) {
+    if (body_member(body, "mcp"))
+        return e2b_refuse(error, "mcp, E2B's gateway to MCP servers inside a sandbox");
+    if (body_member(body, "iam"))
+        return e2b_refuse(error, "iam, the identity tokens of a workload");
+
+    /* With false a client says that it needs no token, and every SDK sends one that it is given. */
+    bool secure = true;
+    return body_get_boolean(body, "secure", &secure, error);
+}
+
+static int parse_auto_resume(const json_t *body, bool *ret_enabled, struct error *error) {
+    json_t *object = NULL;
+    TRY(body_get_object(body, "autoResume", &object, error));
+    TRY(e2b_check_members(object, "autoResume.", E2B_NAMES("enabled"), error));
+    return body_get_boolean(object, "autoResume.enabled", ret_enabled, error);
+}
+
+/* The idle policy gets no stages: nothing but the deadline ends a run. */
+static int parse_lifetime(const json_t *body, struct sandbox_request *request,
+                          struct error *error) {
+    struct lifetime *lifetime = &request->lifetime;
+    bool pauses = false;
+    bool keeps_memory = true;
+    TRY(e2b_get_seconds(body, "timeout", 1, &lifetime->duration, error));
+    TRY(e2b_get_seconds(body, "pausedRetentionSeconds", 1, &lifetime->retention, error));
+    TRY(body_get_boolean(body, "autoPause", &pauses, error));
+    TRY(body_get_boolean(body, "autoPauseMemory", &keeps_memory, error));
+    TRY(parse_auto_resume(body, &request->idle.wakes_on_access, error));
+
+    if (!keeps_memory && !pauses)
+        return field_invalid(error, "autoPauseMemory", "can be false only with autoPause");
+    if (!keeps_memory && request->idle.wakes_on_access)
+        return field_invalid(error, "autoResume", "needs the memory that autoPauseMemory drops");
+    lifetime->action = !pauses ? IDLE_DELETE : keeps_memory ? IDLE_SUSPEND : IDLE_STOP;
+    return 0;
+}
+
+static int parse_environment(const json_t *body, const char *template,
+                             struct sandbox_request *request, struct error *error) {
+    json_t *given = NULL;
+    json_auto_t *variables =
+        json_pack("{s:s, s:s}", "E2B_SANDBOX", "true", "E2B_TEMPLATE_ID", template);
+    if (TRY(body_get_object(body, "envVars", &given, error)))
+        json_object_update(variables, given);
+
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(variables, name, value) {
+        TRY(body_check_text(value, "envVars", error));
+        TRY(error_wrap(
+            environment_add(&request->environment, name, json_string_value(value), error), error,
+            "envVars"));
+    }
+    request->id_variable = text_duplicate("E2B_SANDBOX_ID");
+    return 0;
+}
+
+static int parse_metadata(const json_t *body, struct sandbox_request *request,
+                          struct error *error) {
+    json_t *metadata = NULL;
+    TRY(body_get_object(body, "metadata", &metadata, error));
+    return json_object_size(metadata) ? metadata_from_json(metadata, &request->metadata, error) : 0;
+}
+
+static int parse_network(const struct api_call *call, const json_t *body,
+                         struct sandbox_request *request, json_t *options, struct error *error) {
+    (void)call, (void)request, (void)options;
+    if (body_member(body, "network") || body_member(body, "allow_internet_access"))
+        return e2b_refuse(error, "network rules");
+    return 0;
+}
+
+static int parse_volumes(const struct api_call *call, const json_t *body,
+                         struct sandbox_request *request, struct error *error) {
+    (void)call, (void)request;
+    const json_t *mounts = body_member(body, "volumeMounts");
+    if (mounts && (!json_is_array(mounts) || json_array_size(mounts) > 0))
+        return e2b_refuse(error, "volumeMounts");
+    return 0;
+}
+
+static int parse_request(const struct api_call *call, const json_t *body,
+                         struct sandbox_request *request, struct error *error) {
+    AUTO_FREE char *template = NULL;
+    TRY(e2b_check_members(body, "", create_fields, error));
+    TRY(refuse_unserved(body, error));
+    if (!TRY(body_get_text(body, "templateID", &template, error)))
+        return field_wrong_shape(error, "templateID", "is required, such as \"base\"");
+
+    TRY(e2b_get_size(body, &request->resources, error));
+    TRY(e2b_parse_origin(call, template, request, error));
+    TRY(parse_lifetime(body, request, error));
+    TRY(parse_environment(body, template, request, error));
+    TRY(parse_metadata(body, request, error));
+    TRY(parse_volumes(call, body, request, error));
+
+    json_auto_t *options = json_pack("{s:s}", "templateID", template);
+    TRY(parse_network(call, body, request, options, error));
+    return e2b_options_encode(options, &request->annotations, error);
+}
+
+/* Gives NULL if the request has no key. */
+static int find_key(struct api_call *call, const char *scope,
+                    const struct idempotency **ret_idempotency, struct error *error) {
+    *ret_idempotency = NULL;
+    if (!http_request_header(call->request, "Idempotency-Key"))
+        return 0;
+
+    call->idempotency.scope = scope;
+    *ret_idempotency = &call->idempotency;
+    return header_idempotency_key(call->request, &call->idempotency.key, error);
+}
+
+int e2b_create_sandbox(struct api_call *call, struct error *error) {
+    AUTO(json_decref) json_t *body = NULL;
+    AUTO(sandbox_request_clear) struct sandbox_request request = {0};
+    const struct idempotency *idempotency = NULL;
+    request.lifetime.duration = call->match.route->argument * SECOND;
+    TRY(find_key(call, "POST /sandboxes", &idempotency, error));
+    TRY(api_call_parse_secret_body(call, &body, error));
+    TRY(parse_request(call, body, &request, error));
+
+    struct operation operation;
+    TRY(control_create_sandbox(call->control, &request, idempotency, &operation, error));
+    TRY(e2b_await(call, &operation, error));
+
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(control_get_sandbox(call->control, &operation.sandbox, &sandbox, error));
+    return api_reply(call, 201, e2b_render_connection(call, &sandbox), error);
+}
+
+int e2b_fork_sandbox(struct api_call *call, struct error *error) {
+    AUTO(json_decref) json_t *body = NULL;
+    const struct idempotency *idempotency = NULL;
+    int64_t count = 1;
+    int64_t duration = FORK_SECONDS_DEFAULT * SECOND;
+    TRY(find_key(call, "POST /sandboxes/{sandboxID}/fork", &idempotency, error));
+    TRY(e2b_parse_body(call, E2B_NAMES("count", "timeout"), &body, error));
+    TRY(body_get_integer(body, "count", &count, error));
+    TRY(e2b_get_seconds(body, "timeout", 1, &duration, error));
+
+    struct operation operation;
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(e2b_find_sandbox(call, &sandbox, error));
+    TRY(control_fork_for(call->control, &sandbox.id, count, duration, idempotency, &operation,
+                         error));
+    TRY(e2b_await(call, &operation, error));
+
+    /* In all that the answer shows, a child differs from its parent only by its id. */
+    json_t *children = json_array();
+    for (unsigned i = 0; i < operation.count; i++) {
+        sandbox.id = operation_child(&operation, i);
+        json_array_append_new(children,
+                              json_pack("{s:o}", "sandbox", e2b_render_connection(call, &sandbox)));
+    }
+    return api_reply(call, 201, children, error);
+}
