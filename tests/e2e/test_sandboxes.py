@@ -61,6 +61,7 @@ def test_sandbox_shows_what_was_asked_for_but_never_its_environment(server):
         "failure_code": None,
         "parent_id": None,
         "snapshot_id": None,
+        "lifetime": None,
         "periodic_snapshots": None,
     }
     assert expected.items() <= shown.items()

@@ -6,6 +6,7 @@ core_tests = {
   'group_commit': store,
   'idle': model,
   'lifecycle': model,
+  'lifetime': model,
   'model': model,
   'store': store,
   'store_work': store,

@@ -2,6 +2,7 @@
  * its programs, which does not depend on the machine or its load. */
 #include "core/scratch.h"
 #include "store/connection.h"
+#include "store/search.h"
 #include "store/sessions.h"
 #include "unit.h"
 
@@ -10,7 +11,7 @@
 static struct operation add_sandbox(struct store *store, enum operation_state state) {
     struct sandbox sandbox = {
         .id = sandbox_id_generate(),
-        .request = {.template = "seed"},
+        .request = {.template = "seed", .metadata = "{\"kind\":\"common\"}"},
         .state = SANDBOX_SUSPENDED,
     };
     struct operation operation = {operation_id_generate(), OPERATION_CREATE, sandbox.id,
@@ -20,6 +21,23 @@ static struct operation add_sandbox(struct store *store, enum operation_state st
     assert_int_equal(store_update_operation(store, &operation, 0, NULL), 0);
     assert_int_equal(store_add_event(store, &operation.id, NULL), 0);
     return operation;
+}
+
+/* Each finds either all sandboxes or none. */
+static int search_in_each_way(struct store *store) {
+    json_auto_t *common = json_pack("{s:s}", "kind", "common");
+    json_auto_t *rare = json_pack("{s:s}", "kind", "rare");
+    struct sandbox_search searches[] = {
+        {.states = SEARCH_ANY_STATE}, {.states = SEARCH_AT_REST}, {.states = SEARCH_RUNNING},
+        {.metadata = common},         {.metadata = rare},         {.template_name = "seed"},
+        {.template_name = "rare"},    {.created_from = 1},
+    };
+    for (size_t i = 0; i < 2 * ARRAY_SIZE(searches); i++) {
+        AUTO(sandbox_page_clear) struct sandbox_page page = {0};
+        searches[i / 2].oldest_first = i % 2;
+        TRY(store_search_sandboxes(store, &searches[i / 2], LIMIT, &page, NULL));
+    }
+    return 0;
 }
 
 static int go_through_a_life(struct store *store) {
@@ -37,6 +55,7 @@ static int go_through_a_life(struct store *store) {
     TRY(store_get_sandbox(store, &id, &sandbox, NULL));
     TRY(store_update_sandbox(store, &sandbox, NULL));
     TRY(store_list_sandboxes(store, NULL, LIMIT, &page, NULL));
+    TRY(search_in_each_way(store));
     TRY(store_list_sandbox_events(store, &id, 0, LIMIT, &events, NULL));
     TRY(store_is_about_to_run(store, &id, NULL));
     TRY(store_note_use(store, &id, IDLE_SINCE_COMMAND, false, NULL));

@@ -7,6 +7,7 @@
 #include "store/catalog.h"
 #include "store/exposures.h"
 #include "store/pools.h"
+#include "store/search.h"
 #include "store/sessions.h"
 
 static const struct sandbox_id sandbox = {"sbx_01900000-0000-7000-8000-000000000000"};
@@ -95,8 +96,22 @@ TEST(an_old_release_can_be_pinned_by_one_pool_of_a_size) {
     assert_string_equal(rules.items->pin.text, rule.pin.text);
 }
 
+TEST(an_old_sandbox_has_no_lifetime_and_is_found_by_its_metadata) {
+    AUTO(store_free) struct store *store = open_old_store(state);
+    const char *const entries[][2] = {{"attempt", "3"}, {"done", "true"}, {"owner", "me"}};
+    for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+        json_auto_t *wanted = json_pack("{s:s}", entries[i][0], entries[i][1]);
+        struct sandbox_search search = {.metadata = wanted};
+        AUTO(sandbox_page_clear) struct sandbox_page page = {0};
+        assert_int_equal(store_search_sandboxes(store, &search, 10, &page, NULL), 0);
+        assert_int_equal(page.count, 1);
+        assert_false(lifetime_exists(&page.items->request.lifetime));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(an_old_sandbox_has_no_lifetime_and_is_found_by_its_metadata),
         SCRATCH_TEST(commands_become_sessions_that_keep_their_order_tokens_and_arguments),
         SCRATCH_TEST(the_old_seed_outlasts_the_new_one_that_a_start_publishes),
         SCRATCH_TEST(an_old_release_can_be_pinned_by_one_pool_of_a_size),

@@ -92,9 +92,9 @@ INSERT INTO migrations VALUES (1), (2);
 INSERT INTO template_releases VALUES ('seed', printf('%.64c', 'a'), 'user', 1000);
 INSERT INTO template_tags VALUES ('seed', 'latest', printf('%.64c', 'a'));
 INSERT INTO sandboxes (id, template, environment, vcpu, memory_mib, disk_mib, created_at, state,
-  updated_at, idle_policy, accessed_at, commanded_at)
+  updated_at, idle_policy, accessed_at, commanded_at, metadata)
   VALUES ('sbx_01900000-0000-7000-8000-000000000000', 'seed', '[]', 1, 512, 10240, 1000, 'running',
-  1000, '{}', 1000, 1000);
+  1000, '{}', 1000, 1000, '{"attempt":3,"done":true,"owner":"me"}');
 INSERT INTO sessions SELECT 'proc_01900000-0000-7000-8000-000000000001', id,
   'proc_01900000-0000-7000-8000-000000000001', printf('%.64c', 'b'), 1, 0, 2300, 2000, 9000,
   NULL, NULL, NULL, NULL, 0 FROM sandboxes;
