@@ -52,11 +52,10 @@ json_t *e2b_render_rpc_error(const struct error *failure) {
     return json_pack("{s:s, s:s}", "code", form_of(failure)->rpc_code, "message", failure->message);
 }
 
-/* The SDKs look for these words. */
 static void reply_away(struct api_call *call) {
     api_reply(call, 502,
-              json_pack("{s:i, s:s, s:s}", "code", 502, "message", "The sandbox was not found",
-                        "sandboxId", e2b_id_of(&call->sandbox).text),
+              json_pack("{s:i, s:s, s:s}", "code", 502, "message", E2B_AWAY_MESSAGE, "sandboxId",
+                        e2b_id_of(&call->sandbox).text),
               NULL);
 }
 

@@ -7,6 +7,9 @@
 #define e2b_refuse(error, feature) \
     error_set(error, ERROR_UNSUPPORTED, "Berth does not support %s", feature)
 
+/* The SDKs look for these words. */
+#define E2B_AWAY_MESSAGE "The sandbox was not found"
+
 /* Whether the call is to a sandbox that is gone or does not run. E2B then answers 502. */
 bool e2b_sandbox_is_away(const struct api_call *call, const struct error *failure);
 
