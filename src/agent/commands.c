@@ -8,14 +8,19 @@
 
 /* Upper bounds on the encoding, which keep every description and every page within a frame. */
 #define TEXT_OVERHEAD 5
-#define DESCRIPTION_OVERHEAD 512 /* all but the arguments and the folder */
+#define DESCRIPTION_OVERHEAD (512 + WIRE_TAG_MAX) /* all but the lists and the folder */
 #define DESCRIPTIONS_SIZE_MAX (FRAME_PAYLOAD_MAX - 64)
 
-static size_t description_size(wire_texts arguments, size_t directory_length) {
-    size_t size = DESCRIPTION_OVERHEAD + directory_length;
-    for (size_t i = 0; i < arguments.count; i++)
-        size += strlen(arguments.items[i]) + TEXT_OVERHEAD;
+static size_t texts_size(wire_texts texts) {
+    size_t size = 0;
+    for (size_t i = 0; i < texts.count; i++)
+        size += strlen(texts.items[i]) + TEXT_OVERHEAD;
     return size;
+}
+
+static size_t description_size(wire_texts arguments, wire_texts variables,
+                               size_t directory_length) {
+    return DESCRIPTION_OVERHEAD + texts_size(arguments) + texts_size(variables) + directory_length;
 }
 
 static int find(const char *id, struct process **ret_process, struct error *error) {
@@ -38,6 +43,8 @@ static void compose_process(struct channel *channel) {
     }
 
     struct message reply = {MESSAGE_PROCESS, .process = process_describe(process)};
+    if (channel->request == MESSAGE_FIND_PROCESS)
+        reply = (struct message){MESSAGE_DETAILS, .details = process_detail(process)};
     channel_reply(channel, &reply);
 }
 
@@ -48,7 +55,8 @@ static void on_killed(struct process *process) {
 
 static struct channel *find_spawner(const struct process *process) {
     return channel_find_waiting(MESSAGE_SPAWN, process->id)
-               ?: channel_find_waiting(MESSAGE_SPAWN_WITH_INPUT, process->id);
+               ?: channel_find_waiting(MESSAGE_SPAWN_WITH_INPUT, process->id)
+               ?: channel_find_waiting(MESSAGE_SPAWN_LABELED, process->id);
 }
 
 static void on_started(struct process *process, const struct error *failure) {
@@ -70,9 +78,10 @@ static int start(const struct wire_spawn *spawn, bool takes_input, struct proces
     static const struct process_callbacks callbacks = {
         .on_started = on_started, .on_ended = records_note_end, .on_killed = on_killed};
 
-    if (description_size(spawn->arguments, PATH_MAX) > DESCRIPTIONS_SIZE_MAX)
+    if (description_size(spawn->arguments, spawn->label.variables, PATH_MAX) >
+        DESCRIPTIONS_SIZE_MAX)
         return error_set(error, ERROR_TOO_LARGE, "the command's arguments are too long");
-    TRY(records_make_room(spawn->arguments, error));
+    TRY(records_make_room(spawn->arguments, &spawn->label, error));
     TRY(process_start(spawn, takes_input, &callbacks, ret_process, error));
     records_add(*ret_process);
     return 0;
@@ -80,8 +89,9 @@ static int start(const struct wire_spawn *spawn, bool takes_input, struct proces
 
 int commands_spawn(struct channel *channel, const struct message *request, struct error *error) {
     struct process *process = records_find(request->spawn.process_id);
+    bool takes_input = request->type == MESSAGE_SPAWN_WITH_INPUT || request->spawn.takes_input;
     if (!process)
-        TRY(start(&request->spawn, request->type == MESSAGE_SPAWN_WITH_INPUT, &process, error));
+        TRY(start(&request->spawn, takes_input, &process, error));
 
     output_attach(process->output, channel);
     set_subject(channel, process->id);
@@ -118,8 +128,31 @@ int commands_get(struct channel *channel, const struct message *request,
     return 0;
 }
 
+int commands_find(struct channel *channel, const struct message *request, struct error *error) {
+    const struct wire_find_process *wanted = &request->find_process;
+    const struct process *process = records_match(wanted);
+    if (!process && wanted->pid > 0)
+        return error_set(error, ERROR_NOT_FOUND, "no command has the pid %u",
+                         (unsigned)wanted->pid);
+    if (!process)
+        return error_set(error, ERROR_NOT_FOUND, "no command has the tag \"%s\"", wanted->tag);
+
+    set_subject(channel, process->id);
+    channel_queue_reply(channel, compose_process);
+    return 0;
+}
+
+static void reply_without_details(struct channel *channel, const struct wire_details_page *page) {
+    size_t count = page->processes.count;
+    AUTO_FREE struct wire_process *processes = NEW_ARRAY(struct wire_process, channel->limit);
+    for (size_t i = 0; i < count; i++)
+        processes[i] = page->processes.items[i].process;
+    channel_reply(channel, &(struct message){MESSAGE_PROCESSES,
+                                             .processes = {{processes, count}, page->more}});
+}
+
 static void compose_processes(struct channel *channel) {
-    AUTO_FREE struct wire_process *page = NEW_ARRAY(struct wire_process, channel->limit);
+    AUTO_FREE struct wire_details *page = NEW_ARRAY(struct wire_details, channel->limit);
     size_t count = 0;
     size_t size = 0;
 
@@ -128,15 +161,19 @@ static void compose_processes(struct channel *channel) {
         if (next->phase == PHASE_ENDED)
             continue;
 
-        struct wire_process description = process_describe(next);
-        size += description_size(description.arguments, strlen(description.directory));
+        struct wire_details details = process_detail(next);
+        size += description_size(details.process.arguments, details.label.variables,
+                                 strlen(details.process.directory));
         if (count == channel->limit || size > DESCRIPTIONS_SIZE_MAX)
             break;
-        page[count++] = description;
+        page[count++] = details;
     }
 
-    struct message reply = {MESSAGE_PROCESSES, .processes = {{page, count}, .more = next != NULL}};
-    channel_reply(channel, &reply);
+    struct message reply = {MESSAGE_DETAILS_PAGE, .details_page = {{page, count}, next != NULL}};
+    if (channel->request == MESSAGE_LIST_DETAILS)
+        channel_reply(channel, &reply);
+    else
+        reply_without_details(channel, &reply.details_page);
 }
 
 int commands_list(struct channel *channel, const struct message *request,

@@ -12,6 +12,7 @@ int commands_read(struct channel *channel, const struct message *request, struct
 int commands_input(struct channel *channel, const struct message *request, struct error *error);
 int commands_resize(struct channel *channel, const struct message *request, struct error *error);
 int commands_get(struct channel *channel, const struct message *request, struct error *error);
+int commands_find(struct channel *channel, const struct message *request, struct error *error);
 int commands_list(struct channel *channel, const struct message *request, struct error *error);
 int commands_signal(struct channel *channel, const struct message *request, struct error *error);
 

@@ -224,6 +224,10 @@ bool output_is_active(const struct output *output) {
     return output->pool == &active;
 }
 
+uint64_t output_end(const struct output *output) {
+    return output->ring.end;
+}
+
 void output_free(struct output *output) {
     if (!output)
         return;

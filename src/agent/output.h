@@ -37,5 +37,8 @@ void output_forget_absent_readers(void);
 
 bool output_is_active(const struct output *output);
 
+/* The offset of the next byte. */
+uint64_t output_end(const struct output *output);
+
 /* Detaches any readers, whose READs fail. */
 void output_free(struct output *output);

@@ -209,6 +209,7 @@ static struct process *process_new(const struct wire_spawn *spawn, const char *h
         .id = text_duplicate(spawn->process_id),
         .directory = resolve_directory(spawn->directory, home),
         .user = text_duplicate(spawn->user),
+        .tag = text_duplicate(spawn->label.tag ?: ""),
         .input.sink.fd = -1,
         .terminal = -1,
         .report = {.fd = -1, .on_ready = on_report, .owner = process},
@@ -217,6 +218,8 @@ static struct process *process_new(const struct wire_spawn *spawn, const char *h
         .tidy_timer = {.on_due = tidy, .owner = process},
     };
     text_list_add_all(&process->arguments, spawn->arguments.items, spawn->arguments.count);
+    text_list_add_all(&process->variables, spawn->label.variables.items,
+                      spawn->label.variables.count);
     return process;
 }
 
@@ -238,7 +241,9 @@ void process_free(struct process *process) {
     output_free(process->output);
 
     text_list_clear(&process->arguments);
+    text_list_clear(&process->variables);
     free(process->id);
+    free(process->tag);
     free(process->directory);
     free(process->user);
     free(process);
@@ -296,5 +301,15 @@ struct wire_process process_describe(const struct process *process) {
         .directory = process->directory,
         .user = process->user,
         .status = process->status,
+    };
+}
+
+struct wire_details process_detail(const struct process *process) {
+    return (struct wire_details){
+        .process = process_describe(process),
+        .label = {process->tag, wire_texts_of(&process->variables)},
+        .takes_input = process->input_kind != INPUT_NONE,
+        .has_terminal = process->input_kind == INPUT_TERMINAL,
+        .output_end = output_end(process->output),
     };
 }

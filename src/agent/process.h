@@ -46,7 +46,9 @@ struct process {
     struct text_list arguments;
     char *directory;
     char *user;
-    struct wire_status status; /* PROCESS_RUNNING until ENDED */
+    char *tag;
+    struct text_list variables; /* of its label */
+    struct wire_status status;  /* PROCESS_RUNNING until ENDED */
     struct output *output;
 
     enum process_input input_kind;
@@ -78,8 +80,9 @@ int process_start(const struct wire_spawn *spawn, bool takes_input,
 /* For a process that has ENDED or failed to start. */
 void process_free(struct process *process);
 
-/* Points into the process. */
+/* Both point into the process. */
 struct wire_process process_describe(const struct process *process);
+struct wire_details process_detail(const struct process *process);
 
 /* Serves an INPUT, whose reply may wait. */
 int process_feed(struct process *process, struct channel *channel, const struct wire_write *write,

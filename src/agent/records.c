@@ -41,23 +41,46 @@ struct process *records_after(const char *id) {
     return index < count ? sorted[index] : NULL;
 }
 
-static size_t cost_of(wire_texts arguments) {
-    size_t cost = RECORD_OVERHEAD;
-    for (size_t i = 0; i < arguments.count; i++)
-        cost += strlen(arguments.items[i]) + ARGUMENT_OVERHEAD;
+static bool matches(const struct process *process, const struct wire_find_process *wanted) {
+    if (wanted->pid > 0)
+        return (uint64_t)process->pid == wanted->pid;
+    return *wanted->tag && text_equal(process->tag, wanted->tag);
+}
+
+struct process *records_match(const struct wire_find_process *wanted) {
+    for (size_t i = count; i-- > 0;)
+        if (sorted[i]->phase != PHASE_ENDED && matches(sorted[i], wanted))
+            return sorted[i];
+
+    struct process *last = NULL;
+    for (struct process *each = TAILQ_FIRST(&ended); each; each = TAILQ_NEXT(each, ended_entry))
+        if (matches(each, wanted))
+            last = each;
+    return last;
+}
+
+static size_t cost_of_texts(wire_texts texts) {
+    size_t cost = 0;
+    for (size_t i = 0; i < texts.count; i++)
+        cost += strlen(texts.items[i]) + ARGUMENT_OVERHEAD;
     return cost;
+}
+
+static size_t cost_of(wire_texts arguments, const struct wire_label *label) {
+    return RECORD_OVERHEAD + cost_of_texts(arguments) + cost_of_texts(label->variables) +
+           strlen(label->tag ?: "");
 }
 
 static bool has_room(size_t cost) {
     return count < ARRAY_SIZE(sorted) && total_cost + cost <= budget()->records;
 }
 
-int records_make_room(wire_texts arguments, struct error *error) {
+int records_make_room(wire_texts arguments, const struct wire_label *label, struct error *error) {
     if (live_count == LIVE_MAX)
         return error_set(error, ERROR_BUSY, "the sandbox is running %d commands already; end some",
                          LIVE_MAX);
 
-    size_t cost = cost_of(arguments);
+    size_t cost = cost_of(arguments, label);
     for (struct process *oldest = TAILQ_FIRST(&ended), *next;
          oldest && (count - live_count >= ENDED_MAX || !has_room(cost)); oldest = next) {
         next = TAILQ_NEXT(oldest, ended_entry);
@@ -78,7 +101,8 @@ void records_add(struct process *process) {
     count++;
     live_count++;
 
-    process->cost = cost_of(process_describe(process).arguments) + strlen(process->directory);
+    struct wire_details details = process_detail(process);
+    process->cost = cost_of(details.process.arguments, &details.label) + strlen(process->directory);
     total_cost += process->cost;
 }
 

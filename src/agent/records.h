@@ -9,11 +9,14 @@
 /* NULL if there is none. */
 struct process *records_find(const char *id);
 
+/* As FIND_PROCESS asks; NULL if there is none. */
+struct process *records_match(const struct wire_find_process *wanted);
+
 /* The process with the first id after `id`, or NULL. */
 struct process *records_after(const char *id);
 
-/* Makes room for a process with these arguments, or fails with ERROR_BUSY. */
-int records_make_room(wire_texts arguments, struct error *error);
+/* Makes room for a process with these arguments and label, or fails with ERROR_BUSY. */
+int records_make_room(wire_texts arguments, const struct wire_label *label, struct error *error);
 
 /* Takes over a live process with a new id, after records_make_room(). */
 void records_add(struct process *process);

@@ -5,16 +5,20 @@
 #include "control/attachment.h"
 
 #include <inttypes.h>
+#include <sys/eventfd.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "control/internal.h"
 #include "control/process_context.h"
+#include "control/process_details.h"
 #include "store/sessions.h"
 
 struct attachment {
     struct session_hold *hold;
     struct subscription subscription;
-    struct session_id process;
+    char process_id[WIRE_PROCESS_ID_MAX + 1];
+    bool transient;     /* it ends at a pause or a rollback */
     int64_t generation; /* of the sandbox, to which the offset belongs */
     bool rewound;       /* and the reader has not been told yet */
     struct call call;
@@ -39,6 +43,9 @@ static void become_reader(struct subscription *subscription, const struct sessio
 
 /* A failure to record it costs only the accuracy of a listing. */
 static void note_state(struct attachment *attachment, enum session_state state) {
+    if (!*attachment->subscription.session.text)
+        return;
+
     struct store *store = attachment->subscription.control->store;
     AUTO(transaction_end) struct transaction transaction = {0};
     if (transaction_begin(store, STORE_LAZY, &transaction, NULL) >= 0 &&
@@ -47,25 +54,36 @@ static void note_state(struct attachment *attachment, enum session_state state) 
 }
 
 static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
-                 const struct command *command, struct error *error) {
+                 const struct command *command, const struct run_options *options,
+                 struct error *error) {
     struct subscription *subscription = &attachment->subscription;
     AUTO(process_context_clear) struct process_context context = {0};
     TRY(control_process_context(subscription->control, sandbox, command->user, command->directory,
                                 &command->environment, &context, error));
 
+    const char *directory = options && options->from_home ? command->directory : context.directory;
     struct message request = {
         command->takes_input ? MESSAGE_SPAWN_WITH_INPUT : MESSAGE_SPAWN,
         .spawn = {subscription->session.text,
                   wire_texts_of(&command->arguments),
                   wire_texts_of(&context.environment),
-                  context.directory,
+                  directory,
                   context.user,
                   (uint64_t)command->timeout,
-                  {command->terminal.columns, command->terminal.rows}},
+                  {command->terminal.columns, command->terminal.rows},
+                  command->takes_input},
     };
+    if (options && (options->tag || command->environment.count > 0)) {
+        request.type = MESSAGE_SPAWN_LABELED;
+        request.spawn.label =
+            (struct wire_label){options->tag, wire_texts_of(&command->environment)};
+    }
+
     int result = agent_ask(subscription, &request, &attachment->call, error);
     if (result == -ERROR_NOT_FOUND || result == -ERROR_FORBIDDEN)
         note_state(attachment, SESSION_FAILED);
+    if (request.type == MESSAGE_SPAWN_LABELED)
+        return agent_explain_no_labels(&sandbox->id, result, error);
     if (result == -ERROR_UNSUPPORTED)
         return error_set_detail(
             error, ERROR_PRECONDITION, "reason", "agent_takes_no_input",
@@ -76,7 +94,7 @@ static int spawn(struct attachment *attachment, const struct sandbox *sandbox,
 }
 
 static int find_process(struct attachment *attachment, struct error *error) {
-    struct message request = {MESSAGE_GET_PROCESS, .process_name = {attachment->process.text}};
+    struct message request = {MESSAGE_GET_PROCESS, .process_name = {attachment->process_id}};
     int result = agent_ask(&attachment->subscription, &request, &attachment->call, error);
     if (result == -ERROR_NOT_FOUND)
         note_state(attachment, SESSION_CLOSED);
@@ -89,7 +107,7 @@ int control_attach(struct control *control, const struct session *session, uint6
     struct subscription *subscription = &attachment->subscription;
     attachment->call = CALL_ON(-1);
     attachment->offset = offset;
-    attachment->process = session->process;
+    text_copy(attachment->process_id, sizeof attachment->process_id, session->process.text);
     TRY(control_hold_session(control, session, &attachment->hold, error));
     TRY(subscription_begin(control, &session->sandbox, subscription, error));
     become_reader(subscription, &session->id);
@@ -108,7 +126,8 @@ int control_attach(struct control *control, const struct session *session, uint6
     int is_first = TRY(store_get_command(control->store, &session->id, &command, error));
     command.takes_input &= client_has_input;
     TRY(session_hold_check(attachment->hold, error));
-    TRY(is_first ? spawn(attachment, &sandbox, &command, error) : find_process(attachment, error));
+    TRY(is_first ? spawn(attachment, &sandbox, &command, NULL, error)
+                 : find_process(attachment, error));
 
     /* A power cut could undo this, but would take the process too, and abandon the session. */
     const struct wire_process *process = &attachment->call.reply.process;
@@ -121,12 +140,95 @@ int control_attach(struct control *control, const struct session *session, uint6
     return 0;
 }
 
+static int begin_transient(struct control *control, const struct sandbox_id *id,
+                           struct attachment *attachment, struct error *error) {
+    attachment->call = CALL_ON(-1);
+    attachment->transient = true;
+    attachment->subscription.holds = true;
+    return subscription_begin(control, id, &attachment->subscription, error);
+}
+
+static int await_generation(struct attachment *attachment, struct sandbox *sandbox,
+                            struct error *error) {
+    TRY(await_running(&attachment->subscription, sandbox, deadline_in_scaled(READY_PATIENCE),
+                      error));
+    attachment->generation = sandbox->generation;
+    return 0;
+}
+
+static int start_session(struct attachment *attachment, const struct session *session,
+                         const struct command *command, const struct run_options *options,
+                         struct error *error) {
+    TRY(control_hold_session(attachment->subscription.control, session, &attachment->hold, error));
+
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(await_generation(attachment, &sandbox, error));
+    TRY(session_hold_check(attachment->hold, error));
+    return spawn(attachment, &sandbox, command, options, error);
+}
+
+int control_run_command(struct control *control, const struct sandbox_id *id,
+                        const struct command *command, const struct run_options *options,
+                        struct attachment **ret_attachment, struct error *error) {
+    TRY(command_check(command, error));
+    if (options->tag)
+        TRY(process_tag_check(options->tag, error));
+
+    AUTO(attachment_free) struct attachment *attachment = NEW(struct attachment);
+    struct session session;
+    TRY(begin_transient(control, id, attachment, error));
+    TRY(session_add_started(control, id, command, &session, error));
+    become_reader(&attachment->subscription, &session.id);
+    text_copy(attachment->process_id, sizeof attachment->process_id, session.process.text);
+
+    /* If the guest did not answer, the process may be running all the same. */
+    int result = start_session(attachment, &session, command, options, error);
+    if (result < 0 && result != -ERROR_UNAVAILABLE)
+        note_state(attachment, SESSION_FAILED);
+    TRY(result);
+
+    attachment->pid = (uint32_t)attachment->call.reply.process.pid;
+    *ret_attachment = TAKE_POINTER(attachment);
+    return 0;
+}
+
+int control_follow_process(struct control *control, const struct sandbox_id *id,
+                           const struct wire_details *found, struct attachment **ret_attachment,
+                           struct error *error) {
+    AUTO(attachment_free) struct attachment *attachment = NEW(struct attachment);
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(begin_transient(control, id, attachment, error));
+    TRY(holds_take_without_session(control, id, &attachment->hold, error));
+    TRY(sandbox_use(control, id, IDLE_SINCE_COMMAND, error));
+    TRY(await_generation(attachment, &sandbox, error));
+
+    text_copy(attachment->process_id, sizeof attachment->process_id, found->process.process_id);
+    attachment->pid = (uint32_t)found->process.pid;
+    attachment->offset = found->output_end;
+    *ret_attachment = TAKE_POINTER(attachment);
+    return 0;
+}
+
 uint32_t attachment_pid(const struct attachment *attachment) {
     return attachment->pid;
 }
 
 const struct session_hold *attachment_hold(const struct attachment *attachment) {
     return attachment->hold;
+}
+
+/* Reads the sandbox's record, and fails if the attachment cannot go on. */
+static int check_sandbox(const struct attachment *attachment, struct sandbox *sandbox,
+                         struct error *error) {
+    const struct subscription *subscription = &attachment->subscription;
+    TRY(store_get_sandbox(subscription->control->store, &subscription->sandbox, sandbox, error));
+
+    bool at_rest = sandbox->state == SANDBOX_PAUSED || sandbox->state == SANDBOX_SUSPENDED;
+    if (!sandbox_state_keeps_processes(sandbox->state) || (attachment->transient && at_rest))
+        return sandbox_not_running(sandbox, error);
+    if (attachment->transient && attachment->generation != sandbox->generation)
+        return error_set(error, ERROR_PRECONDITION, "sandbox %s was rolled back", sandbox->id.text);
+    return 0;
 }
 
 static int reconnect(struct attachment *attachment, int client_socket, struct deadline deadline,
@@ -137,10 +239,7 @@ static int reconnect(struct attachment *attachment, int client_socket, struct de
         TRY(session_hold_check(attachment->hold, error));
 
         AUTO(sandbox_clear) struct sandbox sandbox = {0};
-        TRY(store_get_sandbox(control->store, &subscription->sandbox, &sandbox, error));
-        if (!sandbox_state_keeps_processes(sandbox.state))
-            return sandbox_not_running(&sandbox, error);
-
+        TRY(check_sandbox(attachment, &sandbox, error));
         if (TAKE(attachment->generation, sandbox.generation) != sandbox.generation)
             rewind_output(attachment);
 
@@ -154,8 +253,31 @@ static int reconnect(struct attachment *attachment, int client_socket, struct de
 }
 
 static int request_output(struct attachment *attachment, struct error *error) {
-    struct message request = {MESSAGE_READ, .read = {attachment->process.text, attachment->offset}};
+    struct message request = {MESSAGE_READ, .read = {attachment->process_id, attachment->offset}};
     return call_send(&attachment->call, &request, NULL, deadline_in_scaled(10 * SECOND), error);
+}
+
+/* A paused VM's keeper just holds the request, so a pause shows only as a change of the sandbox.
+ * That is polled first: the change that follows a cut must be left for reconnect() to see. */
+static int await_reply(struct attachment *attachment, int client_socket, struct deadline deadline,
+                       struct error *error) {
+    int changes = attachment->transient ? attachment->subscription.event : -1;
+    for (;;) {
+        struct pollfd fds[] = {{changes, POLLIN, 0},
+                               {attachment->call.socket, POLLIN, 0},
+                               {client_socket, POLLRDHUP, 0},
+                               {session_hold_fd(attachment->hold), POLLIN, 0}};
+        TRY(io_poll(fds, ARRAY_SIZE(fds), deadline, error));
+        TRY(session_hold_check(attachment->hold, error));
+        if (fds[2].revents)
+            return error_set(error, ERROR_DISCONNECTED, "the client has gone");
+        if (fds[1].revents || !fds[0].revents)
+            return 0;
+
+        AUTO(sandbox_clear) struct sandbox sandbox = {0};
+        eventfd_read(changes, &(eventfd_t){0});
+        TRY(check_sandbox(attachment, &sandbox, error));
+    }
 }
 
 /* Returns 1 with a reply, or 0 if the conversation was cut. */
@@ -164,13 +286,7 @@ static int await_output(struct attachment *attachment, int client_socket, struct
     struct call *call = &attachment->call;
     int result = call->outstanding ? 0 : request_output(attachment, error);
     if (result >= 0) {
-        struct pollfd fds[] = {{call->socket, POLLIN, 0},
-                               {client_socket, POLLRDHUP, 0},
-                               {session_hold_fd(attachment->hold), POLLIN, 0}};
-        TRY(io_poll(fds, ARRAY_SIZE(fds), deadline, error));
-        TRY(session_hold_check(attachment->hold, error));
-        if (fds[1].revents)
-            return error_set(error, ERROR_DISCONNECTED, "the client has gone");
+        TRY(await_reply(attachment, client_socket, deadline, error));
         result = call_receive(call, deadline, error);
     }
 
@@ -223,7 +339,7 @@ void attachment_free(struct attachment *attachment) {
     struct control *control = subscription->control;
     subscription_end(subscription);
     call_close(&attachment->call);
-    if (*subscription->session.text)
+    if (control)
         use_end(control, &subscription->sandbox, IDLE_SINCE_COMMAND, NULL);
     session_hold_free(attachment->hold);
     free(attachment);

@@ -27,7 +27,7 @@ struct session_hold {
 };
 
 static bool is_exclusive(const struct session_id *id) {
-    return !session_kind_has_port(session_id_kind(id));
+    return *id->text && !session_kind_has_port(session_id_kind(id));
 }
 
 bool holds_exist(struct control *control, const struct session_id *id) {
@@ -88,6 +88,16 @@ static int await_place(struct control *control, struct session_hold *hold, struc
     for (int result; (result = take_place(control, hold, error)) < 0;)
         if (result != -ERROR_CONFLICT || subscription_wait(&subscription, -1, deadline, NULL) < 0)
             return result;
+    return 0;
+}
+
+int holds_take_without_session(struct control *control, const struct sandbox_id *id,
+                               struct session_hold **ret_hold, struct error *error) {
+    AUTO(session_hold_free) struct session_hold *hold = NEW(struct session_hold);
+    hold->sandbox = *id;
+    hold->timer = -1;
+    TRY(take_place(control, hold, error));
+    *ret_hold = TAKE_POINTER(hold);
     return 0;
 }
 

@@ -11,6 +11,8 @@
 #include "secret/vault.h"
 #include "store/store.h"
 
+struct session_hold;
+
 /* A thread's interest in one sandbox. */
 struct subscription {
     LIST_ENTRY(subscription) links;
@@ -215,6 +217,9 @@ int agent_ask(struct subscription *subscription, const struct message *request, 
 int agent_ask_once(struct control *control, const struct sandbox_id *id,
                    const struct message *request, struct call *call, struct error *error);
 
+/* Passes `result` on, but explains the ERROR_UNSUPPORTED of an agent that keeps no labels. */
+int agent_explain_no_labels(const struct sandbox_id *id, int result, struct error *error);
+
 /* ---- streams.c ---- */
 
 #define GENERATION_UNKNOWN ((int64_t)-1)
@@ -230,6 +235,10 @@ int streams_try_connecting(const struct subscription *subscription, int64_t *gen
 void streams_forget_earlier(struct control *control, const struct sandbox_id *id);
 
 /* ---- holds.c ---- */
+
+/* For a stream that has no session: it only counts towards the sandbox's. */
+int holds_take_without_session(struct control *control, const struct sandbox_id *id,
+                               struct session_hold **ret_hold, struct error *error);
 
 bool holds_exist(struct control *control, const struct session_id *id);
 
@@ -248,6 +257,14 @@ void session_bring_up_to_date(struct control *control, struct session *session);
 /* Yields ERROR_NOT_FOUND, of the sandbox if that is what is missing. */
 int session_not_found(struct control *control, const struct sandbox_id *id,
                       const struct session_id *session, struct error *error);
+
+/* ---- session_tokens.c ---- */
+
+/* Records and audits, durably, a command that the caller is about to start itself. Counts as a use.
+ */
+int session_add_started(struct control *control, const struct sandbox_id *id,
+                        const struct command *command, struct session *ret_session,
+                        struct error *error);
 
 /* ---- port_connection.c ---- */
 

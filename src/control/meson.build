@@ -37,6 +37,7 @@ control = declare_dependency(
       'port_response.c',
       'pressure.c',
       'process_context.c',
+      'process_details.c',
       'processes.c',
       'pulls.c',
       'queue.c',

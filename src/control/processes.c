@@ -68,6 +68,15 @@ int agent_ask_once(struct control *control, const struct sandbox_id *id,
     return agent_ask(&subscription, request, call, error);
 }
 
+int agent_explain_no_labels(const struct sandbox_id *id, int result, struct error *error) {
+    if (result != -ERROR_UNSUPPORTED)
+        return result;
+    return error_set(error, ERROR_PRECONDITION,
+                     "sandbox %s runs an agent that knows no process by pid or tag; stop and "
+                     "start it, or make a new one",
+                     id->text);
+}
+
 int control_get_process(struct control *control, const struct sandbox_id *id,
                         const char *process_id, struct call *call, struct error *error) {
     TRY(process_id_check(process_id, error));

@@ -134,6 +134,30 @@ int control_create_command(struct control *control, const struct sandbox_id *id,
     return create(control, ret_session, command, &claim, ret_token, error);
 }
 
+int session_add_started(struct control *control, const struct sandbox_id *id,
+                        const struct command *command, struct session *ret_session,
+                        struct error *error) {
+    *ret_session = session_new(id, SESSION_PROCESS);
+    ret_session->has_terminal = command->terminal.columns > 0;
+    ret_session->started = true;
+    ret_session->state = SESSION_OPEN;
+    struct token given_to_nobody;
+    issue_token(ret_session, &given_to_nobody);
+
+    /* Nobody will start it from the store, so its arguments and variables stay out of that. */
+    struct command outline = {.takes_input = command->takes_input, .terminal = command->terminal};
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    int wakes = TRY(use_begin(control, id, IDLE_SINCE_COMMAND, error));
+    TRY(audit_command(control->audit, ret_session, command, error));
+    TRY(store_add_session(control->store, ret_session, &outline, error));
+    TRY(transaction_commit(&transaction, error));
+
+    if (wakes)
+        queue_notify(control, id);
+    return 0;
+}
+
 /* Returns 0 if there is no such session, unless `inherited` says that it should be made. */
 static int renew(struct control *control, const struct sandbox_id *id,
                  const struct session_id *name, bool inherited, struct session *ret_session,

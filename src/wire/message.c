@@ -41,6 +41,15 @@ DEFINE_SCHEMA(spawn_schema, struct wire_spawn, SPAWN_FIELDS);
 DEFINE_SCHEMA(spawn_with_input_schema, struct wire_spawn, SPAWN_FIELDS,
     FIELD_OF(struct wire_spawn, terminal, RECORD, 0, 0, terminal_size_schema));
 
+DEFINE_SCHEMA(label_schema, struct wire_label,
+    FIELD(struct wire_label, tag, TEXT, 0, WIRE_TAG_MAX),
+    FIELD_OF(struct wire_label, variables, LIST, 0, 256, text_schema));
+
+DEFINE_SCHEMA(spawn_labeled_schema, struct wire_spawn, SPAWN_FIELDS,
+    FIELD_OF(struct wire_spawn, terminal, RECORD, 0, 0, terminal_size_schema),
+    FIELD(struct wire_spawn, takes_input, INTEGER, 0, 1),
+    FIELD_OF(struct wire_spawn, label, RECORD, 0, 0, label_schema));
+
 DEFINE_SCHEMA(read_schema, struct wire_read,
     PROCESS_ID(struct wire_read),
     FIELD(struct wire_read, offset, INTEGER, 0, UINT64_MAX));
@@ -84,6 +93,21 @@ DEFINE_SCHEMA(list_processes_schema, struct wire_list_processes,
 DEFINE_SCHEMA(processes_schema, struct wire_processes,
     FIELD_OF(struct wire_processes, processes, LIST, 0, WIRE_PROCESS_PAGE_MAX, process_schema),
     FIELD(struct wire_processes, more, INTEGER, 0, 1));
+
+DEFINE_SCHEMA(find_process_schema, struct wire_find_process,
+    FIELD(struct wire_find_process, pid, INTEGER, 0, UINT32_MAX),
+    FIELD(struct wire_find_process, tag, TEXT, 0, WIRE_TAG_MAX));
+
+DEFINE_SCHEMA(details_schema, struct wire_details,
+    FIELD_OF(struct wire_details, process, RECORD, 0, 0, process_schema),
+    FIELD_OF(struct wire_details, label, RECORD, 0, 0, label_schema),
+    FIELD(struct wire_details, takes_input, INTEGER, 0, 1),
+    FIELD(struct wire_details, has_terminal, INTEGER, 0, 1),
+    FIELD(struct wire_details, output_end, INTEGER, 0, OFFSET_MAX));
+
+DEFINE_SCHEMA(details_page_schema, struct wire_details_page,
+    FIELD_OF(struct wire_details_page, processes, LIST, 0, WIRE_PROCESS_PAGE_MAX, details_schema),
+    FIELD(struct wire_details_page, more, INTEGER, 0, 1));
 
 DEFINE_SCHEMA(stats_schema, struct wire_stats,
     FIELD(struct wire_stats, vcpu, INTEGER, 1, 1024),
@@ -182,6 +206,12 @@ static const struct message_rule {
     [MESSAGE_INPUT]          = {&write_schema,          RECEIVER_AGENT,  MESSAGE_WRITTEN},
     [MESSAGE_RESIZE]         = {&resize_schema,         RECEIVER_AGENT,  MESSAGE_DONE},
 
+    [MESSAGE_DETAILS]        = {.schema = &details_schema},
+    [MESSAGE_DETAILS_PAGE]   = {.schema = &details_page_schema},
+    [MESSAGE_SPAWN_LABELED]  = {&spawn_labeled_schema,  RECEIVER_AGENT,  MESSAGE_PROCESS},
+    [MESSAGE_FIND_PROCESS]   = {&find_process_schema,   RECEIVER_AGENT,  MESSAGE_DETAILS},
+    [MESSAGE_LIST_DETAILS]   = {&list_processes_schema, RECEIVER_AGENT,  MESSAGE_DETAILS_PAGE},
+
     [MESSAGE_RESPONSE_PART]  = {.schema = &response_part_schema},
     [MESSAGE_PARSE_RESPONSE] = {&parse_response_schema, RECEIVER_KEEPER, MESSAGE_RESPONSE_PART},
 
@@ -216,8 +246,8 @@ enum message_receiver message_receiver(uint16_t type) {
 }
 
 bool message_outlasts_pause(uint16_t type) {
-    return type == MESSAGE_SPAWN || type == MESSAGE_SPAWN_WITH_INPUT || type == MESSAGE_READ ||
-           type == MESSAGE_READ_WATCHER;
+    return type == MESSAGE_SPAWN || type == MESSAGE_SPAWN_WITH_INPUT ||
+           type == MESSAGE_SPAWN_LABELED || type == MESSAGE_READ || type == MESSAGE_READ_WATCHER;
 }
 
 bool message_agent_may_report(uint64_t code) {

@@ -33,6 +33,7 @@
 #define WIRE_NONCE_SIZE 16
 #define WIRE_ENTROPY_SIZE 64
 #define WIRE_PROCESS_ID_MAX 128
+#define WIRE_TAG_MAX 256
 #define WIRE_OUTPUT_BYTES_MAX (256 * KIB) /* of data in one OUTPUT */
 #define WIRE_OUTPUT_CHUNKS_MAX 1024
 #define WIRE_PROCESS_PAGE_MAX 1000
@@ -91,6 +92,13 @@ enum message_type {
     MESSAGE_INPUT = 68,
     MESSAGE_RESIZE = 69,
 
+    /* Server to agent, and their replies: processes for clients that know them by pid or tag. */
+    MESSAGE_SPAWN_LABELED = 70,
+    MESSAGE_FIND_PROCESS = 71,
+    MESSAGE_DETAILS = 72,
+    MESSAGE_LIST_DETAILS = 73,
+    MESSAGE_DETAILS_PAGE = 74,
+
     /* Server to keeper: a port's HTTP response, as wire/response.h describes. */
     MESSAGE_PARSE_RESPONSE = 85,
     MESSAGE_RESPONSE_PART = 86,
@@ -140,6 +148,12 @@ struct wire_thaw {
         vm; /* differs between any two VMs; when it changes, connections to the outside are reset */
 };
 
+/* What the agent keeps with a process only to show it again, in a copy of the guest too. */
+struct wire_label {
+    const char *tag;      /* "" for none; several processes may have the same */
+    wire_texts variables; /* those of its environment that its client asked for */
+};
+
 /* Starts a process, and replies PROCESS once it has been executed. If the id is known, nothing is
  * started and the reply describes that process. Either way the channel becomes a reader of it.
  * A missing program, folder or user is ERROR_NOT_FOUND; one that may not be used, ERROR_FORBIDDEN;
@@ -155,6 +169,10 @@ struct wire_spawn {
     /* SPAWN_WITH_INPUT alone carries this, and its process takes INPUT: through a pipe if the size
      * is zero, and otherwise through a terminal, which also gets all that it prints. */
     struct wire_terminal_size terminal;
+
+    /* SPAWN_LABELED carries these too, and the first says which of the other two it is like. */
+    uint64_t takes_input;
+    struct wire_label label;
 };
 
 /* Asks for output from `offset`, which counts the bytes of both streams from the process's start,
@@ -235,6 +253,27 @@ struct wire_list_processes {
 
 struct wire_processes {
     WIRE_LIST(struct wire_process) processes;
+    uint64_t more;
+};
+
+/* Asks for the DETAILS of a process with that pid, or if that is 0, with that tag: of one that
+ * runs, or else of the last to end. */
+struct wire_find_process {
+    uint64_t pid;
+    const char *tag;
+};
+
+struct wire_details {
+    struct wire_process process;
+    struct wire_label label;
+    uint64_t takes_input;
+    uint64_t has_terminal;
+    uint64_t output_end; /* the offset from which a READ gets only what is new */
+};
+
+/* Answers LIST_DETAILS, which is otherwise as LIST_PROCESSES. */
+struct wire_details_page {
+    WIRE_LIST(struct wire_details) processes;
     uint64_t more;
 };
 
@@ -350,6 +389,9 @@ struct message {
         struct wire_process process;
         struct wire_list_processes list_processes;
         struct wire_processes processes;
+        struct wire_find_process find_process;
+        struct wire_details details;
+        struct wire_details_page details_page;
         struct wire_stats stats;
         struct wire_usage usage;
         struct wire_diff diff;

@@ -7,6 +7,7 @@ import pytest
 
 from harness import debian, idle, templates
 from harness.attach import Session
+from harness.envd import Envd, chunks
 from harness.images import File, Folder, Image, busybox, busybox_layer, layer
 from harness.templates import ADMIN, origin_of, recipe, set_runtime
 from harness.waiting import wait_until
@@ -109,6 +110,13 @@ def test_the_images_user_folder_and_variables_lie_under_those_of_a_create_and_a_
     sandbox.act("suspend")
     sandbox.act("wake")
     check(sandbox)
+
+    # As E2B's SDKs ask.
+    login = {"cmd": "/bin/bash", "args": ["-l", "-c", report], "envs": {"C": "cmd"}}
+    envd = Envd(server, sandbox.id)
+    for stream, members in [("stdout", {}), ("pty", {"pty": {"size": {"cols": 80, "rows": 24}}})]:
+        replies = envd.finish("Start", {"process": login, **members})
+        assert b"".join(chunks(replies, stream)).decode().strip() == expected
 
 
 def test_the_images_folders_in_run_are_there_without_its_files(server, tiny):

@@ -41,6 +41,16 @@ const struct route e2b_control_routes[] = {
 
 const struct route e2b_envd_routes[] = {
     /* Processes */
+    {"GET",  "/health",                      e2b_get_health,      0,        0},
+    {"GET",  "/envs",                        e2b_get_variables,   0,        0},
+    {"POST", "/process.Process/Start",       e2b_start_process,   0,        0},
+    {"POST", "/process.Process/Connect",     e2b_connect_process, 0,        0},
+    {"POST", "/process.Process/List",        e2b_list_processes,  0,        0},
+    {"POST", "/process.Process/SendSignal",  e2b_signal_process,  0,        0},
+    {"POST", "/process.Process/Update",      e2b_resize_terminal, 0,        0},
+    {"POST", "/process.Process/SendInput",   e2b_send_input,      0,        0},
+    {"POST", "/process.Process/StreamInput", e2b_stream_input,    STREAMED, 0},
+    {"POST", "/process.Process/CloseStdin",  e2b_close_input,     0,        0},
 
     /* Files */
 

@@ -48,4 +48,14 @@ route_handler e2b_get_logs;
 
 /* ---- Processes ---- */
 
+/* processes.c */
+route_handler e2b_get_health, e2b_get_variables, e2b_list_processes, e2b_signal_process,
+    e2b_resize_terminal;
+
+/* process_output.c */
+route_handler e2b_start_process, e2b_connect_process;
+
+/* process_input.c */
+route_handler e2b_send_input, e2b_stream_input, e2b_close_input;
+
 /* ---- Files ---- */

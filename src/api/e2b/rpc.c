@@ -94,8 +94,12 @@ static int64_t number_in(const struct http_request *request, const char *header)
     return get_number(request, header, &number, NULL) < 0 ? 0 : (int64_t)number;
 }
 
+int64_t rpc_timeout(const struct http_request *request) {
+    return number_in(request, TIMEOUT_HEADER);
+}
+
 struct deadline rpc_deadline(const struct http_request *request) {
-    int64_t timeout = number_in(request, TIMEOUT_HEADER);
+    int64_t timeout = rpc_timeout(request);
     return timeout > 0 ? deadline_in(timeout) : DEADLINE_NEVER;
 }
 

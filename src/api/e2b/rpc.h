@@ -23,7 +23,8 @@ int rpc_parse_request(struct api_call *call, json_t **ret_message, struct error 
 /* The name in "Authorization: Basic", allocated; NULL for the template's user. */
 int rpc_parse_user(const struct http_request *request, char **ret_user, struct error *error);
 
-/* When the client gives up, which may be never. */
+/* When the client gives up, which may be never. The first is in milliseconds, and then 0. */
+int64_t rpc_timeout(const struct http_request *request);
 struct deadline rpc_deadline(const struct http_request *request);
 
 /* How long the stream may be silent before it is due a keepalive. */
