@@ -9,8 +9,6 @@
 #include "cli/signals.h"
 #include "http/client_url.h"
 
-#define TOKEN_VARIABLE "SPACE_API_TOKEN"
-
 #define PROBE_TIMEOUT (10 * SECOND)
 #define PROBE_INTERVAL 100
 

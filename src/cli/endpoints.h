@@ -13,6 +13,8 @@
 #define API_URL_VARIABLE "SPACE_API_URL"
 #define DATA_PLANE_URL_VARIABLE "SPACE_DATA_PLANE_URL"
 
+#define TOKEN_VARIABLE "SPACE_API_TOKEN"
+
 /* Each has passed client_url_normalize(). Zeroed, it is empty. */
 struct endpoints {
     char *api;

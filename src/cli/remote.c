@@ -139,21 +139,34 @@ static int try_call(struct remote *remote, const struct remote_call *call,
     return ret_reply->status / 100 == 2 ? 0 : remote_refusal(ret_reply, error);
 }
 
+static int call_patiently(struct remote *remote, const struct remote_call *call,
+                          struct client_reply *ret_reply, struct error *error) {
+    for (struct retry retry = {0}; try_call(remote, call, ret_reply, error) < 0;) {
+        TRY(remote_pause_before_retry(remote, &retry, ret_reply->retry_after, error));
+        client_reply_clear(ret_reply);
+        *ret_reply = (struct client_reply){0};
+    }
+    return 0;
+}
+
 int remote_call(struct remote *remote, const struct remote_call *call, json_t **ret_reply,
                 struct error *error) {
-    for (struct retry retry = {0};;) {
-        AUTO(client_reply_clear) struct client_reply reply = {0};
-        if (try_call(remote, call, &reply, error) < 0) {
-            TRY(remote_pause_before_retry(remote, &retry, reply.retry_after, error));
-            continue;
-        }
+    AUTO(client_reply_clear) struct client_reply reply = {0};
+    TRY(call_patiently(remote, call, &reply, error));
 
-        json_auto_t *object = reply.status == 204 ? json_object() : parse_body(&reply);
-        if (!json_is_object(object))
-            return error_set(error, ERROR_PROTOCOL, "the server's reply is not a JSON object");
-        *ret_reply = TAKE_POINTER(object);
-        return 0;
-    }
+    json_auto_t *object = reply.status == 204 ? json_object() : parse_body(&reply);
+    if (!json_is_object(object))
+        return error_set(error, ERROR_PROTOCOL, "the server's reply is not a JSON object");
+    *ret_reply = TAKE_POINTER(object);
+    return 0;
+}
+
+int remote_call_for_bytes(struct remote *remote, const struct remote_call *call,
+                          struct buffer *ret_bytes, struct error *error) {
+    AUTO(client_reply_clear) struct client_reply reply = {0};
+    TRY(call_patiently(remote, call, &reply, error));
+    *ret_bytes = TAKE_STRUCT(reply.body);
+    return 0;
 }
 
 int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, const char *format,

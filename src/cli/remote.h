@@ -30,7 +30,11 @@ struct remote_call {
 int remote_call(struct remote *remote, const struct remote_call *call, json_t **ret_reply,
                 struct error *error);
 
-/* The same for a GET, with a path as for printf(). */
+/* The same, but gives the reply's body as it is. */
+int remote_call_for_bytes(struct remote *remote, const struct remote_call *call,
+                          struct buffer *ret_bytes, struct error *error);
+
+/* As remote_call() for a GET, with a path as for printf(). */
 int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, const char *format,
                ...) PRINTF_LIKE(4);
 

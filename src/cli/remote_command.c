@@ -51,7 +51,11 @@ static int copy_output(struct relay *relay, int fd, const json_t *frame, struct 
     AUTO(buffer_clear) struct buffer output = BUFFER_WITH_LIMIT(STREAM_EVENT_SIZE_MAX);
     if (!encoded || !base64_decode(&output, encoded, strlen(encoded)) || output.failed)
         return error_set(error, ERROR_PROTOCOL, "the server sent output that is not base64");
-    return write_output(relay, fd, &output, error);
+    if (!relay->command->take_output)
+        return write_output(relay, fd, &output, error);
+
+    relay->command->take_output(relay->command->context, fd, &output);
+    return 0;
 }
 
 static int note_exit(struct relay *relay, const json_t *frame, struct error *error) {

@@ -28,6 +28,10 @@ struct remote_command {
     bool detach;               /* return as soon as it has started */
     bool patient; /* wait for a sandbox that is asleep, even before the command has started */
 
+    /* If set, it gets the output in place of our own `fd`. */
+    void (*take_output)(void *context, int fd, const struct buffer *output);
+    void *context;
+
     /* These start zeroed, and are filled in on failure too. */
     bool started;
     enum command_end end;

@@ -115,6 +115,11 @@ struct settings {
     unsigned transfer_mib;
     const char *program;
 
+    /* An MCP server, with `max_sandboxes` and `max_snapshots` */
+    unsigned max_output;
+    unsigned suspend_after;
+    unsigned delete_after;
+
     /* Output */
     bool json;
     bool quiet;
@@ -156,6 +161,7 @@ enum settings_group {
     SETTINGS_IMPORT = 1 << 22,
     SETTINGS_POOL = 1 << 23,
     SETTINGS_BENCH = 1 << 24,
+    SETTINGS_MCP = 1 << 26,
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

@@ -35,6 +35,9 @@ static const struct {
     {secret_verbs, "Credentials and audit"},
     {audit_verbs, NULL},
 
+    {env_verbs, "Agents"},
+    {mcp_verbs, NULL},
+
     {serve_verbs, "The server"},
     {doctor_verbs, NULL},
     {bench_verbs, NULL},

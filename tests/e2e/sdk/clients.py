@@ -1,16 +1,19 @@
 """What a client of E2B needs in order to use a test's server."""
 
+import json
+import os
+import subprocess
+
 from harness.client import Client
+from harness.server import BERTH
 
 
 def variables(server):
-    return {
-        "E2B_API_URL": server.api.url,
-        "E2B_SANDBOX_URL": server.data_plane.url,
-        "E2B_VOLUME_API_URL": server.data_plane.url,
-        "E2B_API_KEY": f"e2b_{server.token}",
-        "E2B_DOMAIN": "localhost",
-    }
+    """As `berth env` gives them."""
+    printed = subprocess.check_output(
+        [BERTH, "env", "--json"], env=os.environ | server.client_environment()
+    )
+    return {name: value for name, value in json.loads(printed).items() if name.startswith("E2B_")}
 
 
 def control_plane(server):
