@@ -34,6 +34,13 @@ lint_python() {
     project_files -name '*.py' ! -path './tests/*' | xargs -r -d '\n' .venv/bin/mypy --strict
 }
 
+lint_javascript() (
+    cd "$JAVASCRIPT_DIR" || exit
+    with_node node_modules/.bin/eslint --max-warnings 0 .
+    with_node node_modules/.bin/prettier --log-level warn --check ./*.js ||
+        die "some JavaScript is not laid out as prettier wants; run it with --write"
+)
+
 shell_files() {
     project_files -name '*.sh'
 
