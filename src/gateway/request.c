@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "model/credential.h"
 
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
@@ -175,6 +176,19 @@ static bool yields_to(const char *name, const struct credential_match *matches, 
     return is_listed(name, overrides, ARRAY_SIZE(overrides));
 }
 
+/* NULL if a part of it is missing or unfit. */
+static char *render_value(const struct configuration *configuration,
+                          const struct credential_binding *binding) {
+    AUTO(secret_clear) struct secret whole = {
+        text_duplicate(configuration_find_secret(configuration, &binding->credential))};
+    for (size_t i = 0; whole.text && i < binding->sequel_count; i++) {
+        AUTO(secret_clear) struct secret start = TAKE_STRUCT(whole);
+        const char *sequel = configuration_find_secret(configuration, &binding->sequels[i]);
+        whole.text = sequel ? text_format("%s%s", start.text, sequel) : NULL;
+    }
+    return whole.text ? credential_binding_render(binding, whole.text) : NULL;
+}
+
 int request_add_credentials(const struct request *request, const struct route *route,
                             const struct configuration *configuration, struct outgoing *outgoing,
                             struct text_list *used, struct error *error) {
@@ -193,8 +207,7 @@ int request_add_credentials(const struct request *request, const struct route *r
 
     for (size_t i = 0; i < count; i++) {
         const struct credential_binding *binding = matches[i].binding;
-        const char *secret = configuration_find_secret(configuration, &binding->credential);
-        AUTO_FREE char *value = secret ? credential_binding_render(binding, secret) : NULL;
+        AUTO_FREE char *value = render_value(configuration, binding);
         if (!value)
             return error_set(error, ERROR_UNAVAILABLE,
                              "the credential of rule \"%s\" has no usable value",
@@ -205,6 +218,9 @@ int request_add_credentials(const struct request *request, const struct route *r
         explicit_bzero(value, strlen(value));
         text_list_add_format(used, "rule \"%s\" set %s from %s", matches[i].rule->id,
                              binding->header, binding->credential.text);
+        for (size_t j = 0; j < binding->sequel_count; j++)
+            text_list_add_format(used, "rule \"%s\" added to %s from %s", matches[i].rule->id,
+                                 binding->header, binding->sequels[j].text);
     }
     return 0;
 }

@@ -6,7 +6,7 @@
 #include "gateway/stand_in.h"
 
 static bool binds(const struct credential_rule *rule, const struct route *route) {
-    return rule->port == route->port && host_name_equal(&rule->host, &route->name);
+    return credential_rule_covers(rule, &route->name, route->port);
 }
 
 static bool binds_credential(const struct egress_rules *rules, const struct route *route) {

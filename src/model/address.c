@@ -139,6 +139,11 @@ struct address_text address_range_format(const struct address_range *range) {
     return result;
 }
 
+void address_range_halve(const struct address_range *range, struct address_range ret_halves[2]) {
+    ret_halves[0] = ret_halves[1] = (struct address_range){range->first, range->prefix + 1};
+    ret_halves[1].first.bytes[range->prefix / 8] |= (uint8_t)(0x80 >> range->prefix % 8);
+}
+
 bool address_range_contains(const struct address_range *range, const struct address *address) {
     struct address start = keep_prefix(*address, range->prefix);
     return address_is_ipv4(address) == address_is_ipv4(&range->first) &&

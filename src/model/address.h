@@ -42,5 +42,8 @@ bool address_unwrap(const struct address *address, struct address *ret_inner);
 bool address_range_parse(const char *text, struct address_range *ret_range);
 struct address_text address_range_format(const struct address_range *range);
 
+/* For a range of more than one address. */
+void address_range_halve(const struct address_range *range, struct address_range ret_halves[2]);
+
 /* An IPv6 range, even ::/0, holds no IPv4 address. */
 bool address_range_contains(const struct address_range *range, const struct address *address);

@@ -49,11 +49,20 @@ static bool path_matches(const char *prefix, const char *target) {
            !may_climb(target, strcspn(target, "?"));
 }
 
+bool credential_rule_covers(const struct credential_rule *rule, const struct host_name *host,
+                            uint16_t port) {
+    return rule->port == port && (rule->is_wildcard ? host_name_is_below(host, &rule->host)
+                                                    : host_name_equal(host, &rule->host));
+}
+
+/* 0 if the rule is not for that host and port. A wildcard's name is shorter than any below it. */
+static size_t closeness(const struct credential_rule *rule,
+                        const struct credential_request *request) {
+    return credential_rule_covers(rule, request->host, request->port) ? strlen(rule->host.text) : 0;
+}
+
 static bool rule_matches(const struct credential_rule *rule,
                          const struct credential_request *request) {
-    if (!host_name_equal(&rule->host, request->host) || rule->port != request->port)
-        return false;
-
     for (size_t i = 0; i < rule->method_count; i++)
         if (text_equal(rule->methods[i], request->method))
             return path_matches(rule->path_prefix, request->target);
@@ -63,10 +72,14 @@ static bool rule_matches(const struct credential_rule *rule,
 size_t credential_rules_match(const struct credential_rules *rules,
                               const struct credential_request *request,
                               struct credential_match ret_matches[CREDENTIAL_MATCHES_MAX]) {
+    size_t closest = 0;
+    for (size_t i = 0; i < rules->count; i++)
+        closest = MAX(closest, closeness(&rules->items[i], request));
+
     size_t count = 0;
-    for (size_t i = 0; i < rules->count; i++) {
+    for (size_t i = 0; closest > 0 && i < rules->count; i++) {
         const struct credential_rule *rule = &rules->items[i];
-        if (!rule_matches(rule, request))
+        if (closeness(rule, request) != closest || !rule_matches(rule, request))
             continue;
 
         for (size_t j = 0; j < rule->binding_count; j++) {
@@ -95,22 +108,30 @@ char *credential_binding_render(const struct credential_binding *binding, const 
     return text_format("%s%s", binding->format == CREDENTIAL_BEARER ? "Bearer " : "", secret);
 }
 
+/* False if there is no room for it. */
+static bool add_once(struct credential_id *ids, size_t *count, const struct credential_id *id) {
+    for (size_t i = 0; i < *count; i++)
+        if (text_equal(ids[i].text, id->text))
+            return true;
+    if (*count == POLICY_CREDENTIALS_MAX)
+        return false;
+    ids[(*count)++] = *id;
+    return true;
+}
+
 size_t credential_rules_list_ids(const struct credential_rules *rules,
                                  struct credential_id ret_ids[POLICY_CREDENTIALS_MAX]) {
     size_t count = 0;
+    bool fits = true;
     for (size_t i = 0; i < rules->count; i++) {
         for (size_t j = 0; j < rules->items[i].binding_count; j++) {
-            const struct credential_id *id = &rules->items[i].bindings[j].credential;
-            size_t earlier = 0;
-            while (earlier < count && !text_equal(ret_ids[earlier].text, id->text))
-                earlier++;
-            if (earlier == POLICY_CREDENTIALS_MAX)
-                return count + 1;
-            if (earlier == count)
-                ret_ids[count++] = *id;
+            const struct credential_binding *binding = &rules->items[i].bindings[j];
+            fits &= add_once(ret_ids, &count, &binding->credential);
+            for (size_t k = 0; k < binding->sequel_count; k++)
+                fits &= add_once(ret_ids, &count, &binding->sequels[k]);
         }
     }
-    return count;
+    return fits ? count : count + 1;
 }
 
 void credential_rules_clear(struct credential_rules *rules) {

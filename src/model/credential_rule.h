@@ -11,8 +11,11 @@
 #define CREDENTIAL_RULES_MAX 64
 #define CREDENTIAL_METHODS_MAX 16
 #define CREDENTIAL_BINDINGS_MAX 8 /* in one rule */
+#define CREDENTIAL_SEQUELS_MAX 4  /* in one binding */
 #define POLICY_CREDENTIALS_MAX 32 /* different ones in a policy */
 #define CREDENTIAL_VALUE_MAX (8 * KIB)
+
+struct place;
 
 enum credential_format {
     CREDENTIAL_RAW,
@@ -24,6 +27,8 @@ enum credential_format {
 struct credential_binding {
     char header[129]; /* lowercase */
     struct credential_id credential;
+    size_t sequel_count;
+    struct credential_id sequels[CREDENTIAL_SEQUELS_MAX]; /* their values are joined to its own */
     enum credential_format format;
     char username[257]; /* for CREDENTIAL_BASIC */
 };
@@ -31,6 +36,7 @@ struct credential_binding {
 struct credential_rule {
     char id[129];
     struct host_name host;
+    bool is_wildcard; /* it is for the names below `host` */
     uint16_t port;
     char path_prefix[2049]; /* empty for every path */
     size_t method_count;
@@ -60,7 +66,11 @@ struct credential_match {
 
 #define CREDENTIAL_MATCHES_MAX ((size_t)CREDENTIAL_RULES_MAX * CREDENTIAL_BINDINGS_MAX)
 
-/* The headers to set on a request, each from the first rule that binds it. Returns how many. A path
+bool credential_rule_covers(const struct credential_rule *rule, const struct host_name *host,
+                            uint16_t port);
+
+/* The headers to set on a request, each from the first rule that binds it. Returns how many. Only
+ * the rules for the host itself count, or if it has none, those of its longest wildcard. A path
  * that any origin might read as leaving a rule's prefix does not match that rule. */
 size_t credential_rules_match(const struct credential_rules *rules,
                               const struct credential_request *request,
@@ -73,6 +83,10 @@ char *credential_binding_render(const struct credential_binding *binding, const 
  * rules that credential_rules_from_json() refuses. */
 size_t credential_rules_list_ids(const struct credential_rules *rules,
                                  struct credential_id ret_ids[POLICY_CREDENTIALS_MAX]);
+
+/* Sets the binding's header, if it is one that may be bound. */
+int credential_header_read(const struct place *place, struct credential_binding *binding,
+                           struct error *error);
 
 /* NULL is an empty array. `ret_rules` needs clearing whether or not this succeeds. */
 int credential_rules_from_json(json_t *array, const char *field, struct credential_rules *ret_rules,

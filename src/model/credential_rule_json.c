@@ -27,8 +27,8 @@ static const char *const unbindable[] = {
     "upgrade",
 };
 
-static int read_header(const struct place *place, struct credential_binding *binding,
-                       struct error *error) {
+int credential_header_read(const struct place *place, struct credential_binding *binding,
+                           struct error *error) {
     char *header = binding->header;
     TRY(place_text(place, header, sizeof binding->header, error));
     for (char *c = header; *c; c++)
@@ -42,18 +42,32 @@ static int read_header(const struct place *place, struct credential_binding *bin
     return reserved ? place_invalid(error, place, "cannot be \"%s\"", header) : 0;
 }
 
+static int read_reference(const struct place *place, struct credential_id *ret_id,
+                          struct error *error) {
+    char id[256];
+    TRY(place_text(place, id, sizeof id, error));
+    if (credential_id_parse(id, ret_id, NULL) < 0)
+        return place_invalid(error, place, "is not the id of a credential reference");
+    return 0;
+}
+
 static int read_binding(const struct place *object, struct credential_binding *binding,
                         struct error *error) {
-    TRY(place_object(object, KEYS("header_name", "credential_reference_id", "format", "username"),
-                     error));
+    TRY(place_object(
+        object, KEYS("header_name", "credential_reference_id", "followed_by", "format", "username"),
+        error));
     struct place header = place_member(object, "header_name");
-    TRY(read_header(&header, binding, error));
+    TRY(credential_header_read(&header, binding, error));
 
     struct place reference = place_member(object, "credential_reference_id");
-    char id[256];
-    TRY(place_text(&reference, id, sizeof id, error));
-    if (credential_id_parse(id, &binding->credential, NULL) < 0)
-        return place_invalid(error, &reference, "is not the id of a credential reference");
+    TRY(read_reference(&reference, &binding->credential, error));
+
+    struct place sequels = place_member(object, "followed_by");
+    binding->sequel_count = (size_t)TRY(place_array(&sequels, 0, CREDENTIAL_SEQUELS_MAX, error));
+    for (size_t i = 0; i < binding->sequel_count; i++) {
+        struct place item = place_item(&sequels, i);
+        TRY(read_reference(&item, &binding->sequels[i], error));
+    }
 
     struct place format = place_member(object, "format");
     if (format.value)
@@ -106,15 +120,28 @@ static int read_path_prefix(const struct place *place, struct credential_rule *r
     return 0;
 }
 
+static int read_host(const struct place *object, struct credential_rule *rule,
+                     struct error *error) {
+    struct place exact = place_member(object, "exact_host");
+    struct place wildcard = place_member(object, "wildcard_host");
+    if (exact.value && wildcard.value)
+        return place_invalid(error, &wildcard, "cannot be given with exact_host");
+    rule->is_wildcard = wildcard.value != NULL;
+
+    const struct place *host = rule->is_wildcard ? &wildcard : &exact;
+    char text[HOST_NAME_LENGTH_MAX + 4];
+    TRY(place_text(host, text, sizeof text, error));
+    const char *name = rule->is_wildcard ? text_after(text, "*.") : text;
+    if (!name || !host_name_parse(name, strlen(name), &rule->host))
+        return place_invalid(error, host, "must be %s" HOST_NAME_FORM ", not \"%s\"",
+                             rule->is_wildcard ? "\"*.\" and " : "", text);
+    return 0;
+}
+
 static int read_destination(const struct place *object, struct credential_rule *rule,
                             struct error *error) {
-    TRY(place_object(object, KEYS("exact_host", "port", "path_prefix"), error));
-
-    struct place host = place_member(object, "exact_host");
-    char name[HOST_NAME_LENGTH_MAX + 2];
-    TRY(place_text(&host, name, sizeof name, error));
-    if (!host_name_parse(name, strlen(name), &rule->host))
-        return place_invalid(error, &host, "must be " HOST_NAME_FORM ", not \"%s\"", name);
+    TRY(place_object(object, KEYS("exact_host", "wildcard_host", "port", "path_prefix"), error));
+    TRY(read_host(object, rule, error));
 
     struct place port = place_member(object, "port");
     rule->port = HTTPS_PORT;
@@ -162,25 +189,31 @@ int credential_rules_from_json(json_t *array, const char *field, struct credenti
     return 0;
 }
 
+static json_t *binding_to_json(const struct credential_binding *binding) {
+    json_t *sequels = binding->sequel_count > 0 ? json_array() : NULL;
+    for (size_t i = 0; i < binding->sequel_count; i++)
+        json_array_append_new(sequels, json_string(binding->sequels[i].text));
+
+    return json_pack("{s:s, s:s, s:o*, s:s*, s:s*}", "header_name", binding->header,
+                     "credential_reference_id", binding->credential.text, "followed_by", sequels,
+                     "format", binding->format == CREDENTIAL_RAW ? NULL : formats[binding->format],
+                     "username", *binding->username ? binding->username : NULL);
+}
+
 static json_t *rule_to_json(const struct credential_rule *rule) {
     json_t *methods = json_array();
     for (size_t i = 0; i < rule->method_count; i++)
         json_array_append_new(methods, json_string(rule->methods[i]));
 
     json_t *bindings = json_array();
-    for (size_t i = 0; i < rule->binding_count; i++) {
-        const struct credential_binding *binding = &rule->bindings[i];
-        json_array_append_new(
-            bindings, json_pack("{s:s, s:s, s:s*, s:s*}", "header_name", binding->header,
-                                "credential_reference_id", binding->credential.text, "format",
-                                binding->format == CREDENTIAL_RAW ? NULL : formats[binding->format],
-                                "username", *binding->username ? binding->username : NULL));
-    }
+    for (size_t i = 0; i < rule->binding_count; i++)
+        json_array_append_new(bindings, binding_to_json(&rule->bindings[i]));
 
+    AUTO_FREE char *host = text_format("%s%s", rule->is_wildcard ? "*." : "", rule->host.text);
     return json_pack("{s:s, s:{s:s, s:i, s:s*}, s:o, s:o}", "rule_id", rule->id, "destination",
-                     "exact_host", rule->host.text, "port", rule->port, "path_prefix",
-                     *rule->path_prefix ? rule->path_prefix : NULL, "supported_http_methods",
-                     methods, "credential_header_bindings", bindings);
+                     rule->is_wildcard ? "wildcard_host" : "exact_host", host, "port", rule->port,
+                     "path_prefix", *rule->path_prefix ? rule->path_prefix : NULL,
+                     "supported_http_methods", methods, "credential_header_bindings", bindings);
 }
 
 json_t *credential_rules_to_json(const struct credential_rules *rules) {

@@ -105,6 +105,27 @@ void destination_list_add_all(struct destination_list *list, const struct destin
         destination_list_add(list, &more->items[i]);
 }
 
+bool destination_list_add_remainder(struct destination_list *list,
+                                    const struct address_range *range,
+                                    const struct destination_list *holes) {
+    bool is_whole = true;
+    for (size_t i = 0; i < holes->count; i++) {
+        const struct destination *hole = &holes->items[i];
+        if (destination_covers_address(hole, &range->first) && hole->range.prefix <= range->prefix)
+            return true;
+        is_whole &= destination_is_name(hole) || !address_range_contains(range, &hole->range.first);
+    }
+    if (is_whole) {
+        destination_list_add(list, &(struct destination){DESTINATION_CIDR, .range = *range});
+        return list->count <= DESTINATIONS_MAX;
+    }
+
+    struct address_range halves[2];
+    address_range_halve(range, halves);
+    return destination_list_add_remainder(list, &halves[0], holes) &&
+           destination_list_add_remainder(list, &halves[1], holes);
+}
+
 bool destination_list_has_names(const struct destination_list *list) {
     for (size_t i = 0; i < list->count; i++)
         if (destination_is_name(&list->items[i]))

@@ -48,6 +48,13 @@ struct destination_list {
 
 void destination_list_add(struct destination_list *list, const struct destination *destination);
 void destination_list_add_all(struct destination_list *list, const struct destination_list *more);
+
+/* Adds the fewest ranges that make up `range` without the addresses in `holes`, whose ports are
+ * left aside. False if the list would then have over DESTINATIONS_MAX. */
+bool destination_list_add_remainder(struct destination_list *list,
+                                    const struct address_range *range,
+                                    const struct destination_list *holes);
+
 bool destination_list_has_names(const struct destination_list *list);
 
 /* The first that covers the name or the address at that port, or NULL. Nothing covers NULL. */

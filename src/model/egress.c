@@ -112,7 +112,7 @@ static struct egress_verdict check_denies(const struct egress_rules *rules,
 /* What an allow rule must cover. */
 struct wish {
     const struct host_name *name;
-    const struct address *address; /* if there is no name */
+    const struct address *address; /* with a name, the one that it led to, if known */
     uint16_t port;                 /* 0 if any will do */
     bool needs_port;               /* a rule without one will not do */
 };
@@ -129,6 +129,11 @@ static const struct destination *find_allow(const struct destination_list *list,
     return NULL;
 }
 
+static bool is_public(const struct address *address) {
+    struct address inner;
+    return !find_special(address) && !(address_unwrap(address, &inner) && find_special(&inner));
+}
+
 static struct egress_verdict check_allows(const struct egress_rules *rules,
                                           const struct wish *wish) {
     const struct destination *rule = find_allow(&rules->policy.allow, wish);
@@ -137,8 +142,12 @@ static struct egress_verdict check_allows(const struct egress_rules *rules,
     rule = find_allow(&rules->grant.allow, wish);
     if (rule)
         return by_rule(true, "an egress profile", rule);
-    if (rules->policy.allows_by_default)
+    if (rules->policy.allows_by_default) {
+        if (rules->policy.public_only && wish->address && !is_public(wish->address))
+            return verdict(false, "no rule allows %s, and the default is only for public addresses",
+                           address_format(wish->address).text);
         return verdict(true, "the policy allows by default");
+    }
 
     struct destination wanted = {.kind = wish->name ? DESTINATION_DOMAIN : DESTINATION_IP,
                                  .port = wish->port};
@@ -163,7 +172,7 @@ struct egress_verdict egress_decide_name(const struct egress_rules *rules,
     if (port == 0)
         return verdict(false, "there is no port 0");
 
-    struct wish wish = {.name = name, .port = port, .needs_port = traffic == TRAFFIC_OTHER};
+    struct wish wish = {name, resolved, port, .needs_port = traffic == TRAFFIC_OTHER};
     struct egress_verdict denies = check_denies(rules, name, resolved, port);
     return denies.allowed ? check_allows(rules, &wish) : denies;
 }
@@ -201,7 +210,7 @@ bool egress_inspects(const struct egress_rules *rules, const struct host_name *n
 
     const struct credential_rules *bound = &rules->policy.credential_rules;
     for (size_t i = 0; name && i < bound->count; i++)
-        if (bound->items[i].port == port && host_name_equal(&bound->items[i].host, name))
+        if (credential_rule_covers(&bound->items[i], name, port))
             return true;
 
     return !is_listed(&rules->policy.exemptions, name, address, port) &&

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define EGRESS_KEYS KEYS("default_action", "allow", "deny")
+#define EGRESS_KEYS KEYS("default_action", "public_only", "allow", "deny")
 #define RULES_KEY "network_credential_rules"
 #define EXEMPTIONS_KEY "tls_interception_exemptions"
 
@@ -15,6 +15,8 @@ static int read_egress(const struct place *object, struct network_policy *policy
     TRY(place_object(object, EGRESS_KEYS, error));
     struct place action = place_member(object, "default_action");
     policy->allows_by_default = TRY(place_word(&action, actions, ARRAY_SIZE(actions), error));
+    struct place public_only = place_member(object, "public_only");
+    TRY(place_boolean(&public_only, &policy->public_only, error));
     TRY(destination_list_from_member(object, "allow", DESTINATIONS_MAX, &policy->allow, error));
     return destination_list_from_member(object, "deny", DESTINATIONS_MAX, &policy->deny, error);
 }
@@ -61,10 +63,11 @@ int network_policy_from_json(json_t *object, const char *field, struct network_p
 json_t *network_policy_to_json(const struct network_policy *policy) {
     const struct credential_rules *rules = &policy->credential_rules;
     return json_pack(
-        "{s:s, s:{s:s, s:o, s:o}, s:s*, s:o*, s:o*}", "version", versions[0], "egress",
-        "default_action", actions[policy->allows_by_default], "allow",
-        destination_list_to_json(&policy->allow), "deny", destination_list_to_json(&policy->deny),
-        "tls_interception", interceptions[policy->interception], EXEMPTIONS_KEY,
+        "{s:s, s:{s:s, s:o*, s:o, s:o}, s:s*, s:o*, s:o*}", "version", versions[0], "egress",
+        "default_action", actions[policy->allows_by_default], "public_only",
+        policy->public_only ? json_true() : NULL, "allow", destination_list_to_json(&policy->allow),
+        "deny", destination_list_to_json(&policy->deny), "tls_interception",
+        interceptions[policy->interception], EXEMPTIONS_KEY,
         policy->exemptions.count > 0 ? destination_list_to_json(&policy->exemptions) : NULL,
         RULES_KEY, rules->count > 0 ? credential_rules_to_json(rules) : NULL);
 }

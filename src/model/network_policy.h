@@ -15,6 +15,7 @@ enum interception {
 /* Zeroed, it allows nothing. */
 struct network_policy {
     bool allows_by_default;
+    bool public_only; /* the default leaves out the private ranges that the operator has opened */
     struct destination_list allow;
     struct destination_list deny;
     enum interception interception;

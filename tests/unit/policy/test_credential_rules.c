@@ -46,6 +46,36 @@ TEST(the_first_rule_wins_for_each_header) {
     assert_string_equal(matches[1].binding->header, "x-key");
 }
 
+static const char *rule_for(const struct credential_rules *list, const char *host) {
+    struct host_name name = name_of(host);
+    size_t count =
+        credential_rules_match(list, &(struct credential_request){&name, 443, "GET", "/"}, matches);
+    assert_true(count <= 1);
+    return count == 1 ? matches[0].rule->id : "none";
+}
+
+#define RULE(id, host)                                                               \
+    "{'rule_id':'" id "','destination':{" host "},'supported_http_methods':['GET']," \
+    "'credential_header_bindings':[" BINDING(id) "]}"
+
+TEST(only_the_rules_for_the_closest_name_count) {
+    const char *const texts[] = {RULE("wide", "'wildcard_host':'*.a.test'"),
+                                 RULE("exact", "'exact_host':'x.b.a.test'"),
+                                 RULE("narrow", "'wildcard_host':'*.b.a.test'")};
+    json_auto_t *array = json_array();
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        json_array_append_new(array, json_of(texts[i]));
+    struct credential_rules list;
+    MUST(credential_rules_from_json(array, "rules", &list, &error));
+
+    assert_string_equal(rule_for(&list, "x.b.a.test"), "exact");
+    assert_string_equal(rule_for(&list, "y.x.b.a.test"), "narrow");
+    assert_string_equal(rule_for(&list, "b.a.test"), "wide");
+    assert_string_equal(rule_for(&list, "a.test"), "none");
+    assert_string_equal(rule_for(&list, "nota.test"), "none");
+    credential_rules_clear(&list);
+}
+
 TEST(ordinary_paths_below_the_prefix_match) {
     const char *good[] = {"/org/repo/",
                           "/org/repo?next=../x",
@@ -119,6 +149,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rule_binds_one_host_port_and_set_of_methods),
         cmocka_unit_test(the_first_rule_wins_for_each_header),
+        cmocka_unit_test(only_the_rules_for_the_closest_name_count),
         cmocka_unit_test(ordinary_paths_below_the_prefix_match),
         cmocka_unit_test(no_path_trick_widens_the_prefix),
         cmocka_unit_test(a_secret_is_written_in_its_format_and_cannot_start_a_header),
