@@ -1,5 +1,7 @@
 #include "control/credentials.h"
 
+#include <stdio.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "control/egress.h"
@@ -38,7 +40,8 @@ static int add_credential(struct control *control, const struct credential_draft
     text_copy(credential.arn, sizeof credential.arn, draft->arn ?: "");
 
     AUTO_FREE char *sealed = draft->value ? vault_seal(control->vault, ret_id, draft->value) : NULL;
-    return store_add_credential(control->store, &credential, sealed, error);
+    TRY(store_add_credential(control->store, &credential, sealed, error));
+    return store_set_credential_metadata(control->store, ret_id, draft->metadata, error);
 }
 
 static struct claim claim_for_draft(struct control *control, const struct credential_draft *draft,
@@ -68,26 +71,90 @@ int control_create_credential(struct control *control, const struct credential_d
     return transaction_commit(&transaction, error);
 }
 
-static int replace_value(struct control *control, const struct credential_id *id, const char *value,
-                         struct credential *ret_credential, struct error *error) {
+/* A UUID of version 8, which no generated id can be. Without the key it says nothing of the value.
+ */
+static struct credential_id literal_id(struct control *control, const char *value) {
+    struct digest digest = control_derive_token(control, "credential literal", value);
+    const char *digits = digest.text;
+    struct credential_id id;
+    snprintf(id.text, sizeof id.text, "%.8s-%.4s-8%.3s-8%.3s-%.12s", digits, digits + 8,
+             digits + 12, digits + 15, digits + 18);
+    return id;
+}
+
+int control_keep_literal(struct control *control, const char *value, struct credential_id *ret_id,
+                         struct error *error) {
+    *ret_id = literal_id(control, value);
+    AUTO_FREE char *sealed = vault_seal(control->vault, ret_id, value);
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+
+    struct credential literal;
+    int result = store_get_credential(control->store, ret_id, &literal, NULL, error);
+    if (result != -ERROR_NOT_FOUND) {
+        TRY(result);
+        TRY(store_update_credential(control->store, ret_id, sealed, error));
+        return transaction_commit(&transaction, error);
+    }
+
+    if (TRY(store_count_literals(control->store, error)) >= CREDENTIAL_LITERALS_MAX)
+        return error_set(error, ERROR_QUOTA,
+                         "the limit of %d values written into rules is reached; name secrets there",
+                         CREDENTIAL_LITERALS_MAX);
+    literal = (struct credential){*ret_id, PROVIDER_LOCAL, .created_at = clock_wall()};
+    TRY(store_add_credential(control->store, &literal, sealed, error));
+    return transaction_commit(&transaction, error);
+}
+
+/* A literal is shared by all who gave its value, so nobody may change or delete it. */
+static int get_reference(struct control *control, const struct credential_id *id,
+                         struct credential *ret_credential, struct error *error) {
     TRY(store_get_credential(control->store, id, ret_credential, NULL, error));
+    if (credential_is_literal(ret_credential))
+        return error_set(error, ERROR_NOT_FOUND,
+                         "%s is a value that was written into a rule, not a credential reference",
+                         id->text);
+    return 0;
+}
+
+int control_find_credential(struct control *control, const char *reference,
+                            struct credential *ret_credential, char **ret_metadata,
+                            struct error *error) {
+    struct credential_id id;
+    if (credential_id_parse(reference, &id, NULL) >= 0)
+        TRY(get_reference(control, &id, ret_credential, error));
+    else if (!TRY(store_find_credential(control->store, reference, ret_credential, error)))
+        return error_set(error, ERROR_NOT_FOUND, "there is no credential named \"%.128s\"",
+                         reference);
+
+    if (!ret_metadata)
+        return 0;
+    return store_get_credential_metadata(control->store, &ret_credential->id, ret_metadata, error);
+}
+
+static int replace_value(struct control *control, const struct credential_id *id, const char *value,
+                         const char *metadata, struct credential *ret_credential,
+                         struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(get_reference(control, id, ret_credential, error));
     if (ret_credential->provider != PROVIDER_LOCAL)
         return error_set(error, ERROR_PRECONDITION,
                          "the value of %s is in AWS Secrets Manager; change it there", id->text);
 
     AUTO_FREE char *sealed = vault_seal(control->vault, id, value);
     TRY(store_update_credential(control->store, id, sealed, error));
+    if (metadata)
+        TRY(store_set_credential_metadata(control->store, id, metadata, error));
     TRY(store_get_credential(control->store, id, ret_credential, NULL, error));
     return transaction_commit(&transaction, error);
 }
 
 int control_update_credential(struct control *control, const struct credential_id *id,
-                              const char *value, struct credential *ret_credential,
-                              struct error *error) {
+                              const char *value, const char *metadata,
+                              struct credential *ret_credential, struct error *error) {
     TRY(credential_value_check(value, strlen(value), error));
-    TRY(replace_value(control, id, value, ret_credential, error));
+    TRY(replace_value(control, id, value, metadata, ret_credential, error));
     return egress_credential_changed(control, id, error);
 }
 
@@ -98,7 +165,7 @@ int control_delete_credential(struct control *control, const struct credential_i
 
     struct credential credential;
     AUTO(text_list_clear) struct text_list holders = {0};
-    TRY(store_get_credential(control->store, id, &credential, NULL, error));
+    TRY(get_reference(control, id, &credential, error));
     TRY(store_list_credential_holders(control->store, id, &holders, error));
     if (holders.count > 0)
         return error_set_detail(error, ERROR_PRECONDITION, "sandbox_id", holders.items[0],

@@ -11,10 +11,21 @@ int control_create_credential(struct control *control, const struct credential_d
                               const struct idempotency *idempotency, struct credential_id *ret_id,
                               struct error *error);
 
-/* For a local one. Running sandboxes have the new value once this succeeds. */
+/* Stores a header's value, or a part of one, as a literal. The same value has the same id. A policy
+ * must name it within minutes, or it is removed. */
+int control_keep_literal(struct control *control, const char *value, struct credential_id *ret_id,
+                         struct error *error);
+
+/* By its id or its name. `ret_metadata` may be NULL, and gets NULL if there is none. */
+int control_find_credential(struct control *control, const char *reference,
+                            struct credential *ret_credential, char **ret_metadata,
+                            struct error *error);
+
+/* For a local one. Running sandboxes have the new value once this succeeds. If `metadata` is NULL,
+ * that stays. */
 int control_update_credential(struct control *control, const struct credential_id *id,
-                              const char *value, struct credential *ret_credential,
-                              struct error *error);
+                              const char *value, const char *metadata,
+                              struct credential *ret_credential, struct error *error);
 
 /* ERROR_PRECONDITION while a sandbox's policy names it. */
 int control_delete_credential(struct control *control, const struct credential_id *id,

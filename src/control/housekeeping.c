@@ -1,6 +1,7 @@
 /* Removing the records and files that nothing needs any more. */
 #include "base/log.h"
 #include "control/internal.h"
+#include "store/credentials.h"
 
 #define ROUND_INTERVAL (10 * MINUTE)
 #define OPERATION_RETENTION (7 * DAY)
@@ -34,6 +35,7 @@ int housekeeping_run(struct control *control, struct deadline *ret_next, struct 
     if (deadline_passed(control->round_due)) {
         control->round_due = deadline_in(ROUND_INTERVAL);
         TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
+        TRY(store_expire_literals(control->store, clock_wall() - ROUND_INTERVAL, error));
         TRY(audit_expire(control->audit, error));
         TRY(node_collect(control->node, error));
         store_keep_reserve(control->store, NULL);

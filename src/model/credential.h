@@ -4,6 +4,7 @@
 #include "model/credential_rule.h"
 
 #define CREDENTIALS_MAX 10000
+#define CREDENTIAL_LITERALS_MAX 100000
 #define CREDENTIAL_NAME_MAX 128
 #define CREDENTIAL_ARN_MAX 2048
 
@@ -33,10 +34,17 @@ struct credential {
     char arn[CREDENTIAL_ARN_MAX + 1];   /* empty for a local one */
     int64_t created_at;
     int64_t updated_at;
+    int64_t version; /* 1, and one more with each new value that Berth is given */
 
     unsigned holders;                 /* the sandboxes whose policies name it */
     char failure[ERROR_MESSAGE_SIZE]; /* of the last attempt to read it from AWS; else empty */
 };
+
+/* A literal is a value that came inside a rule. It is kept like a local one, but has no name, is
+ * not listed, never changes, and goes once no policy names it. */
+static inline bool credential_is_literal(const struct credential *credential) {
+    return credential->provider == PROVIDER_LOCAL && !*credential->name;
+}
 
 struct credential_page {
     struct credential *items;
@@ -53,6 +61,7 @@ struct credential_draft {
     const char *name;
     const char *value;
     const char *arn;
+    const char *metadata; /* from metadata_from_json() */
 };
 
 /* Errors name the API's fields, and never quote a value. */

@@ -5,9 +5,20 @@
 #include "store/database.h"
 
 #define SELECT_CREDENTIALS                                                             \
-    "SELECT id, provider, name, arn, created_at, updated_at,"                          \
+    "SELECT id, provider, name, arn, created_at, updated_at, version,"                 \
     " (SELECT count(*) FROM credential_holders WHERE credential_id = credentials.id)," \
     " sealed FROM credentials"
+
+#define IS_LITERAL "(provider = 'local' AND name IS NULL)"
+
+#define IS_ABANDONED(time)                                                                    \
+    IS_LITERAL                                                                                \
+    " AND updated_at < " time                                                                 \
+    " AND NOT EXISTS (SELECT 1 FROM credential_holders WHERE credential_id = credentials.id)" \
+    " AND NOT EXISTS (SELECT 1 FROM snapshots WHERE network_policy LIKE '%' || "              \
+    "credentials.id || '%')"                                                                  \
+    " AND NOT EXISTS (SELECT 1 FROM templates WHERE network_policy LIKE '%' || "              \
+    "credentials.id || '%')"
 
 static struct value text_or_null(const char *text) {
     return text_value(*text ? text : NULL);
@@ -22,18 +33,22 @@ int store_add_credential(struct store *store, const struct credential *credentia
                                 "another name",
                                 credential->name);
 
-    return database_run(store, "INSERT INTO credentials VALUES ($1, $2, $3, $4, $5, $6, $6)",
-                        VALUES(text_value(credential->id.text),
-                               text_value(credential_provider_name(credential->provider)),
-                               text_or_null(credential->name), text_or_null(credential->arn),
-                               text_value(sealed), integer_value(credential->created_at)),
-                        error);
+    return database_run(
+        store,
+        "INSERT INTO credentials (id, provider, name, arn, sealed, created_at, updated_at)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $6)",
+        VALUES(text_value(credential->id.text),
+               text_value(credential_provider_name(credential->provider)),
+               text_or_null(credential->name), text_or_null(credential->arn), text_value(sealed),
+               integer_value(credential->created_at)),
+        error);
 }
 
 int store_update_credential(struct store *store, const struct credential_id *id, const char *sealed,
                             struct error *error) {
     return database_run(
-        store, "UPDATE credentials SET sealed = $1, updated_at = $2 WHERE id = $3",
+        store,
+        "UPDATE credentials SET sealed = $1, updated_at = $2, version = version + 1 WHERE id = $3",
         VALUES(text_value(sealed), integer_value(clock_wall()), text_value(id->text)), error);
 }
 
@@ -53,6 +68,7 @@ static int read_credential(struct rows *rows, struct credential *ret_credential,
     rows_copy_text(rows, ret_credential->arn);
     ret_credential->created_at = rows_integer(rows);
     ret_credential->updated_at = rows_integer(rows);
+    ret_credential->version = rows_integer(rows);
     ret_credential->holders = (unsigned)rows_integer(rows);
     return 0;
 }
@@ -71,11 +87,36 @@ int store_get_credential(struct store *store, const struct credential_id *id,
     return 0;
 }
 
+int store_find_credential(struct store *store, const char *name, struct credential *ret_credential,
+                          struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store, SELECT_CREDENTIALS " WHERE name = $1", VALUES(text_value(name)),
+                       &rows, error)))
+        return 0;
+    TRY(read_credential(&rows, ret_credential, error));
+    return 1;
+}
+
+int store_get_credential_metadata(struct store *store, const struct credential_id *id,
+                                  char **ret_metadata, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    bool found = TRY(rows_open(store, "SELECT metadata FROM credentials WHERE id = $1",
+                               VALUES(text_value(id->text)), &rows, error));
+    *ret_metadata = found ? text_duplicate(rows_text(&rows)) : NULL;
+    return 0;
+}
+
+int store_set_credential_metadata(struct store *store, const struct credential_id *id,
+                                  const char *metadata, struct error *error) {
+    return database_run(store, "UPDATE credentials SET metadata = $1 WHERE id = $2",
+                        VALUES(text_value(metadata), text_value(id->text)), error);
+}
+
 int store_list_credentials(struct store *store, const struct credential_id *after, size_t limit,
                            struct credential_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     int found = TRY(rows_open(
-        store, SELECT_CREDENTIALS " WHERE id < $1 ORDER BY id DESC LIMIT $2",
+        store, SELECT_CREDENTIALS " WHERE id < $1 AND NOT " IS_LITERAL " ORDER BY id DESC LIMIT $2",
         VALUES(text_value(after ? after->text : AFTER_ALL_IDS), integer_value((int64_t)limit + 1)),
         &rows, error));
 
@@ -87,7 +128,20 @@ int store_list_credentials(struct store *store, const struct credential_id *afte
 }
 
 int store_count_credentials(struct store *store, struct error *error) {
-    return database_count(store, "SELECT count(*) FROM credentials", NO_VALUES, error);
+    return database_count(store, "SELECT count(*) FROM credentials WHERE NOT " IS_LITERAL,
+                          NO_VALUES, error);
+}
+
+int store_count_literals(struct store *store, struct error *error) {
+    return database_count(store, "SELECT count(*) FROM credentials WHERE " IS_LITERAL, NO_VALUES,
+                          error);
+}
+
+int store_expire_literals(struct store *store, int64_t given_before, struct error *error) {
+    return database_expire(store, "SELECT id FROM credentials WHERE " IS_ABANDONED("$1"),
+                           VALUES(integer_value(given_before)),
+                           "DELETE FROM credentials WHERE id = $1 AND " IS_ABANDONED("$2"),
+                           given_before, error);
 }
 
 int store_attach_credential(struct store *store, const struct sandbox_id *sandbox,

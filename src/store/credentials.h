@@ -17,10 +17,25 @@ int store_remove_credential(struct store *store, const struct credential_id *id,
 int store_get_credential(struct store *store, const struct credential_id *id,
                          struct credential *ret_credential, char **ret_sealed, struct error *error);
 
-/* Newest first, from just after `after`, which may be NULL. */
+/* Returns whether one has that name. */
+int store_find_credential(struct store *store, const char *name, struct credential *ret_credential,
+                          struct error *error);
+
+/* NULL stands for none. */
+int store_get_credential_metadata(struct store *store, const struct credential_id *id,
+                                  char **ret_metadata, struct error *error);
+int store_set_credential_metadata(struct store *store, const struct credential_id *id,
+                                  const char *metadata, struct error *error);
+
+/* Both leave literals out. Newest first, from just after `after`, which may be NULL. */
 int store_list_credentials(struct store *store, const struct credential_id *after, size_t limit,
                            struct credential_page *ret_page, struct error *error);
 int store_count_credentials(struct store *store, struct error *error);
+
+int store_count_literals(struct store *store, struct error *error);
+
+/* Outside a transaction: removes those that no sandbox, snapshot or template has a use for. */
+int store_expire_literals(struct store *store, int64_t given_before, struct error *error);
 
 /* Inside a transaction. Notes that the sandbox's policy names the reference, which then cannot be
  * deleted until the sandbox is, or lets go. ERROR_NOT_FOUND if there is no such reference. */

@@ -194,6 +194,9 @@ static const char *const steps[] = {
     "INSERT INTO metadata_entries SELECT key,"
     "  CASE WHEN type IN ('true', 'false') THEN type ELSE value END, created_at, sandboxes.id"
     "  FROM sandboxes, json_each(metadata);",
+
+    "ALTER TABLE credentials ADD version BIGINT NOT NULL DEFAULT 1;"
+    "ALTER TABLE credentials ADD metadata TEXT;",
 };
 
 int database_migrate(struct store *store, struct error *error) {

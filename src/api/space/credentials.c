@@ -106,7 +106,7 @@ int space_update_credential(struct api_call *call, struct error *error) {
         return field_wrong_shape(error, "value", "is required");
 
     struct credential credential;
-    TRY(control_update_credential(call->control, &id, value, &credential, error));
+    TRY(control_update_credential(call->control, &id, value, NULL, &credential, error));
     return api_reply(call, 200, render_credential(&credential), error);
 }
 

@@ -5,10 +5,14 @@
 
 #include "../core/scratch.h"
 #include "store/catalog.h"
+#include "store/credentials.h"
 #include "store/exposures.h"
+#include "store/policies.h"
 #include "store/pools.h"
 #include "store/search.h"
 #include "store/sessions.h"
+
+#define OLD_CREDENTIAL "INSERT INTO credentials VALUES ('id', 'local', 'old', NULL, 'sealed', 1, 1)"
 
 static const struct sandbox_id sandbox = {"sbx_01900000-0000-7000-8000-000000000000"};
 
@@ -21,6 +25,7 @@ static struct store *open_old_store(void **state) {
     assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database, "BEGIN", NULL, NULL, NULL), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database, buffer_text(&script), NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(database, OLD_CREDENTIAL, NULL, NULL, NULL), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database, "COMMIT", NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(database);
 
@@ -109,12 +114,37 @@ TEST(an_old_sandbox_has_no_lifetime_and_is_found_by_its_metadata) {
     }
 }
 
+static struct credential_id add_literal(struct store *store, int64_t given_at) {
+    struct credential literal = {credential_id_generate(), PROVIDER_LOCAL, .created_at = given_at};
+    assert_int_equal(store_add_credential(store, &literal, "sealed", NULL), 0);
+    return literal.id;
+}
+
+TEST(an_old_credential_stays_when_abandoned_literals_go) {
+    AUTO(store_free) struct store *store = open_old_store(state);
+    struct credential_id abandoned = add_literal(store, 1);
+    struct credential_id held = add_literal(store, 1);
+    struct credential_id in_template = add_literal(store, 1);
+    add_literal(store, 3);
+    assert_int_equal(store_attach_credential(store, &sandbox, &held, NULL), 0);
+    assert_int_equal(store_set_template_policy(store, "seed", in_template.text, NULL), 0);
+
+    struct credential found;
+    assert_int_equal(store_expire_literals(store, 2, NULL), 0);
+    assert_int_equal(store_get_credential(store, &abandoned, &found, NULL, NULL), -ERROR_NOT_FOUND);
+    assert_int_equal(store_count_literals(store, NULL), 3);
+    assert_int_equal(store_count_credentials(store, NULL), 1);
+    assert_int_equal(store_find_credential(store, "old", &found, NULL), 1);
+    assert_int_equal(found.version, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_old_sandbox_has_no_lifetime_and_is_found_by_its_metadata),
         SCRATCH_TEST(commands_become_sessions_that_keep_their_order_tokens_and_arguments),
         SCRATCH_TEST(the_old_seed_outlasts_the_new_one_that_a_start_publishes),
         SCRATCH_TEST(an_old_release_can_be_pinned_by_one_pool_of_a_size),
+        SCRATCH_TEST(an_old_credential_stays_when_abandoned_literals_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
