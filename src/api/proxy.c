@@ -173,7 +173,8 @@ int proxy_serve(struct control *control, struct http_exchange *exchange,
         .exchange = exchange,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .client_socket = http_exchange_socket(exchange),
-        .outgoing = BUFFER_WITH_LIMIT(MAX(PROXY_HEAD_SIZE_MAX, CHUNK_SIZE_MAX)),
+        .outgoing = BUFFER_WITH_LIMIT(MAX(PROXY_HEAD_SIZE_MAX, CHUNK_SIZE_MAX) +
+                                      strlen(plan->added_header ?: "")),
     };
 
     /* In this order, so that one who is refused cannot have tokens looked up. */

@@ -24,6 +24,12 @@ struct proxy_plan {
     /* If set, the port speaks Chromium's DevTools protocol, and the WebSocket URLs that it lists
      * are made to start with this one, which has no slash at its end. */
     const char *debugger_url;
+
+    /* Each of these may be NULL, and the lists end with NULL. */
+    const char *host;                    /* the Host that the guest is given */
+    const char *const *withheld_headers; /* names */
+    const char *const *withheld_tokens;  /* treated as Berth's other tokens are */
+    const char *added_header;            /* "Name: value" */
 };
 
 /* If it fails before the response has begun, the caller answers. */

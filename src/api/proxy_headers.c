@@ -62,7 +62,7 @@ static bool is_named(const char *name, const char *wanted) {
 static bool passes_cookies(const struct http_request *request, const struct proxy_plan *plan) {
     bool from_browser =
         http_request_header(request, "Origin") || http_request_header(request, "Sec-Fetch-Site");
-    return !plan->prefix || (plan->address.session && !from_browser);
+    return !plan->prefix || (!port_address_is_anonymous(&plan->address) && !from_browser);
 }
 
 bool proxy_is_upgrade(const struct http_exchange *exchange) {
@@ -73,6 +73,7 @@ bool proxy_is_upgrade(const struct http_exchange *exchange) {
 
 struct token_search {
     struct control *control;
+    const char *const *known; /* may be NULL */
     unsigned candidates;
 };
 
@@ -85,6 +86,10 @@ static bool is_management_token(struct token_search *search, const char *digits)
 
 /* A token ends a run of hex digits, which an escape such as %20 before it may have begun. */
 static bool holds_token(struct token_search *search, const char *text) {
+    for (const char *const *token = search->known; token && *token; token++)
+        if (strstr(text, *token))
+            return true;
+
     for (const char *rest = text; *rest;) {
         size_t length = strspn(rest, "0123456789abcdef");
         bool follows_prefix = rest - text >= 4 && text_after(rest - 4, "dpt_");
@@ -98,6 +103,8 @@ static bool holds_token(struct token_search *search, const char *text) {
 
 static bool passes_to_guest(const struct http_request *request, const struct proxy_plan *plan,
                             const char *name) {
+    if (plan->withheld_headers && is_among(name, plan->withheld_headers))
+        return false;
     if (is_named(name, "Cookie"))
         return passes_cookies(request, plan);
 
@@ -125,11 +132,12 @@ static void write_subprotocols(struct token_search *search, const struct http_re
 /* Servers that check Host accept "localhost", and on a shared origin the client's would mislead. */
 static void write_destination(const struct proxy_plan *plan, const char *host,
                               struct buffer *head) {
-    if (plan->prefix)
-        buffer_append_format(head, "Host: localhost:%u\r\nX-Forwarded-Prefix: %s\r\n",
-                             plan->address.port, plan->prefix);
+    if (plan->prefix && !plan->host)
+        buffer_append_format(head, "Host: localhost:%u\r\n", plan->address.port);
     else
-        buffer_append_format(head, "Host: %s\r\n", host);
+        buffer_append_format(head, "Host: %s\r\n", plan->host ?: host);
+    if (plan->prefix && *plan->prefix)
+        buffer_append_format(head, "X-Forwarded-Prefix: %s\r\n", plan->prefix);
     buffer_append_format(head, "X-Forwarded-Host: %s\r\nX-Forwarded-Proto: %s\r\n", host,
                          plan->secure ? "https" : "http");
 }
@@ -150,7 +158,7 @@ int proxy_write_request(struct control *control, const struct http_exchange *exc
                         const struct proxy_plan *plan, struct buffer *head, struct error *error) {
     const struct http_request *request = http_exchange_request(exchange);
     const char *host = http_request_header(request, "Host") ?: "";
-    struct token_search search = {.control = control};
+    struct token_search search = {.control = control, .known = plan->withheld_tokens};
     if (holds_token(&search, plan->path) || holds_token(&search, request->query) ||
         holds_token(&search, host))
         return error_set(error, ERROR_INVALID,
@@ -164,6 +172,8 @@ int proxy_write_request(struct control *control, const struct http_exchange *exc
         if (passes_to_guest(request, plan, header->name) && !holds_token(&search, header->value))
             buffer_append_format(head, "%s: %s\r\n", header->name, header->value);
     }
+    if (plan->added_header)
+        buffer_append_format(head, "%s\r\n", plan->added_header);
     write_subprotocols(&search, request, head);
     write_framing(exchange, head);
 

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/text.h"
 #include "cli/names.h"
 #include "cli/output.h"
@@ -67,6 +69,8 @@ static int request_list(struct invocation *invocation, struct error *error) {
     for (size_t i = 0; i < json_array_size(exposures); i++)
         make_url_absolute(remote, json_array_get(exposures, i));
     output_list(invocation->settings, columns, exposures);
+    if (json_object_get(reply, "default_visibility"))
+        fputs("All its other ports are public.\n", stderr);
     return EXIT_SUCCESS;
 }
 

@@ -15,9 +15,10 @@ static int record_in_audit(struct control *control, const struct sandbox_id *id,
                            enum port_access access, struct error *error) {
     static const char *const visibilities[] = {
         [PORT_PRIVATE] = "private", [PORT_PUBLIC] = "public"};
-    json_t *event = json_pack("{s:s, s:s, s:i, s:s*}", "action",
+    json_t *event = json_pack("{s:s, s:s, s:o*, s:s*}", "action",
                               access == PORT_CLOSED ? "close_port" : "open_port", "outcome", "done",
-                              "port", port, "visibility", visibilities[access]);
+                              "port", port == EXPOSURE_OTHER_PORTS ? NULL : json_integer(port),
+                              "visibility", visibilities[access]);
     return audit_append(control->audit, id, AUDIT_LIFECYCLE, event, error);
 }
 
@@ -63,4 +64,43 @@ int control_expose_port(struct control *control, const struct sandbox_id *id, ui
 
     port_connections_enforce(control, id, ret_exposure);
     return 0;
+}
+
+static int publish(struct control *control, const struct sandbox_id *id,
+                   const struct exposure *exceptions, size_t count, struct error *error) {
+    struct exposure_list existing;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    int result = control_list_exposures(control, id, &existing, error);
+    if (result == -ERROR_NOT_FOUND || (TRY(result) == 0 && existing.others_are_public))
+        return transaction_commit(&transaction, error);
+
+    int64_t now = clock_wall();
+    for (size_t i = 0; i <= count; i++) {
+        struct exposure exposure =
+            i < count ? exceptions[i]
+                      : (struct exposure){EXPOSURE_OTHER_PORTS, .open = true, .public = true};
+        struct exposure own;
+        if (TRY(store_get_exposure(control->store, id, exposure.port, &own, error)))
+            continue;
+
+        enum port_access access = exposure.public ? PORT_PUBLIC : PORT_PRIVATE;
+        exposure.created_at = exposure.updated_at = now;
+        TRY(store_put_exposure(control->store, id, &exposure, error));
+        TRY(record_in_audit(control, id, exposure.port, exposure.open ? access : PORT_CLOSED,
+                            error));
+    }
+    return transaction_commit(&transaction, error);
+}
+
+int control_publish_ports(struct control *control, const struct sandbox_id *id,
+                          uint16_t private_port, struct error *error) {
+    return publish(control, id, &EXPOSURE_DEFAULT(private_port), 1, error);
+}
+
+int control_inherit_exposures(struct control *control, const struct sandbox_id *child,
+                              const struct sandbox_id *parent, struct error *error) {
+    struct exposure_list list;
+    TRY(store_list_exposures(control->store, parent, &list, error));
+    return list.others_are_public ? publish(control, child, list.items, list.count, error) : 0;
 }

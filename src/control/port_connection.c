@@ -27,7 +27,8 @@ struct port_connection {
     struct control *control; /* once it is in the list */
     struct sandbox_id sandbox;
     uint16_t port;
-    struct session_hold *hold; /* NULL if it is anonymous */
+    bool is_anonymous;
+    struct session_hold *hold; /* NULL unless a session let it in */
     int client_socket;
     struct guest_stream *stream;
     struct wire_bytes unread;
@@ -71,7 +72,7 @@ void port_connections_enforce(struct control *control, const struct sandbox_id *
     LIST_FOREACH(connection, &control->port_connections, links) {
         struct error cause;
         if (text_equal(connection->sandbox.text, id->text) && connection->port == exposure->port &&
-            exposure_admit(exposure, !connection->hold, &cause) < 0)
+            exposure_admit(exposure, connection->is_anonymous, &cause) < 0)
             cut_locked(connection, &cause);
     }
 }
@@ -125,14 +126,15 @@ static int take_place(struct control *control, struct port_connection *own, stru
     LIST_FOREACH(other, &control->port_connections, links) {
         bool counts = text_equal(other->sandbox.text, own->sandbox.text);
         all += counts;
-        anonymous += counts && !other->hold;
-        anonymous_anywhere += !other->hold;
+        anonymous += counts && other->is_anonymous;
+        anonymous_anywhere += other->is_anonymous;
     }
-    if (all >= PORT_CONNECTIONS_MAX || (!own->hold && anonymous >= PORT_ANONYMOUS_CONNECTIONS_MAX))
+    if (all >= PORT_CONNECTIONS_MAX ||
+        (own->is_anonymous && anonymous >= PORT_ANONYMOUS_CONNECTIONS_MAX))
         return error_set_detail(error, ERROR_BUSY, "reason", "too_many_streams",
                                 "the ports of sandbox %s have too many connections",
                                 own->sandbox.text);
-    if (!own->hold && anonymous_anywhere >= room_for_strangers())
+    if (own->is_anonymous && anonymous_anywhere >= room_for_strangers())
         return error_set_detail(error, ERROR_BUSY, "reason", "too_many_streams",
                                 "this server's public ports have too many connections");
 
@@ -144,7 +146,7 @@ static int take_place(struct control *control, struct port_connection *own, stru
 static int admit(struct control *control, const struct port_address *address, struct error *error) {
     struct exposure exposure;
     TRY(store_get_exposure(control->store, &address->sandbox, address->port, &exposure, error));
-    return exposure_admit(&exposure, !address->session, error);
+    return exposure_admit(&exposure, port_address_is_anonymous(address), error);
 }
 
 int port_connection_open(struct control *control, const struct port_address *address,
@@ -156,6 +158,7 @@ int port_connection_open(struct control *control, const struct port_address *add
     AUTO(port_connection_free) struct port_connection *connection = NEW(struct port_connection);
     connection->sandbox = address->sandbox;
     connection->port = address->port;
+    connection->is_anonymous = port_address_is_anonymous(address);
     connection->client_socket = client_socket;
     connection->cut_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     connection->freed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

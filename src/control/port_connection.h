@@ -26,8 +26,13 @@
 struct port_address {
     struct sandbox_id sandbox;
     uint16_t port;
-    const struct session *session; /* that let the client in; NULL for an anonymous one */
+    const struct session *session; /* that let the client in, or NULL */
+    bool has_token;                /* of the sandbox's own, which the caller has checked */
 };
+
+static inline bool port_address_is_anonymous(const struct port_address *address) {
+    return !address->session && !address->has_token;
+}
 
 struct port_connection;
 

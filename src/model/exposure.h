@@ -13,12 +13,16 @@ struct exposure {
     int64_t updated_at;
 };
 
-/* What holds for a port that was never opened or closed. */
+/* The exposure with this number says whether the ports that have none are public. */
+#define EXPOSURE_OTHER_PORTS 0
+
+/* What otherwise holds for a port that was never opened or closed. */
 #define EXPOSURE_DEFAULT(number) ((struct exposure){.port = (number), .open = true})
 
 struct exposure_list {
     struct exposure items[EXPOSURES_MAX];
     size_t count;
+    bool others_are_public;
 };
 
 /* An anonymous caller gets the same ERROR_NOT_FOUND whatever the cause. One with a session gets

@@ -17,10 +17,16 @@ static struct exposure read_exposure(struct rows *rows) {
 int store_get_exposure(struct store *store, const struct sandbox_id *id, uint16_t port,
                        struct exposure *ret_exposure, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(store, SELECT_EXPOSURES " AND port = $2",
-                              VALUES(text_value(id->text), integer_value(port)), &rows, error));
+    int found = TRY(rows_open(
+        store, SELECT_EXPOSURES " AND port IN ($2, $3) ORDER BY port DESC",
+        VALUES(text_value(id->text), integer_value(port), integer_value(EXPOSURE_OTHER_PORTS)),
+        &rows, error));
     *ret_exposure = found ? read_exposure(&rows) : EXPOSURE_DEFAULT(port);
-    return found;
+    if (ret_exposure->port == port)
+        return found;
+
+    *ret_exposure = (struct exposure){port, .open = true, .public = ret_exposure->public};
+    return 0;
 }
 
 int store_list_exposures(struct store *store, const struct sandbox_id *id,
@@ -29,9 +35,15 @@ int store_list_exposures(struct store *store, const struct sandbox_id *id,
     int more = TRY(rows_open(store, SELECT_EXPOSURES " ORDER BY port", VALUES(text_value(id->text)),
                              &rows, error));
 
-    for (ret_list->count = 0; more && ret_list->count < EXPOSURES_MAX;
-         more = TRY(rows_next(&rows, error)))
-        ret_list->items[ret_list->count++] = read_exposure(&rows);
+    ret_list->count = 0;
+    ret_list->others_are_public = false;
+    for (; more && ret_list->count < EXPOSURES_MAX; more = TRY(rows_next(&rows, error))) {
+        struct exposure exposure = read_exposure(&rows);
+        if (exposure.port == EXPOSURE_OTHER_PORTS)
+            ret_list->others_are_public = exposure.public;
+        else
+            ret_list->items[ret_list->count++] = exposure;
+    }
     return 0;
 }
 

@@ -1,10 +1,10 @@
-/* Sandboxes' exposures. They go with their sandbox, and are never copied to another. */
+/* Sandboxes' exposures. They go with their sandbox. */
 #pragma once
 
 #include "model/exposure.h"
 #include "store/store.h"
 
-/* Returns 0, with EXPOSURE_DEFAULT, if there is no record of it. */
+/* Returns 0, with the sandbox's default, if there is no record of it. */
 int store_get_exposure(struct store *store, const struct sandbox_id *id, uint16_t port,
                        struct exposure *ret_exposure, struct error *error);
 

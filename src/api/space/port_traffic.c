@@ -12,7 +12,7 @@ static const struct site *site_of(const struct api_call *call) {
 }
 
 static struct port_address address_of(const struct session *session) {
-    return (struct port_address){session->sandbox, session->target.port, session};
+    return (struct port_address){session->sandbox, session->target.port, .session = session};
 }
 
 int space_attach_port(struct api_call *call, struct error *error) {

@@ -54,7 +54,10 @@ int space_list_ports(struct api_call *call, struct error *error) {
     json_t *exposures = json_array();
     for (size_t i = 0; i < list.count; i++)
         json_array_append_new(exposures, render_exposure(call->context, &id, &list.items[i]));
-    return api_reply(call, 200, json_pack("{s:o}", "exposures", exposures), error);
+    return api_reply(call, 200,
+                     json_pack("{s:o, s:s*}", "exposures", exposures, "default_visibility",
+                               list.others_are_public ? "public" : NULL),
+                     error);
 }
 
 static int parse_access(struct api_call *call, bool opens, enum port_access *ret_access,
