@@ -44,7 +44,8 @@ int api_start(struct control *control, const struct api_settings *settings, stru
     AUTO(api_free) struct api *api = NEW(struct api);
     TRY(site_init(&api->site, settings->data_plane_public_url, settings->port_domain, error));
     TRY(space_new(control, &api->site, &api->space, error));
-    api->e2b = (struct e2b){.control = control, .site = &api->site};
+    api->e2b = (struct e2b){
+        .control = control, .site = &api->site, .network_closed = settings->e2b_closed_network};
 
     struct http_service management = {handle_management, refuse_management, api,
                                       HTTP_DEFAULT_LIMITS};

@@ -12,6 +12,7 @@ struct api_settings {
     const char *data_listen;
     const char *data_plane_public_url; /* NULL: relative attach URLs */
     const char *port_domain;           /* NULL: localhost */
+    bool e2b_closed_network;
 };
 
 /* `control` must outlive the API. The settings are copied. */

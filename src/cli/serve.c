@@ -97,6 +97,7 @@ static int start_api(struct server *server, struct error *error) {
         .data_listen = server->settings->data_listen,
         .data_plane_public_url = server->settings->data_public_url,
         .port_domain = server->settings->port_domain,
+        .e2b_closed_network = server->settings->e2b_closed_network,
     };
     TRY(api_start(server->control, &settings, &server->api, error));
 

@@ -165,6 +165,8 @@ const struct setting setting_table[] = {
            .alias = "SPACE_TLS_INTERCEPTION_EXEMPTIONS"),
     SERVER("seed-network-policy", "FILE", SETTING_JSON, egress.seed_policy,
            "The policy of a sandbox that is made from seed without one", .members = POLICY_MEMBERS),
+    SERVER("e2b-closed-network", NULL, SETTING_SWITCH, e2b_closed_network,
+           "Give E2B's clients no more network than a create without a policy gets"),
     SERVER("deadline-scale", "N", SETTING_NUMBER, deadline_scale,
            "Multiplies the time that VMs get to answer, for a slow host", .fallback = "1",
            .most = 1000),

@@ -27,6 +27,7 @@ struct settings {
     unsigned credential_refresh;
     bool ephemeral;
     struct egress_flags egress;
+    bool e2b_closed_network;
 
     /* Where the server is */
     const char *server_directory;

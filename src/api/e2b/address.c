@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "model/exposure.h"
 
-#define ID_HEADER "E2b-Sandbox-Id"
-#define PORT_HEADER "E2b-Sandbox-Port"
 #define ID_LENGTH (sizeof(struct e2b_id) - 1)
 
 static const struct {
@@ -14,7 +12,7 @@ static const struct {
     const char *purpose;
 } tokens[] = {
     [E2B_ENVD_TOKEN] = {"X-Access-Token", "e2b envd"},
-    [E2B_TRAFFIC_TOKEN] = {"E2B-Traffic-Access-Token", "e2b traffic"},
+    [E2B_TRAFFIC_TOKEN] = {E2B_TRAFFIC_HEADER, "e2b traffic"},
 };
 
 struct e2b_id e2b_id_of(const struct sandbox_id *id) {
@@ -43,10 +41,20 @@ static bool parse_host(const struct e2b *e2b, const struct http_request *request
            port_parse(port, ret_port, NULL) >= 0 && e2b_id_parse(id, ret_id, NULL) >= 0;
 }
 
+bool e2b_has_own_origin(const struct e2b *e2b, const struct http_request *request) {
+    struct sandbox_id id;
+    uint16_t port = 0;
+    return parse_host(e2b, request, &id, &port);
+}
+
+/* The headers count for nothing under a port's host name, in SPACE's form either. */
 bool e2b_has_address(const struct e2b *e2b, const struct http_request *request) {
     struct sandbox_id id;
     uint16_t port = 0;
-    return http_request_header(request, ID_HEADER) || parse_host(e2b, request, &id, &port);
+    const char *host = http_request_header(request, "Host") ?: "";
+    return e2b_has_own_origin(e2b, request) ||
+           (http_request_header(request, E2B_ID_HEADER) &&
+            !port_host_parse(host, site_domain(e2b->site), &id, &port));
 }
 
 /* The host comes first: a page must not have another sandbox answer in its own origin. */
@@ -55,11 +63,11 @@ int e2b_address_parse(const struct api_call *call, struct sandbox_id *ret_id, ui
     if (parse_host(call->context, call->request, ret_id, ret_port))
         return 0;
 
-    const char *port = http_request_header(call->request, PORT_HEADER);
+    const char *port = http_request_header(call->request, E2B_PORT_HEADER);
     *ret_port = ENVD_PORT;
     if (port)
-        TRY(error_wrap(port_parse(port, ret_port, error), error, PORT_HEADER));
-    return e2b_id_parse(http_request_header(call->request, ID_HEADER) ?: "", ret_id, error);
+        TRY(error_wrap(port_parse(port, ret_port, error), error, E2B_PORT_HEADER));
+    return e2b_id_parse(http_request_header(call->request, E2B_ID_HEADER) ?: "", ret_id, error);
 }
 
 struct digest e2b_token(struct control *control, enum e2b_token_kind kind,

@@ -1,12 +1,15 @@
 /* The handlers that make sandboxes: create and fork. */
 #include "api/e2b/errors.h"
 #include "api/e2b/fields.h"
+#include "api/e2b/network.h"
 #include "api/e2b/operations.h"
 #include "api/e2b/options.h"
 #include "api/e2b/origin.h"
+#include "api/e2b/ports.h"
 #include "api/e2b/render_sandbox.h"
 #include "api/e2b/routes.h"
 #include "base/text.h"
+#include "control/exposures.h"
 #include "control/lifetimes.h"
 #include "model/environment.h"
 #include "model/field.h"
@@ -87,14 +90,6 @@ static int parse_metadata(const json_t *body, struct sandbox_request *request,
     return json_object_size(metadata) ? metadata_from_json(metadata, &request->metadata, error) : 0;
 }
 
-static int parse_network(const struct api_call *call, const json_t *body,
-                         struct sandbox_request *request, json_t *options, struct error *error) {
-    (void)call, (void)request, (void)options;
-    if (body_member(body, "network") || body_member(body, "allow_internet_access"))
-        return e2b_refuse(error, "network rules");
-    return 0;
-}
-
 static int parse_volumes(const struct api_call *call, const json_t *body,
                          struct sandbox_request *request, struct error *error) {
     (void)call, (void)request;
@@ -120,7 +115,7 @@ static int parse_request(const struct api_call *call, const json_t *body,
     TRY(parse_volumes(call, body, request, error));
 
     json_auto_t *options = json_pack("{s:s}", "templateID", template);
-    TRY(parse_network(call, body, request, options, error));
+    TRY(e2b_network_parse_create(call->context, body, options, &request->network_policy, error));
     return e2b_options_encode(options, &request->annotations, error);
 }
 
@@ -147,6 +142,7 @@ int e2b_create_sandbox(struct api_call *call, struct error *error) {
 
     struct operation operation;
     TRY(control_create_sandbox(call->control, &request, idempotency, &operation, error));
+    TRY(e2b_publish_ports(call, &operation.sandbox, &request, error));
     TRY(e2b_await(call, &operation, error));
 
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
@@ -170,6 +166,11 @@ int e2b_fork_sandbox(struct api_call *call, struct error *error) {
     TRY(control_fork_for(call->control, &sandbox.id, count, duration, idempotency, &operation,
                          error));
     TRY(e2b_await(call, &operation, error));
+
+    for (unsigned i = 0; i < operation.count; i++) {
+        struct sandbox_id child = operation_child(&operation, i);
+        TRY(control_inherit_exposures(call->control, &child, &sandbox.id, error));
+    }
 
     /* In all that the answer shows, a child differs from its parent only by its id. */
     json_t *children = json_array();

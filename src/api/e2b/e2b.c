@@ -2,6 +2,7 @@
 
 #include "api/e2b/address.h"
 #include "api/e2b/errors.h"
+#include "api/e2b/ports.h"
 #include "api/e2b/routes.h"
 #include "base/text.h"
 #include "model/field.h"
@@ -54,7 +55,7 @@ static int serve_sandbox(struct api_call *call, struct error *error) {
     uint16_t port = 0;
     TRY(e2b_address_parse(call, &call->sandbox, &port, error));
     if (port != ENVD_PORT)
-        return e2b_refuse(error, "ports");
+        return e2b_serve_port(call, port, error);
     if (api_call_answer_preflight(call))
         return 0;
 

@@ -20,6 +20,7 @@ struct control;
 struct e2b {
     struct control *control;
     const struct site *site;
+    bool network_closed; /* its callers get only what a create without a policy gets */
 };
 
 /* Each answers the request if it is one of E2B's, and returns whether it was. */

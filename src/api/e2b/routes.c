@@ -31,6 +31,12 @@ const struct route e2b_control_routes[] = {
     {"DELETE", "/templates/{templateID}",   e2b_delete_snapshot,      0, 0},
 
     /* Networks and secrets */
+    {"PUT",    SANDBOX "/network",    e2b_update_network, 0, 0},
+    {"POST",   "/secrets",            e2b_create_secret,  0, 0},
+    {"GET",    "/secrets",            e2b_list_secrets,   0, 0},
+    {"GET",    "/secrets/{secretID}", e2b_get_secret,     0, 0},
+    {"POST",   "/secrets/{secretID}", e2b_update_secret,  0, 0},
+    {"DELETE", "/secrets/{secretID}", e2b_delete_secret,  0, 0},
 
     /* Templates */
 

@@ -42,6 +42,16 @@ route_handler e2b_get_logs;
 
 /* ---- Networks and secrets ---- */
 
+/* network.c */
+route_handler e2b_update_network;
+
+/* secrets.c */
+route_handler e2b_create_secret;
+route_handler e2b_list_secrets;
+route_handler e2b_get_secret;
+route_handler e2b_update_secret;
+route_handler e2b_delete_secret;
+
 /* ---- Templates ---- */
 
 /* ---- Volumes ---- */
