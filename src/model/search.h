@@ -32,7 +32,7 @@ struct sandbox_search {
 /* Checks all but the times. */
 bool sandbox_search_admits(const struct sandbox_search *search, const struct sandbox *sandbox);
 
-/* Zeroed, it finds all listed snapshots that are ready, newest first. */
+/* Zeroed, it finds all listed snapshots that were made, newest first. */
 struct snapshot_search {
     struct sandbox_id sandbox; /* which need not exist any more */
     struct snapshot_id id;     /* in place of the labels */

@@ -8,8 +8,8 @@
 #define LISTED "state != 'deleted' AND tier != 'checkpoint'"
 #define PAGE LISTED " AND id < $2 ORDER BY id DESC LIMIT $3"
 
-/* So written that the index of states, in which most are ready, is not chosen. */
-#define READY "state NOT IN ('creating', 'failed')"
+/* One that was found damaged counts, or its name would pass to an older one unnoticed. */
+#define MADE "size_bytes > 0"
 
 static int read_snapshot(struct rows *rows, struct snapshot *snapshot, struct error *error) {
     *snapshot = (struct snapshot){0};
@@ -124,19 +124,19 @@ int store_search_snapshots(struct store *store, const struct snapshot_search *se
     if (*search->id.text)
         return read_page(
             store,
-            SELECT_SNAPSHOTS " WHERE id = $4 AND $1 IN ('', sandbox_id) AND " READY " AND " PAGE,
+            SELECT_SNAPSHOTS " WHERE id = $4 AND $1 IN ('', sandbox_id) AND " MADE " AND " PAGE,
             VALUES(sandbox, after, count, text_value(search->id.text)), limit, ret_page, error);
     if (search->label_from)
         return read_page(store,
-                         SELECT_SNAPSHOTS " WHERE $1 IN ('', sandbox_id) AND " READY
+                         SELECT_SNAPSHOTS " WHERE $1 IN ('', sandbox_id) AND " MADE
                                           " AND label BETWEEN $4 AND $5 AND " PAGE,
                          VALUES(sandbox, after, count, text_value(search->label_from),
                                 text_value(search->label_to)),
                          limit, ret_page, error);
 
     const char *sql = *search->sandbox.text
-                          ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " READY " AND " PAGE
-                          : SELECT_SNAPSHOTS " WHERE $1 = '' AND " READY " AND " PAGE;
+                          ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " MADE " AND " PAGE
+                          : SELECT_SNAPSHOTS " WHERE $1 = '' AND " MADE " AND " PAGE;
     return read_page(store, sql, VALUES(sandbox, after, count), limit, ret_page, error);
 }
 
