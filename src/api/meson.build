@@ -75,6 +75,7 @@ api = declare_dependency(
       'e2b/sandboxes.c',
       'e2b/secrets.c',
       'e2b/snapshots.c',
+      'e2b/template_names.c',
       'headers.c',
       'health.c',
       'json.c',

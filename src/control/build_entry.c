@@ -18,6 +18,7 @@ struct build_entry *entry_new(struct control *control, struct build_job *job,
     struct build_run *run = &entry->run;
     run->control = control;
     text_copy(run->template, sizeof run->template, entry->job.template);
+    run->size = entry->job.size;
     run->log = BUILD_LOG_OF(control, entry->job.id);
     run->deadline = DEADLINE_NEVER;
     run->cancel_fd = -1;
@@ -142,10 +143,11 @@ static int publish(struct build_entry *entry, struct error *error) {
     next.state = BUILD_SUCCEEDED;
     next.digest = run->release.digest;
     AUTO_FREE char *line = text_format("published %s@sha256:%s", next.template, next.digest.text);
+    const struct tag_record target = {.release = run->release, .build = next.id, .size = next.size};
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(run->control->store, STORE_DURABLE, &transaction, error));
-    TRY(catalog_publish(run->control, next.template, run->recipe.description, &run->release,
+    TRY(catalog_publish(run->control, next.template, run->recipe.description, &target,
                         &next.tags, error));
     TRY(end(entry, &transaction, &next, line, error));
     pool_orders_renew(run->control);

@@ -201,6 +201,7 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
     AUTO(build_job_clear) struct build_job job = {
         .id = *id,
         .tags = TAKE_STRUCT(order->tags),
+        .size = order->size,
         .has_secrets = order->secrets.login_count > 0 || order->secrets.variables.count > 0,
         .created_at = clock_wall(),
     };
@@ -208,6 +209,8 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(queue->control->store, STORE_DURABLE, &transaction, error));
+    if (*order->reservation.text)
+        TRY(store_take_reservation(queue->control->store, id, error));
     TRY(store_add_build(queue->control->store, &job, &order->plan, error));
     TRY(transaction_commit(&transaction, error));
 

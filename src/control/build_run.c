@@ -93,7 +93,7 @@ static int make_base(struct build_run *run, const struct image_config *config,
     if (template.skips_base && config->apps.count == 0)
         return 0;
 
-    struct resources size = resources_with_defaults(template.base_size);
+    struct resources size = resources_with_defaults(size_over(run->size, template.base_size));
     const struct observer observer = {log_line_of, run, run->cancel_fd};
     build_log_add(&run->log, "making the snapshot for sandboxes with %u vCPU and %u MiB", size.vcpu,
                   size.memory_mib);

@@ -10,6 +10,7 @@
 struct build_run {
     struct control *control;
     char template[TEMPLATE_NAME_MAX + 1];
+    struct resources size;
     struct build_plan plan;
     struct build_secrets secrets;
     struct build_log log;

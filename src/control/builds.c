@@ -9,6 +9,9 @@
 #include "store/builds.h"
 #include "store/policies.h"
 
+#define RESERVATIONS_KEPT 1024
+#define UPLOAD_KEYS_KEPT 16384
+
 int control_find_blob(struct control *control, const struct digest *digest, uint64_t *ret_size,
                       struct error *error) {
     return node_keep_upload(control->node, digest, ret_size, error);
@@ -19,6 +22,21 @@ int control_begin_upload(struct control *control, uint64_t size, struct upload *
     return node_begin_upload(control->node, size, ret_upload, error);
 }
 
+int control_key_blob(struct control *control, const char *template, const char *key,
+                     const struct digest *blob, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_put_upload_key(control->store, template, key, blob, UPLOAD_KEYS_KEPT, error));
+    return transaction_commit(&transaction, error);
+}
+
+int control_find_keyed_blob(struct control *control, const char *template, const char *key,
+                            struct digest *ret_blob, struct error *error) {
+    if (!TRY(store_find_upload_key(control->store, template, key, ret_blob, error)))
+        return 0;
+    return node_keep_upload(control->node, ret_blob, NULL, error);
+}
+
 static int check_tags(const struct text_list *tags, struct error *error) {
     if (tags->count < 1 || tags->count > BUILD_TAGS_MAX)
         return field_invalid(error, "publish_tags", "must have 1 to %d items", BUILD_TAGS_MAX);
@@ -27,6 +45,25 @@ static int check_tags(const struct text_list *tags, struct error *error) {
         TRY(template_tag_check(tags->items[i], field, error));
     }
     return 0;
+}
+
+int control_reserve_build(struct control *control, struct build_job *job, struct error *error) {
+    TRY(catalog_check_changeable(job->template, error));
+    TRY(check_tags(&job->tags, error));
+    job->id = build_id_generate();
+    job->created_at = clock_wall();
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_add_reservation(control->store, job, RESERVATIONS_KEPT, error));
+    return transaction_commit(&transaction, error);
+}
+
+int control_find_reservation(struct control *control, const char *template,
+                             const struct build_id *id, struct build_job *ret_job,
+                             struct error *error) {
+    return TRY(store_find_reservation(control->store, id, ret_job, error)) &&
+           text_equal(ret_job->template, template);
 }
 
 static int keep_blobs(struct control *control, const struct recipe *recipe, struct error *error) {
@@ -69,7 +106,7 @@ int control_submit_build(struct control *control, struct build_order *order,
     TRY(choose_egress(control, order, error));
     TRY(keep_blobs(control, &recipe, error));
 
-    struct build_id id = build_id_generate();
+    struct build_id id = *order->reservation.text ? order->reservation : build_id_generate();
     TRY(build_queue_add(control->builds, &id, order, error));
     return store_get_build(control->store, &id, ret_job, error);
 }

@@ -17,6 +17,23 @@ int control_find_blob(struct control *control, const struct digest *digest, uint
 int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
                          struct error *error);
 
+/* For a client that knows its files by a key of its own, which says nothing about their bytes. The
+ * second returns whether the key stands for a blob that is still there, whose time then begins
+ * afresh. */
+int control_key_blob(struct control *control, const char *template, const char *key,
+                     const struct digest *blob, struct error *error);
+int control_find_keyed_blob(struct control *control, const char *template, const char *key,
+                            struct digest *ret_blob, struct error *error);
+
+/* Gives a build its id ahead of its recipe. It reads the template, the tags and the size in `job`.
+ * An order that names the id takes the reservation, or is ERROR_CONFLICT if another has. */
+int control_reserve_build(struct control *control, struct build_job *job, struct error *error);
+
+/* Returns whether that build is reserved, and not yet submitted. */
+int control_find_reservation(struct control *control, const char *template,
+                             const struct build_id *id, struct build_job *ret_job,
+                             struct error *error);
+
 /* Takes the secrets out of `order`. A blob that was not uploaded is ERROR_PRECONDITION, and a full
  * queue ERROR_BUSY. Here and below, `ret_job` starts zeroed. */
 int control_submit_build(struct control *control, struct build_order *order,

@@ -17,7 +17,8 @@ int catalog_pin_release(struct control *control, struct sandbox *sandbox, struct
 int catalog_inherit_idle(struct control *control, const char *reference, struct idle_policy *policy,
                          struct error *error);
 
-/* Makes the template if there is none, and gives it `description` if it has none. */
+/* Makes the template if there is none, and gives it `description` if it has none. The tags get
+ * the release, the build and the size of `target`. */
 int catalog_publish(struct control *control, const char *name, const char *description,
-                    const struct template_release *release, const struct text_list *tags,
+                    const struct tag_record *target, const struct text_list *tags,
                     struct error *error);

@@ -140,13 +140,51 @@ static int find_release(struct control *control, const struct template_reference
     return -ERROR_NOT_FOUND;
 }
 
+int control_find_release(struct control *control, const struct template_reference *reference,
+                         struct tag_record *ret_record, struct error *error) {
+    *ret_record = (struct tag_record){0};
+    if (!*reference->tag) {
+        int result = store_resolve_template(control->store, reference, &ret_record->release, error);
+        return result == -ERROR_PRECONDITION ? 0 : result < 0 ? result : 1;
+    }
+
+    AUTO(tag_list_clear) struct tag_list found = {0};
+    TRY(store_list_tags(control->store, reference->name, reference->tag, &found, error));
+    if (found.count > 0)
+        *ret_record = found.items[0];
+    return found.count > 0;
+}
+
+int control_list_tags(struct control *control, const char *name, struct tag_list *ret_list,
+                      struct error *error) {
+    return store_list_tags(control->store, name, NULL, ret_list, error);
+}
+
 static int add_tag(struct control *control, const char *name, const char *tag,
-                   const struct template_release *release, struct error *error) {
-    TRY(store_publish_template(control->store, name, tag, release, error));
+                   const struct tag_record *target, struct error *error) {
+    struct tag_record record = *target;
+    text_copy(record.tag, sizeof record.tag, tag);
+    record.tagged_at = clock_wall();
+    TRY(store_publish_template(control->store, name, tag, &record.release, error));
+    TRY(store_annotate_tag(control->store, name, &record, error));
     if (TRY(store_count_tags(control->store, name, error)) > TEMPLATE_TAGS_MAX)
         return error_set(error, ERROR_QUOTA, "template \"%s\" has %d tags already; delete some",
                          name, TEMPLATE_TAGS_MAX);
     return 0;
+}
+
+int control_assign_tags(struct control *control, const char *name, const struct tag_record *target,
+                        const struct text_list *tags, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    AUTO(release_record_clear) struct release_record record = {0};
+    TRY(begin_change(control, name, &transaction, error));
+    TRY(store_get_release(control->store, name, &target->release.digest, &record, error));
+
+    for (size_t i = 0; i < tags->count; i++) {
+        TRY(template_tag_check(tags->items[i], "tags", error));
+        TRY(add_tag(control, name, tags->items[i], target, error));
+    }
+    return commit_and_collect(control, &transaction, error);
 }
 
 int control_tag_release(struct control *control, const struct template_reference *reference,
@@ -156,7 +194,10 @@ int control_tag_release(struct control *control, const struct template_reference
     struct template_release release;
     TRY(begin_change(control, reference->name, &transaction, error));
     TRY(find_release(control, reference, &release, error));
-    TRY(add_tag(control, reference->name, tag, &release, error));
+
+    struct tag_record target;
+    TRY(control_find_release(control, reference, &target, error));
+    TRY(add_tag(control, reference->name, tag, &target, error));
     TRY(store_get_release(control->store, reference->name, &release.digest, ret_record, error));
     return commit_and_collect(control, &transaction, error);
 }
@@ -187,7 +228,7 @@ int control_delete_release(struct control *control, const struct template_refere
 }
 
 int catalog_publish(struct control *control, const char *name, const char *description,
-                    const struct template_release *release, const struct text_list *tags,
+                    const struct tag_record *target, const struct text_list *tags,
                     struct error *error) {
     AUTO(template_clear) struct template template = {0};
     TRY(find_or_draft(control, name, &template, error));
@@ -196,7 +237,7 @@ int catalog_publish(struct control *control, const char *name, const char *descr
     TRY(save(control, &template, error));
 
     for (size_t i = 0; i < tags->count; i++)
-        TRY(add_tag(control, name, tags->items[i], release, error));
+        TRY(add_tag(control, name, tags->items[i], target, error));
 
     unsigned retained = (unsigned)TRY(pool_orders_count_retained(control, name, error));
     return store_prune_releases(control->store, name,

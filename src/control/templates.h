@@ -32,6 +32,19 @@ int control_list_releases(struct control *control, const char *template, bool on
 int control_describe_release(struct control *control, const struct template_release *release,
                              struct release_facts *ret_facts, struct error *error);
 
+/* Returns whether there is such a release. One that is named by its digest has no tag, build or
+ * size. */
+int control_find_release(struct control *control, const struct template_reference *reference,
+                         struct tag_record *ret_record, struct error *error);
+
+/* In the order of their names. `ret_list` starts zeroed. */
+int control_list_tags(struct control *control, const char *name, struct tag_list *ret_list,
+                      struct error *error);
+
+/* Moves all the tags, or none, to the release, the build and the size of `target`. */
+int control_assign_tags(struct control *control, const char *name, const struct tag_record *target,
+                        const struct text_list *tags, struct error *error);
+
 /* Moves the tag, if another release has it. `ret_record` starts zeroed. */
 int control_tag_release(struct control *control, const struct template_reference *reference,
                         const char *tag, struct release_record *ret_record, struct error *error);

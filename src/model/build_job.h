@@ -5,6 +5,7 @@
 #include "base/text_list.h"
 #include "model/credential.h"
 #include "model/id.h"
+#include "model/resources.h"
 #include "model/template.h"
 
 #define BUILD_TAGS_MAX 16
@@ -41,6 +42,8 @@ void build_secrets_clear(struct build_secrets *secrets);
 struct build_order {
     char template[TEMPLATE_NAME_MAX + 1];
     struct text_list tags;
+    struct resources size;
+    struct build_id reservation; /* the id that it is to have; may be empty */
     struct build_plan plan; /* without a network policy it gets the template's; no profiles yet */
     char *profile_changes;  /* for egress_profiles_choose(); may be NULL */
     struct build_secrets secrets;
@@ -65,6 +68,7 @@ struct build_job {
     struct build_id id;
     char template[TEMPLATE_NAME_MAX + 1];
     struct text_list tags; /* owned */
+    struct resources size; /* that its base is made for; a member of 0 is the template's */
     bool has_secrets;
 
     enum build_state state;

@@ -25,6 +25,16 @@ void template_apply(struct template *template, struct template_change *change) {
     }
 }
 
+struct resources size_over(struct resources size, struct resources beneath) {
+    return (struct resources){size.vcpu ?: beneath.vcpu, size.memory_mib ?: beneath.memory_mib,
+                              size.disk_mib ?: beneath.disk_mib};
+}
+
+void tag_list_clear(struct tag_list *list) {
+    free(list->items);
+    *list = (struct tag_list){0};
+}
+
 void release_record_clear(struct release_record *record) {
     text_list_clear(&record->tags);
 }

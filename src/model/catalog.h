@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text_list.h"
+#include "model/id.h"
 #include "model/idle.h"
 #include "model/resources.h"
 #include "model/template.h"
@@ -42,6 +43,26 @@ struct template_change {
 
 /* Takes the values out of `change`. */
 void template_apply(struct template *template, struct template_change *change);
+
+/* Each member of `size` that is 0 is taken from `beneath`. */
+struct resources size_over(struct resources size, struct resources beneath);
+
+/* Builds that differ only in their size give one release, so it is the tag that remembers both. */
+struct tag_record {
+    char tag[TEMPLATE_TAG_MAX + 1];
+    struct template_release release;
+    struct build_id build; /* empty if it is not known */
+    struct resources size; /* as in that build's struct build_job */
+    int64_t tagged_at;
+};
+
+struct tag_list {
+    struct tag_record *items;
+    size_t count;
+};
+
+void tag_list_clear(struct tag_list *list);
+DEFINE_AUTO_VALUE(struct tag_list, tag_list_clear)
 
 struct release_record {
     char template[TEMPLATE_NAME_MAX + 1];

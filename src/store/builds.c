@@ -5,7 +5,7 @@
 
 #define SELECT_BUILDS                                                                        \
     "SELECT id, template, tags, has_secrets, created_at, state, canceled, attempts, digest," \
-    " failure, started_at, completed_at FROM builds"
+    " failure, started_at, completed_at, vcpu, memory_mib, disk_mib FROM builds"
 
 static int read_build(struct rows *rows, struct build_job *job, struct error *error) {
     *job = (struct build_job){0};
@@ -22,6 +22,7 @@ static int read_build(struct rows *rows, struct build_job *job, struct error *er
     valid &= database_decode_failure(rows_text(rows), &job->failure);
     job->started_at = rows_integer(rows);
     job->completed_at = rows_integer(rows);
+    job->size = rows_resources(rows);
     return valid ? 0 : database_damaged(error, job->id.text);
 }
 
@@ -29,11 +30,11 @@ int store_add_build(struct store *store, const struct build_job *job, const stru
                     struct error *error) {
     AUTO_FREE char *tags = database_encode_list(&job->tags);
     TRY(database_run(store,
-                     "INSERT INTO builds (id, template, tags, has_secrets, created_at, state)"
-                     " VALUES ($1, $2, $3, $4, $5, $6)",
+                     "INSERT INTO builds (id, template, tags, has_secrets, created_at, state, vcpu,"
+                     " memory_mib, disk_mib) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
                      VALUES(text_value(job->id.text), text_value(job->template), text_value(tags),
                             integer_value(job->has_secrets), integer_value(job->created_at),
-                            text_value(build_state_name(job->state))),
+                            text_value(build_state_name(job->state)), RESOURCE_VALUES(job->size)),
                      error));
     return database_run(store, "INSERT INTO build_plans VALUES ($1, $2, $3, $4, $5, $6)",
                         VALUES(text_value(job->id.text), text_value(plan->recipe),

@@ -40,3 +40,25 @@ int store_add_build_lines(struct store *store, const struct build_id *id,
 /* Those after the sequence number `after`. Replaces what `ret_lines` held. */
 int store_list_build_lines(struct store *store, const struct build_id *id, int64_t after,
                            size_t limit, struct build_lines *ret_lines, struct error *error);
+
+/* ---- build_inputs.c: what a client leaves ahead of a build ---- */
+
+/* Of `job`, only the id, template, tags, size and created_at are kept. All but the `keep` newest go.
+ */
+int store_add_reservation(struct store *store, const struct build_job *job, unsigned keep,
+                          struct error *error);
+
+/* Returns whether there is one, and replaces what `ret_job` held. */
+int store_find_reservation(struct store *store, const struct build_id *id,
+                           struct build_job *ret_job, struct error *error);
+
+/* ERROR_CONFLICT if it has gone. */
+int store_take_reservation(struct store *store, const struct build_id *id, struct error *error);
+
+/* Replaces what the key stood for. All but the `keep` newest keys go. */
+int store_put_upload_key(struct store *store, const char *template, const char *key,
+                         const struct digest *blob, unsigned keep, struct error *error);
+
+/* Returns whether there is one. Its blob may have expired. */
+int store_find_upload_key(struct store *store, const char *template, const char *key,
+                          struct digest *ret_blob, struct error *error);

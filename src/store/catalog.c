@@ -53,6 +53,8 @@ int store_put_template(struct store *store, const struct template *template, str
 int store_remove_template(struct store *store, const char *name, struct error *error) {
     static const char *const statements[] = {
         "DELETE FROM builds WHERE template = $1",
+        "DELETE FROM build_reservations WHERE template = $1",
+        "DELETE FROM upload_keys WHERE template = $1",
         "DELETE FROM template_tags WHERE name = $1",
         "DELETE FROM template_releases WHERE name = $1",
         "DELETE FROM templates WHERE name = $1",
@@ -137,6 +139,41 @@ int store_prune_releases(struct store *store, const char *template, unsigned kee
                         " AND NOT EXISTS (SELECT 1 FROM pool_rules AS rules WHERE enabled = 1"
                         "  AND template = $1 AND rules.digest = template_releases.digest)",
                         VALUES(text_value(template), integer_value(keep)), error);
+}
+
+int store_annotate_tag(struct store *store, const char *template, const struct tag_record *record,
+                       struct error *error) {
+    return database_run(store,
+                        "UPDATE template_tags SET build_id = $1, vcpu = $2, memory_mib = $3,"
+                        " disk_mib = $4, tagged_at = $5 WHERE name = $6 AND tag = $7",
+                        VALUES(text_value(record->build.text), RESOURCE_VALUES(record->size),
+                               integer_value(record->tagged_at), text_value(template),
+                               text_value(record->tag)),
+                        error);
+}
+
+int store_list_tags(struct store *store, const char *template, const char *tag,
+                    struct tag_list *ret_list, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    int found = TRY(rows_open(store,
+                              "SELECT tag, digest, default_user, build_id, vcpu, memory_mib,"
+                              " disk_mib, coalesce(tagged_at, created_at)"
+                              " FROM template_tags NATURAL JOIN template_releases"
+                              " WHERE name = $1 AND tag = coalesce($2, tag) ORDER BY tag",
+                              VALUES(text_value(template), text_value(tag)), &rows, error));
+
+    const size_t most = tag ? 1 : TEMPLATE_TAGS_MAX;
+    ret_list->items = NEW_ARRAY(struct tag_record, most);
+    for (; found && ret_list->count < most; found = TRY(rows_next(&rows, error))) {
+        struct tag_record *record = &ret_list->items[ret_list->count++];
+        rows_copy_text(&rows, record->tag);
+        rows_copy_text(&rows, record->release.digest.text);
+        rows_copy_text(&rows, record->release.user);
+        rows_copy_text(&rows, record->build.text);
+        record->size = rows_resources(&rows);
+        record->tagged_at = rows_integer(&rows);
+    }
+    return 0;
 }
 
 int store_remove_tag(struct store *store, const char *template, const char *tag,

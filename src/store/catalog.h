@@ -12,7 +12,7 @@ int store_find_template(struct store *store, const char *name, struct template *
 /* Adds it, or writes all of it. */
 int store_put_template(struct store *store, const struct template *template, struct error *error);
 
-/* With its releases, its tags and its builds. */
+/* With its releases, its tags, its builds and what was left for those. */
 int store_remove_template(struct store *store, const char *name, struct error *error);
 
 /* Appends up to `limit` names that sort after `after`, in order. */
@@ -37,6 +37,14 @@ int store_remove_release(struct store *store, const char *template, const struct
  * enabled pool pins. */
 int store_prune_releases(struct store *store, const char *template, unsigned keep,
                          struct error *error);
+
+/* Writes the build, the size and the time of a tag that is there. */
+int store_annotate_tag(struct store *store, const char *template, const struct tag_record *record,
+                       struct error *error);
+
+/* In the order of their names. With a `tag`, only that one. `ret_list` starts zeroed. */
+int store_list_tags(struct store *store, const char *template, const char *tag,
+                    struct tag_list *ret_list, struct error *error);
 
 int store_remove_tag(struct store *store, const char *template, const char *tag,
                      struct error *error);

@@ -3,6 +3,7 @@ store = declare_dependency(
     'store',
     files(
       'audit.c',
+      'build_inputs.c',
       'builds.c',
       'catalog.c',
       'changes.c',

@@ -197,6 +197,22 @@ static const char *const steps[] = {
 
     "ALTER TABLE credentials ADD version BIGINT NOT NULL DEFAULT 1;"
     "ALTER TABLE credentials ADD metadata TEXT;",
+
+    "ALTER TABLE builds ADD vcpu INTEGER;"
+    "ALTER TABLE builds ADD memory_mib INTEGER;"
+    "ALTER TABLE builds ADD disk_mib INTEGER;"
+    "ALTER TABLE template_tags ADD build_id TEXT;"
+    "ALTER TABLE template_tags ADD vcpu INTEGER;"
+    "ALTER TABLE template_tags ADD memory_mib INTEGER;"
+    "ALTER TABLE template_tags ADD disk_mib INTEGER;"
+    "ALTER TABLE template_tags ADD tagged_at BIGINT;"
+    "CREATE TABLE build_reservations ("
+    "  id TEXT PRIMARY KEY, template TEXT NOT NULL, tags TEXT NOT NULL, vcpu INTEGER NOT NULL,"
+    "  memory_mib INTEGER NOT NULL, disk_mib INTEGER NOT NULL, created_at BIGINT NOT NULL);"
+    "CREATE TABLE upload_keys ("
+    "  template TEXT NOT NULL, cache_key TEXT NOT NULL, digest TEXT NOT NULL,"
+    "  created_at BIGINT NOT NULL, PRIMARY KEY (template, cache_key));"
+    "CREATE INDEX upload_keys_by_age ON upload_keys (created_at);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -14,7 +14,7 @@ int store_publish_template(struct store *store, const char *name, const char *ta
                             text_value(release->user), integer_value(clock_wall())),
                      error));
     return database_run(store,
-                        "INSERT INTO template_tags VALUES ($1, $2, $3)"
+                        "INSERT INTO template_tags (name, tag, digest) VALUES ($1, $2, $3)"
                         " ON CONFLICT (name, tag) DO UPDATE SET digest = $3",
                         VALUES(text_value(name), text_value(tag), text_value(release->digest.text)),
                         error);
