@@ -4,6 +4,7 @@ static void copy_clear(struct recipe_copy *copy) {
     buffer_clear(&copy->bytes);
     text_list_clear(&copy->paths);
     free(copy->name);
+    free(copy->within);
     free(copy->destination);
     free(copy->owner);
     free(copy->mode);

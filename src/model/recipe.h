@@ -54,12 +54,14 @@ struct recipe_copy {
     bool is_text;        /* those are a here-document, whose variables `expand` applies to */
     char *name;          /* of the one file, for a destination that is a folder; may be NULL */
     struct digest blob;
+    char *within;           /* COPY_ARCHIVE: the path in it of the only source; may be NULL */
     size_t stage;           /* COPY_STAGE: an earlier one, */
     struct text_list paths; /* and paths in it, which may have wildcards */
 
     char *destination;
     char *owner; /* "USER[:GROUP]"; NULL for root, or for what they have in a stage */
     char *mode;  /* octal; NULL to keep theirs */
+    bool as_user; /* with no `owner`, it is the current user */
     bool unpack; /* a source that is itself a tar, compressed or not, is unpacked */
 };
 
@@ -91,10 +93,11 @@ enum package_manager {
 /* Members that its kind does not use are zero. */
 struct recipe_step {
     enum step_kind kind;
-    char *place;              /* for messages: "line 12" or "steps[3]" */
+    char *place;              /* for messages: its label, "line 12" or "steps[3]" */
     char *display_name;       /* may be NULL */
     struct text_list secrets; /* env_refs: names of the build's secrets, which a command gets */
     bool expand;              /* its values are a Dockerfile's words; see model/words.h */
+    bool force;               /* neither it nor what follows from it is taken from the cache */
 
     /* The command of a run, or NULL if it has arguments; the path of a workdir; the name of a user
      * or of an arg. */
@@ -106,10 +109,12 @@ struct recipe_step {
     char *user;     /* of a run; may be NULL */
     char *value;    /* of an arg; taken as it is, and may be NULL */
     char *fallback; /* of an arg that has no value; may be NULL */
+    bool if_unset;  /* of a user or a workdir: it yields to one that the stage has */
     struct recipe_copy copy;
     enum package_manager manager;
     struct text_list options; /* for the package manager */
     struct image_apps *apps;  /* of a set_runtime */
+    bool merge;               /* those join the inherited ones, and replace any of the same name */
 };
 
 struct recipe_stage {

@@ -4,6 +4,7 @@
 
 #define COMMAND_LENGTH_MAX 131071 /* what Linux takes as one argument */
 #define DISPLAY_NAME_MAX 1024
+#define LABEL_MAX 64
 
 /* The body of the step's one kind, and what to read it into. */
 struct reading {
@@ -16,6 +17,12 @@ static int read_optional(const struct place *object, const char *key, size_t max
                          struct error *error) {
     struct place member = place_member(object, key);
     return place_optional_text(&member, max, ret_text, error);
+}
+
+static int read_flag(const struct place *object, const char *key, bool *ret_value,
+                     struct error *error) {
+    struct place member = place_member(object, key);
+    return place_boolean(&member, ret_value, error);
 }
 
 /* It may be empty, or have several lines. */
@@ -71,13 +78,15 @@ static int read_arg(const struct reading *reading, struct error *error) {
 }
 
 static int read_workdir(const struct reading *reading, struct error *error) {
-    TRY(place_object(&reading->body, KEYS("path"), error));
+    TRY(place_object(&reading->body, KEYS("path", "if_unset"), error));
+    TRY(read_flag(&reading->body, "if_unset", &reading->step->if_unset, error));
     return recipe_read_text(&reading->body, "path", IMAGE_DIRECTORY_MAX, &reading->step->text,
                             error);
 }
 
 static int read_user(const struct reading *reading, struct error *error) {
-    TRY(place_object(&reading->body, KEYS("name"), error));
+    TRY(place_object(&reading->body, KEYS("name", "if_unset"), error));
+    TRY(read_flag(&reading->body, "if_unset", &reading->step->if_unset, error));
     return recipe_read_text(&reading->body, "name", IMAGE_USER_MAX, &reading->step->text, error);
 }
 
@@ -110,7 +119,7 @@ static int read_copy_source(const struct reading *reading, struct error *error) 
     struct recipe_copy *copy = &reading->step->copy;
     int key =
         TRY(recipe_read_kind(body, keys, ARRAY_SIZE(keys),
-                             KEYS("paths", "name", "dest", "chown", "chmod", "unpack"), error));
+                             KEYS("paths", "within", "name", "dest", "chown", "as_user", "chmod", "unpack"), error));
     copy->is_text = key > COPY_STAGE;
     copy->source = copy->is_text ? COPY_INLINE : (enum copy_source)key;
 
@@ -130,14 +139,18 @@ static int read_copy(const struct reading *reading, struct error *error) {
     const struct place *body = &reading->body;
     struct recipe_copy *copy = &reading->step->copy;
     struct place name = place_member(body, "name");
-    struct place unpack = place_member(body, "unpack");
+    struct place within = place_member(body, "within");
     TRY(read_copy_source(reading, error));
     TRY(recipe_read_text(body, "dest", RECIPE_PATH_MAX, &copy->destination, error));
     TRY(read_optional(body, "chown", IMAGE_USER_MAX, &copy->owner, error));
     TRY(read_optional(body, "chmod", RECIPE_NAME_MAX, &copy->mode, error));
-    TRY(place_boolean(&unpack, &copy->unpack, error));
+    TRY(read_flag(body, "as_user", &copy->as_user, error));
+    TRY(read_flag(body, "unpack", &copy->unpack, error));
+    TRY(place_optional_text(&within, RECIPE_PATH_MAX, &copy->within, error));
     TRY(place_optional_text(&name, RECIPE_NAME_MAX - 1, &copy->name, error));
 
+    if (copy->within && copy->source != COPY_ARCHIVE)
+        return place_invalid(error, &within, "goes only with archive_sha256");
     if (copy->name && copy->source != COPY_INLINE && copy->source != COPY_BLOB)
         return place_invalid(error, &name, "goes only with a single file");
     if (copy->name &&
@@ -180,7 +193,8 @@ static int read_playwright_install(const struct reading *reading, struct error *
 static int read_set_runtime(const struct reading *reading, struct error *error) {
     struct place version = place_member(&reading->body, "schema_version");
     struct place apps = place_member(&reading->body, "apps");
-    TRY(place_object(&reading->body, KEYS("schema_version", "apps"), error));
+    TRY(place_object(&reading->body, KEYS("schema_version", "apps", "merge"), error));
+    TRY(read_flag(&reading->body, "merge", &reading->step->merge, error));
     if (version.value && json_integer_value(version.value) != 1)
         return place_invalid(error, &version, "must be 1");
 
@@ -219,10 +233,10 @@ static int read_step(const struct place *object, const struct recipe *recipe,
     for (size_t i = 0; i < STEP_KIND_COUNT; i++)
         names[i] = kinds[i].name;
     step->kind = TRY(recipe_read_kind(object, names, STEP_KIND_COUNT,
-                                      KEYS("display_name", "env_refs", "expand", "line"), error));
+                                      KEYS("display_name", "env_refs", "expand", "force", "label", "line"), error));
 
-    struct place expand = place_member(object, "expand");
-    TRY(place_boolean(&expand, &step->expand, error));
+    TRY(read_flag(object, "expand", &step->expand, error));
+    TRY(read_flag(object, "force", &step->force, error));
     TRY(read_optional(object, "display_name", DISPLAY_NAME_MAX, &step->display_name, error));
     TRY(recipe_read_texts(object, "env_refs", 0, &step->secrets, error));
 
@@ -235,10 +249,11 @@ int recipe_read_step(const struct place *object, const struct recipe *recipe,
     struct place line = place_member(object, "line");
     int64_t number = 0;
     TRY(place_integer(&line, 1, INT32_MAX, &number, error));
-    if (number > 0) {
+    TRY(read_optional(object, "label", LABEL_MAX, &step->place, error));
+    if (number > 0 && !step->place)
         step->place = text_format("line %d", (int)number);
+    if (step->place)
         return error_wrap(read_step(object, recipe, step, error), error, "%s", step->place);
-    }
 
     const char *path = strstr(object->name, "stages[") ?: strstr(object->name, "steps[");
     step->place = text_duplicate(path);

@@ -23,13 +23,23 @@ static bool has_jobs(const struct stage_plan *stage) {
     return false;
 }
 
+static bool find_result(const struct build *build, bool is_forced, const struct digest *key) {
+    return is_forced ? cache_holds(&build->cache, key) : cache_find(&build->cache, key);
+}
+
+static bool lacks_export(const struct build *build, const struct task *task) {
+    return copies_from_stage(task) &&
+           !find_result(build, build->plan.stages[task->step->copy.stage].is_forced, &task->input);
+}
+
 /* If it is not 0, the work disk of the last of them is held. */
 static size_t count_cached_tasks(const struct build *build, const struct stage_plan *stage) {
-    size_t count = stage->task_count;
-    while (count > 0 && !(stage->tasks[count - 1]->has_job &&
-                          cache_find(&build->cache, &stage->tasks[count - 1]->key)))
-        count--;
-    return count;
+    for (size_t count = stage->task_count; count > 0; count--) {
+        const struct task *task = stage->tasks[count - 1];
+        if (task->has_job && find_result(build, task->is_forced, &task->key))
+            return count;
+    }
+    return 0;
 }
 
 static int provide_exports(struct build *build, size_t index, struct error *error);
@@ -44,7 +54,7 @@ static int take_steps(struct build *build, size_t index, struct builder *builder
     /* An earlier stage that is built here may also be this one's ancestor. */
     for (size_t i = count_cached_tasks(build, stage); i < stage->task_count; i++) {
         const struct task *task = stage->tasks[i];
-        if (copies_from_stage(task) && !cache_find(&build->cache, &task->input))
+        if (lacks_export(build, task))
             TRY(provide_exports(build, task->step->copy.stage, error));
     }
     size_t cached = count_cached_tasks(build, stage);
@@ -79,8 +89,7 @@ static int provide_exports(struct build *build, size_t index, struct error *erro
         const struct stage_plan *stage = &build->plan.stages[later];
         for (size_t i = stage->inherited; i < stage->task_count; i++) {
             const struct task *task = stage->tasks[i];
-            if (copies_from_stage(task) && task->step->copy.stage == index &&
-                !cache_find(&build->cache, &task->input))
+            if (task->step->copy.stage == index && lacks_export(build, task))
                 TRY(task_export(build, &builder, task, error));
         }
     }
@@ -117,9 +126,10 @@ static int provide_root(struct build *build, size_t index, struct digest *ret_ro
     bool is_origins = !changes_files && stage->first->origin.kind == ORIGIN_TEMPLATE;
     if (is_origins)
         *ret_root = stage->origin->root;
-    bool is_known = is_origins || cache_find_blob(&build->cache, &blob, ret_root);
+    bool is_forced = changes_files && stage->is_forced;
+    bool is_known = is_origins || (!is_forced && cache_find_blob(&build->cache, &blob, ret_root));
 
-    if (is_known || cache_find(&build->cache, &disk)) {
+    if (is_known || find_result(build, is_forced, &disk)) {
         for (size_t i = 0; i < stage->task_count; i++)
             task_announce(build, stage, i, true);
         if (!is_origins)

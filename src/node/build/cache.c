@@ -30,8 +30,12 @@ void cache_close(struct cache *cache) {
     home_clear(&cache->home);
 }
 
+bool cache_holds(const struct cache *cache, const struct digest *key) {
+    return file_exists(cache->held, key->text);
+}
+
 bool cache_find(const struct cache *cache, const struct digest *key) {
-    if (file_exists(cache->held, key->text))
+    if (cache_holds(cache, key))
         return true;
     if (cache->force || linkat(cache->shared, key->text, cache->held, key->text, 0) < 0)
         return false;

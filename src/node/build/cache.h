@@ -22,6 +22,9 @@ void cache_close(struct cache *cache);
 /* Whether there is such a result. If so it is now held. */
 bool cache_find(const struct cache *cache, const struct digest *key);
 
+/* Whether this build has found or made it already. */
+bool cache_holds(const struct cache *cache, const struct digest *key);
+
 char *cache_path(const struct cache *cache, const struct digest *key); /* of one that is held */
 
 /* Returns a new, empty file that is held under the key. */

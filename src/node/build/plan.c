@@ -90,7 +90,8 @@ static void start_from_stage(const struct stage_plan *parent, struct stage_plan 
                                  .image_key = parent->image_key,
                                  .inherited = parent->task_count,
                                  .task_count = parent->task_count,
-                                 .key = parent->key};
+                                 .key = parent->key,
+.is_forced = parent->is_forced};
     memcpy(stage->tasks, parent->tasks, sizeof stage->tasks);
     image_config_copy(&stage->config, &parent->config);
     copy_list(&stage->arguments, &parent->arguments);
@@ -99,6 +100,11 @@ static void start_from_stage(const struct stage_plan *parent, struct stage_plan 
 
 static int plan_task(const struct recipe_plan *plan, struct stage_plan *stage, struct task *task,
                      struct error *error) {
+    const struct recipe_step *step = task->step;
+    stage->is_forced |= step->force || (step->copy.source == COPY_STAGE &&
+                                        plan->stages[step->copy.stage].is_forced);
+    task->is_forced = stage->is_forced;
+
     TRY(step_plan(plan, stage, task, error));
     if (task->has_job) {
         TRY(set_key(plan, &stage->key, task, error));

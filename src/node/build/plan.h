@@ -13,6 +13,7 @@ struct task {
     const struct recipe_step *step;
     bool has_job;    /* otherwise it only changes the configuration */
     bool ends_stage; /* it is the last job of one, so others may start from its result */
+    bool is_forced;  /* what an earlier build made of it does not count */
     struct digest key;
 
     enum build_action action;
@@ -40,6 +41,7 @@ struct stage_plan {
     size_t inherited;
     size_t task_count;
     struct digest key; /* after them all */
+    bool is_forced;    /* as its last task is */
 
     struct image_config config;
     struct text_list arguments; /* ARG's variables */

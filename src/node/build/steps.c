@@ -127,6 +127,9 @@ static int plan_workdir(const struct planning *planning, struct error *error) {
     struct task *task = planning->task;
     struct image_config *config = &planning->stage->config;
     bool is_folder = false;
+    if (planning->step->if_unset && !text_equal(config->directory ?: "/", "/"))
+        return 0;
+
     TRY(expand_path(planning, planning->step->text, IMAGE_DIRECTORY_MAX, &task->path, &is_folder,
                     error));
     free(config->directory);
@@ -148,6 +151,8 @@ static int expand_user(const struct planning *planning, const char *word, char *
 }
 
 static int plan_user(const struct planning *planning, struct error *error) {
+    if (planning->step->if_unset && planning->stage->config.user)
+        return 0;
     free(TAKE_POINTER(planning->stage->config.user));
     return expand_user(planning, planning->step->text, &planning->stage->config.user, error);
 }
@@ -208,6 +213,10 @@ static int plan_copy(const struct planning *planning, struct error *error) {
     TRY(expand_path(planning, copy->destination, PATH_MAX - 1, &path, &is_folder, error));
     TRY(expand_user(planning, copy->owner, &task->user, error));
     TRY(plan_mode(planning, error));
+    if (!task->user && copy->as_user)
+        task->user = text_duplicate(planning->stage->config.user);
+    if (copy->within)
+        text_list_add(&task->arguments, copy->within);
 
     task->has_job = true;
     task->action = BUILD_COPY;
@@ -218,8 +227,27 @@ static int plan_copy(const struct planning *planning, struct error *error) {
     return copy->source == COPY_STAGE ? plan_export(planning, error) : 0;
 }
 
-static int plan_runtime(const struct planning *planning,
-                        struct error *error __attribute__((unused))) {
+static int merge_apps(struct image_apps *apps, const struct image_apps *added, struct error *error) {
+    struct image_apps lent = *apps;
+    for (const struct image_app *app = added->items; app < added->items + added->count; app++) {
+        size_t at = 0;
+        while (at < lent.count && !text_equal(lent.items[at].name, app->name))
+            at++;
+        if (at == IMAGE_APPS_MAX)
+            return error_set(error, ERROR_INVALID, "there are over %d apps", IMAGE_APPS_MAX);
+        lent.items[at] = *app;
+        lent.count = MAX(lent.count, at + 1);
+    }
+
+    AUTO(image_apps_clear) struct image_apps old = TAKE_STRUCT(*apps);
+    image_apps_copy(apps, &lent);
+    return 0;
+}
+
+static int plan_runtime(const struct planning *planning, struct error *error) {
+    if (planning->step->merge)
+        return merge_apps(&planning->stage->config.apps, planning->step->apps, error);
+
     image_apps_clear(&planning->stage->config.apps);
     if (planning->step->apps)
         image_apps_copy(&planning->stage->config.apps, planning->step->apps);
@@ -269,6 +297,8 @@ char *task_describe(const struct task *task) {
         buffer_append_format(&line, " %s", step->text);
     for (size_t i = 0; i < step->items.count; i++)
         buffer_append_format(&line, " %s", step->items.items[i]);
+    if (step->copy.within)
+        buffer_append_format(&line, " %s", step->copy.within);
     for (size_t i = 0; i < task->paths.count; i++)
         buffer_append_format(&line, " %s", task->paths.items[i]);
     if (step->kind == STEP_COPY)

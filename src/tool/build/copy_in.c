@@ -134,11 +134,53 @@ static int add_source(struct copy *copy, const char *name, struct archive_entry 
     return add(copy, name, entry, content, error);
 }
 
+static int add_entry(struct copy *copy, const char *name, struct archive_entry *entry,
+                     struct archive *tar, struct error *error) {
+    struct content content = {.archive = tar};
+    return strchr(name, '/') ? add(copy, name, entry, content, error)
+                             : add_source(copy, name, entry, content, error);
+}
+
 static int add_lone_file(struct copy *copy, int input, struct error *error) {
     AUTO(archive_entry_free) struct archive_entry *entry = archive_entry_new();
     archive_entry_set_mode(entry, AE_IFREG | 0644);
     archive_entry_set_mtime(entry, time(NULL), 0);
     return add_source(copy, copy->job->name, entry, (struct content){.fd = input}, error);
+}
+
+/* Gives a name in the archive as it would be if `within` were at the top, or NULL if it is outside.
+ */
+static char *rebase(const char *within, const char *name) {
+    AUTO_FREE char *clean = build_path_clean(name);
+    if (!*within)
+        return text_format("top%s%s", *clean ? "/" : "", clean);
+
+    const char *rest = text_after(clean, within);
+    return rest && (!*rest || *rest == '/') ? text_format("%s%s", basename(within), rest) : NULL;
+}
+
+/* The archive need not have the folders above an entry, `within` included. */
+static int add_within(struct copy *copy, struct archive *tar, const char *path,
+                      struct error *error) {
+    AUTO_FREE char *within = build_path_clean(path);
+    bool is_found = false;
+
+    for (struct archive_entry *entry = NULL; TRY(tar_next(tar, &entry, error));) {
+        AUTO_FREE char *name = rebase(within, archive_entry_pathname(entry));
+        if (!name)
+            continue;
+        is_found = true;
+
+        const char *target = archive_entry_hardlink(entry);
+        AUTO_FREE char *linked = target ? rebase(within, target) : NULL;
+        if (target && !linked)
+            return error_set(error, ERROR_INVALID, "%.256s is a hard link out of %.256s",
+                             archive_entry_pathname(entry), path);
+        if (linked)
+            archive_entry_copy_hardlink(entry, linked);
+        TRY(add_entry(copy, name, entry, tar, error));
+    }
+    return is_found ? 0 : error_set(error, ERROR_NOT_FOUND, "the archive has no %.256s", path);
 }
 
 int copy_in(int input, const struct wire_build *job, const struct owner *owner, const char *scratch,
@@ -153,11 +195,12 @@ int copy_in(int input, const struct wire_build *job, const struct owner *owner, 
 
     AUTO(archive_read_free) struct archive *tar = NULL;
     TRY(tar_open(input, &tar, error));
+    if (job->arguments.count > 0)
+        return add_within(&copy, tar, job->arguments.items[0], error);
+
     for (struct archive_entry *entry = NULL; TRY(tar_next(tar, &entry, error));) {
         AUTO_FREE char *name = build_path_clean(archive_entry_pathname(entry));
-        struct content content = {.archive = tar};
-        TRY(strchr(name, '/') ? add(&copy, name, entry, content, error)
-                              : add_source(&copy, name, entry, content, error));
+        TRY(add_entry(&copy, name, entry, tar, error));
     }
     return 0;
 }

@@ -45,6 +45,28 @@ TEST(hard_links_among_the_sources_are_kept) {
     assert_int_equal(status_of("to/a").st_nlink, 3);
 }
 
+static int copy_within(const char *words, const char *within, const char *destination,
+                       struct error *error) {
+    struct wire_build job = {.path = destination, .arguments = {&within, 1}};
+    return try_copy(tar_of(words, "gzip", NULL), job, error);
+}
+
+TEST(one_path_in_an_archive_can_be_the_source) {
+    MUST(copy_within("a/b/file=1", "a/b/file", "/renamed", &error));
+    MUST(copy_within("a/b/file=2", "./a/b/file", "/into/", &error));
+    MUST(copy_within("a/b/ a/b/c/ a/b/c/d=3 a/bb=0 other=0", "a/b/", "/folder", &error));
+    MUST(copy_within("a/x=4 a/y/z=5", "a", "/matches", &error));
+    MUST(copy_within("./ p=6 q/ q/r=7", ".", "/all", &error));
+    assert_tree(".", "all/ all/p=6 all/q/ all/q/r=7 folder/ folder/c/ folder/c/d=3 into/ into/file=2 "
+                     "matches/ matches/x=4 matches/y/ matches/y/z=5 renamed=1");
+
+    MUST(copy_within("a/b/c=1 a/b/d&a/b/c", "a/b", "/linked", &error));
+    assert_int_equal(status_of("linked/c").st_nlink, 2);
+    MUST_FAIL(copy_within("c=1 a/d&c", "a", "/to", &error), ERROR_INVALID,
+              "a/d is a hard link out of a");
+    MUST_FAIL(copy_within("ab=1", "a", "/to", &error), ERROR_NOT_FOUND, "the archive has no a");
+}
+
 TEST(what_cannot_be_copied_says_why) {
     APPLY("to/name/ file=0");
     MUST_FAIL(copy_sources("a=1 b=2", "/one", &error), ERROR_INVALID,
@@ -78,6 +100,7 @@ int run_copy_tests(void) {
         ROOT_TEST(a_folders_content_is_merged_even_through_links),
         ROOT_TEST(a_mode_is_given_to_all_that_is_copied_but_not_to_a_folder_that_was_there),
         ROOT_TEST(hard_links_among_the_sources_are_kept),
+        ROOT_TEST(one_path_in_an_archive_can_be_the_source),
         ROOT_TEST(what_cannot_be_copied_says_why),
         ROOT_TEST(a_source_is_unpacked_only_if_it_is_a_tar),
     };

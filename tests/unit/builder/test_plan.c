@@ -97,6 +97,45 @@ TEST(start_commands_are_inherited_until_they_are_cleared) {
     assert_int_equal(cleared.plan.stages[0].config.apps.count, 0);
 }
 
+TEST(merged_start_commands_replace_only_their_namesakes) {
+    struct image_config config = {.apps = {{{.name = "web"}, {.name = "check"}}, 2}};
+    AUTO(planned_clear) struct planned planned = {.origins[0].config = &config};
+    MUST(plan_steps("{'set_runtime': {'merge': true, 'apps': [{'name': 'new', 'command': ['a']},"
+                    "{'name': 'check', 'command': ['b']}]}}",
+                    &planned, &error));
+
+    const struct image_apps *apps = &planned.plan.stages[0].config.apps;
+    assert_int_equal(apps->count, 3);
+    assert_string_equal(apps->items[0].name, "web");
+    assert_string_equal(apps->items[1].command.items[0], "b");
+    assert_string_equal(apps->items[2].name, "new");
+}
+
+TEST(a_default_user_and_folder_yield_to_the_origins) {
+    const char *steps = "{'user': {'name': 'new', 'if_unset': true}},"
+                        "{'workdir': {'path': '/new', 'if_unset': true}}," COPY(", 'as_user': true");
+    struct image_config config = {.user = "old", .directory = "/old"};
+    AUTO(planned_clear) struct planned set = {.origins[0].config = &config};
+    AUTO(planned_clear) struct planned unset = {0};
+    MUST(plan_steps(steps, &set, &error));
+    MUST(plan_steps(steps, &unset, &error));
+
+    assert_false(set.plan.stages[0].tasks[1]->has_job);
+    assert_string_equal(set.plan.stages[0].tasks[2]->user, "old");
+    assert_string_equal(set.plan.stages[0].tasks[2]->path, "/old/b");
+    assert_string_equal(unset.plan.stages[0].tasks[2]->user, "new");
+    assert_string_equal(unset.plan.stages[0].tasks[2]->path, "/new/b");
+}
+
+TEST(a_forced_step_forces_the_rest_and_keeps_its_key) {
+    const char *steps = RUN ", {'force': true, 'env': {'vars': {}}}," RUN;
+    AUTO(planned_clear) struct planned planned = {0};
+    MUST(plan_steps(steps, &planned, &error));
+    assert_false(planned.plan.stages[0].tasks[0]->is_forced);
+    assert_true(planned.plan.stages[0].tasks[2]->is_forced);
+    assert_true(have_one_key(steps, RUN "," RUN));
+}
+
 TEST(what_a_word_comes_to_is_checked) {
     static const char *const cases[][2] = {
         {COPY(", 'chmod': 'u+x'"), "steps[0]: chmod must be octal, such as 755, and not \"u+x\""},
@@ -128,6 +167,9 @@ int main(void) {
         cmocka_unit_test(a_key_covers_nothing_else),
         cmocka_unit_test(variables_come_from_the_origin_and_from_earlier_steps),
         cmocka_unit_test(start_commands_are_inherited_until_they_are_cleared),
+        cmocka_unit_test(merged_start_commands_replace_only_their_namesakes),
+        cmocka_unit_test(a_default_user_and_folder_yield_to_the_origins),
+        cmocka_unit_test(a_forced_step_forces_the_rest_and_keeps_its_key),
         cmocka_unit_test(what_a_word_comes_to_is_checked),
         cmocka_unit_test(a_variable_cannot_be_doubled_without_end),
     };
