@@ -22,9 +22,15 @@ int blob_writer_append(struct blob_writer *writer, const void *bytes, size_t len
     return 0;
 }
 
+struct digest blob_writer_digest(struct blob_writer *writer) {
+    if (!*writer->found.text)
+        writer->found = digest_stream_finish(&writer->digest);
+    return writer->found;
+}
+
 int blob_writer_finish(struct blob_writer *writer, const struct digest *expected,
                        struct error *error) {
-    struct digest found = digest_stream_finish(&writer->digest);
+    struct digest found = blob_writer_digest(writer);
     if (!digest_equal(&found, expected))
         return error_set(error, ERROR_INVALID, "the bytes have the digest sha256:%s, not sha256:%s",
                          found.text, expected->text);

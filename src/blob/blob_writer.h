@@ -12,12 +12,16 @@ struct blob_writer {
     int file;
     uint64_t size; /* so far */
     struct digest_stream digest;
+    struct digest found; /* empty until it is asked for */
 };
 
 int blob_writer_begin(const struct blobs *blobs, struct blob_writer *ret_writer,
                       struct error *error);
 int blob_writer_append(struct blob_writer *writer, const void *bytes, size_t length,
                        struct error *error);
+
+/* Nothing may be appended after this. */
+struct digest blob_writer_digest(struct blob_writer *writer);
 
 /* Makes it a durable blob; ERROR_INVALID, and no blob, if its digest is another. */
 int blob_writer_finish(struct blob_writer *writer, const struct digest *expected,

@@ -147,8 +147,8 @@ static int publish(struct build_entry *entry, struct error *error) {
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(run->control->store, STORE_DURABLE, &transaction, error));
-    TRY(catalog_publish(run->control, next.template, run->recipe.description, &target,
-                        &next.tags, error));
+    TRY(catalog_publish(run->control, next.template, run->recipe.description, &target, &next.tags,
+                        error));
     TRY(end(entry, &transaction, &next, line, error));
     pool_orders_renew(run->control);
     return 0;

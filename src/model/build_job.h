@@ -10,6 +10,8 @@
 
 #define BUILD_TAGS_MAX 16
 #define BUILD_LOGINS_MAX 16
+#define LOGIN_USERNAME_MAX 1024
+#define LOGIN_PASSWORD_MAX (16 * KIB) /* some registries' tokens are that long */
 #define BUILD_TIMEOUT_DEFAULT HOUR
 #define BUILD_TIMEOUT_MAX DAY
 

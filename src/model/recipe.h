@@ -59,10 +59,10 @@ struct recipe_copy {
     struct text_list paths; /* and paths in it, which may have wildcards */
 
     char *destination;
-    char *owner; /* "USER[:GROUP]"; NULL for root, or for what they have in a stage */
-    char *mode;  /* octal; NULL to keep theirs */
+    char *owner;  /* "USER[:GROUP]"; NULL for root, or for what they have in a stage */
+    char *mode;   /* octal; NULL to keep theirs */
     bool as_user; /* with no `owner`, it is the current user */
-    bool unpack; /* a source that is itself a tar, compressed or not, is unpacked */
+    bool unpack;  /* a source that is itself a tar, compressed or not, is unpacked */
 };
 
 enum step_kind {

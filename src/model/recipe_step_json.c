@@ -117,9 +117,9 @@ static int read_copy_source(const struct reading *reading, struct error *error) 
     };
     const struct place *body = &reading->body;
     struct recipe_copy *copy = &reading->step->copy;
-    int key =
-        TRY(recipe_read_kind(body, keys, ARRAY_SIZE(keys),
-                             KEYS("paths", "within", "name", "dest", "chown", "as_user", "chmod", "unpack"), error));
+    int key = TRY(recipe_read_kind(
+        body, keys, ARRAY_SIZE(keys),
+        KEYS("paths", "within", "name", "dest", "chown", "as_user", "chmod", "unpack"), error));
     copy->is_text = key > COPY_STAGE;
     copy->source = copy->is_text ? COPY_INLINE : (enum copy_source)key;
 
@@ -232,8 +232,9 @@ static int read_step(const struct place *object, const struct recipe *recipe,
     const char *names[STEP_KIND_COUNT];
     for (size_t i = 0; i < STEP_KIND_COUNT; i++)
         names[i] = kinds[i].name;
-    step->kind = TRY(recipe_read_kind(object, names, STEP_KIND_COUNT,
-                                      KEYS("display_name", "env_refs", "expand", "force", "label", "line"), error));
+    step->kind = TRY(recipe_read_kind(
+        object, names, STEP_KIND_COUNT,
+        KEYS("display_name", "env_refs", "expand", "force", "label", "line"), error));
 
     TRY(read_flag(object, "expand", &step->expand, error));
     TRY(read_flag(object, "force", &step->force, error));

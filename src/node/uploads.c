@@ -77,6 +77,10 @@ int upload_append(struct upload *upload, const void *bytes, size_t length, struc
     return blob_writer_append(&upload->writer, bytes, length, error);
 }
 
+struct digest upload_digest(struct upload *upload) {
+    return blob_writer_digest(&upload->writer);
+}
+
 static int mark_ahead(struct node *node, const struct digest *digest, struct error *error) {
     LOCK_SCOPE(&node->collecting);
     return mark(node, digest, error);

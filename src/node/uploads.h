@@ -31,6 +31,9 @@ int node_begin_upload(struct node *node, uint64_t size, struct upload **ret_uplo
                       struct error *error);
 int upload_append(struct upload *upload, const void *bytes, size_t length, struct error *error);
 
+/* For a sender that names no digest. Nothing may be appended after this. */
+struct digest upload_digest(struct upload *upload);
+
 /* Makes it a durable blob, or is ERROR_INVALID if the bytes have another digest. */
 int upload_finish(struct upload *upload, const struct digest *digest, struct error *error);
 

@@ -44,15 +44,15 @@ int store_take_reservation(struct store *store, const struct build_id *id, struc
 int store_put_upload_key(struct store *store, const char *template, const char *key,
                          const struct digest *blob, unsigned keep, struct error *error) {
     TRY(database_run(store,
-                     "INSERT INTO upload_keys VALUES ($1, $2, $3, $4)"
-                     " ON CONFLICT (template, cache_key) DO UPDATE SET digest = $3, created_at = $4",
-                     VALUES(text_value(template), text_value(key), text_value(blob->text),
-                            integer_value(clock_wall())),
-                     error));
+                     "INSERT INTO upload_keys VALUES"
+                     " ($1, $2, $3, (SELECT coalesce(max(sequence), 0) + 1 FROM upload_keys))"
+                     " ON CONFLICT (template, cache_key)"
+                     " DO UPDATE SET digest = $3, sequence = excluded.sequence",
+                     VALUES(text_value(template), text_value(key), text_value(blob->text)), error));
     return database_run(store,
-                        "DELETE FROM upload_keys WHERE created_at < (SELECT created_at"
-                        " FROM upload_keys ORDER BY created_at DESC LIMIT 1 OFFSET $1)",
-                        VALUES(integer_value(keep - 1)), error);
+                        "DELETE FROM upload_keys WHERE sequence <= (SELECT sequence"
+                        " FROM upload_keys ORDER BY sequence DESC LIMIT 1 OFFSET $1)",
+                        VALUES(integer_value(keep)), error);
 }
 
 int store_find_upload_key(struct store *store, const char *template, const char *key,

@@ -43,7 +43,8 @@ int store_list_build_lines(struct store *store, const struct build_id *id, int64
 
 /* ---- build_inputs.c: what a client leaves ahead of a build ---- */
 
-/* Of `job`, only the id, template, tags, size and created_at are kept. All but the `keep` newest go.
+/* Of `job`, only the id, template, tags, size and created_at are kept. All but the `keep` newest
+ * go.
  */
 int store_add_reservation(struct store *store, const struct build_job *job, unsigned keep,
                           struct error *error);

@@ -211,8 +211,7 @@ static const char *const steps[] = {
     "  memory_mib INTEGER NOT NULL, disk_mib INTEGER NOT NULL, created_at BIGINT NOT NULL);"
     "CREATE TABLE upload_keys ("
     "  template TEXT NOT NULL, cache_key TEXT NOT NULL, digest TEXT NOT NULL,"
-    "  created_at BIGINT NOT NULL, PRIMARY KEY (template, cache_key));"
-    "CREATE INDEX upload_keys_by_age ON upload_keys (created_at);",
+    "  sequence BIGINT NOT NULL UNIQUE, PRIMARY KEY (template, cache_key));",
 };
 
 int database_migrate(struct store *store, struct error *error) {

@@ -43,9 +43,9 @@ enum build_action {
 };
 
 struct wire_build {
-    uint64_t action;  /* enum build_action */
-    const char *path; /* absolute: a folder, or a copy's destination */
-    const char *user; /* "USER[:GROUP]", or "" for root */
+    uint64_t action;      /* enum build_action */
+    const char *path;     /* absolute: a folder, or a copy's destination */
+    const char *user;     /* "USER[:GROUP]", or "" for root */
     wire_texts arguments; /* of a copy: none, or the path in its archive of the only source */
     wire_texts environment;
 

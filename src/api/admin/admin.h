@@ -17,6 +17,11 @@ extern const struct route admin_routes[];
 route_handler admin_get_blob;
 route_handler admin_put_blob;
 
+/* Stores the request's body. If `digest` is empty it is filled in, and otherwise it must be right.
+ */
+int admin_receive_blob(struct api_call *call, struct digest *digest, uint64_t *ret_size,
+                       struct error *error);
+
 /* builds.c */
 route_handler admin_create_build;
 route_handler admin_list_builds;

@@ -43,10 +43,8 @@ static int read_piece(struct api_call *call, struct deadline end, struct reader 
     return result;
 }
 
-int admin_put_blob(struct api_call *call, struct error *error) {
-    struct digest digest;
-    TRY(parse_digest(call, &digest, error));
-
+int admin_receive_blob(struct api_call *call, struct digest *digest, uint64_t *ret_size,
+                       struct error *error) {
     AUTO(upload_free) struct upload *upload = NULL;
     int64_t announced = http_body_length(call->exchange);
     TRY(control_begin_upload(call->control, (uint64_t)MAX(announced, 0), &upload, error));
@@ -56,6 +54,16 @@ int admin_put_blob(struct api_call *call, struct error *error) {
     for (struct reader piece; TRY(read_piece(call, end, &piece, error)); size += piece.length)
         TRY(upload_append(upload, piece.data, piece.length, error));
 
-    TRY(upload_finish(upload, &digest, error));
+    if (!*digest->text)
+        *digest = upload_digest(upload);
+    *ret_size = size;
+    return upload_finish(upload, digest, error);
+}
+
+int admin_put_blob(struct api_call *call, struct error *error) {
+    struct digest digest;
+    uint64_t size = 0;
+    TRY(parse_digest(call, &digest, error));
+    TRY(admin_receive_blob(call, &digest, &size, error));
     return reply_blob(call, 201, &digest, size, error);
 }

@@ -7,9 +7,6 @@
 #include "model/place.h"
 #include "oci/reference.h"
 
-#define USERNAME_MAX 1024
-#define PASSWORD_MAX (16 * KIB) /* some registries' tokens are that long */
-
 int admin_read_body(struct api_call *call, json_t **ret_body, struct error *error) {
     TRY(api_call_read_body(call, error));
     return api_call_parse_secret_body(call, ret_body, error);
@@ -113,8 +110,8 @@ static int parse_login(const struct place *object, struct registry_login *login,
         return place_invalid(error, &registry, "must be HOST or HOST:PORT, such as " DOCKER_HUB);
     login->registry = text_duplicate(reference.registry);
 
-    TRY(place_optional_text(&username, USERNAME_MAX, &login->username, error));
-    TRY(place_optional_text(&password, PASSWORD_MAX, &login->password.text, error));
+    TRY(place_optional_text(&username, LOGIN_USERNAME_MAX, &login->username, error));
+    TRY(place_optional_text(&password, LOGIN_PASSWORD_MAX, &login->password.text, error));
     if (!login->username || !login->password.text)
         return field_wrong_shape(error, object->name, "must have a username and a password");
     return 0;

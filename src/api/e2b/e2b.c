@@ -47,6 +47,9 @@ int e2b_dispatch(struct api_call *call, const struct route *routes, struct error
 static int serve_control_plane(struct api_call *call, struct error *error) {
     if (api_call_answer_preflight(call))
         return 0;
+    if (text_equal(call->request->method, "PUT") && is_under(call->request, "/templates"))
+        return e2b_dispatch(call, e2b_upload_routes, error);
+
     TRY(authenticate(call, error));
     return e2b_dispatch(call, e2b_control_routes, error);
 }

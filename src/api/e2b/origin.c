@@ -1,23 +1,17 @@
 #include "api/e2b/origin.h"
 
 #include "api/e2b/snapshots.h"
+#include "api/e2b/template_names.h"
 #include "base/text.h"
-#include "control/templates.h"
-
-static int resolve_template(const struct api_call *call, const char *given, char **ret_reference,
-                            struct error *error) {
-    const char *text = text_equal(given, "base") ? SEED_TEMPLATE ":" TEMPLATE_DEFAULT_TAG : given;
-    struct template_reference reference;
-    AUTO(template_clear) struct template template = {0};
-    TRY(template_reference_parse(text, &reference, error));
-    TRY(control_get_template(call->control, reference.name, &template, error));
-    *ret_reference = text_duplicate(text);
-    return 0;
-}
 
 int e2b_parse_origin(const struct api_call *call, const char *given,
                      struct sandbox_request *request, struct error *error) {
-    int result = resolve_template(call, given, &request->template, error);
+    struct e2b_template template;
+    int result = e2b_resolve_template(call->control, given, &template, error);
+    if (result >= 0) {
+        request->template = text_duplicate(template.reference);
+        request->resources = size_over(request->resources, template.size);
+    }
     if (result != -ERROR_NOT_FOUND)
         return result;
 

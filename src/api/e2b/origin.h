@@ -4,6 +4,6 @@
 #include "api/call.h"
 
 /* Sets the request's template or its snapshot, from a `templateID`. ERROR_NOT_FOUND if it names
- * neither. */
+ * neither. A template also gives the size that the request leaves open. */
 int e2b_parse_origin(const struct api_call *call, const char *given,
                      struct sandbox_request *request, struct error *error);

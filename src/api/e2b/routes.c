@@ -5,6 +5,7 @@
 #define STREAMED ROUTE_STREAMS_BODY
 
 #define SANDBOX "/sandboxes/{sandboxID}"
+#define TEMPLATE "/templates/{templateID}"
 
 /* clang-format off */
 const struct route e2b_control_routes[] = {
@@ -28,7 +29,6 @@ const struct route e2b_control_routes[] = {
     {"GET",    "/v2" SANDBOX "/logs",       e2b_get_logs,             0, 0},
     {"POST",   SANDBOX "/snapshots",        e2b_create_snapshot,      0, 0},
     {"GET",    "/snapshots",                e2b_list_snapshots,       0, 0},
-    {"DELETE", "/templates/{templateID}",   e2b_delete_snapshot,      0, 0},
 
     /* Networks and secrets */
     {"PUT",    SANDBOX "/network",    e2b_update_network, 0, 0},
@@ -39,9 +39,28 @@ const struct route e2b_control_routes[] = {
     {"DELETE", "/secrets/{secretID}", e2b_delete_secret,  0, 0},
 
     /* Templates */
+    {"GET",    "/templates",                      e2b_list_all_templates,          0, 0},
+    {"GET",    "/v2/templates",                   e2b_list_templates,              0, 0},
+    {"POST",   "/v3/templates",                   e2b_reserve_build,               0, 0},
+    {"GET",    "/templates/aliases/{alias}",      e2b_get_alias,                   0, 0},
+    {"POST",   "/templates/tags",                 e2b_assign_tags,                 0, 0},
+    {"DELETE", "/templates/tags",                 e2b_remove_tags,                 0, 0},
+    {"DELETE", TEMPLATE,                          e2b_delete_template_or_snapshot, 0, 0},
+    {"GET",    "/v2" TEMPLATE,                    e2b_get_template,                0, 0},
+    {"PATCH",  "/v2" TEMPLATE,                    e2b_update_template,             0, 0},
+    {"GET",    TEMPLATE "/tags",                  e2b_list_tags,                   0, 0},
+    {"GET",    TEMPLATE "/files/{hash}",          e2b_check_build_files,           0, 0},
+    {"GET",    TEMPLATE "/builds",                e2b_list_builds,                 0, 0},
+    {"POST",   "/v2" TEMPLATE "/builds/{id}",     e2b_start_build,                 0, 0},
+    {"GET",    TEMPLATE "/builds/{id}/status",    e2b_get_build_status,            0, 0},
 
     /* Volumes */
 
+    {0},
+};
+
+const struct route e2b_upload_routes[] = {
+    {"PUT", TEMPLATE "/files/{hash}", e2b_upload_build_files, STREAMED, 0},
     {0},
 };
 

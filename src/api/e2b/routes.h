@@ -32,7 +32,6 @@ route_handler e2b_set_paused_retention;
 /* snapshots.c */
 route_handler e2b_create_snapshot;
 route_handler e2b_list_snapshots;
-route_handler e2b_delete_snapshot;
 
 /* metrics.c and logs.c */
 route_handler e2b_get_metrics;
@@ -53,6 +52,34 @@ route_handler e2b_update_secret;
 route_handler e2b_delete_secret;
 
 /* ---- Templates ---- */
+
+/* builds.c */
+route_handler e2b_reserve_build;
+route_handler e2b_start_build;
+
+/* build_files.c. The SDKs send no key with an upload, so its handler checks a token in the URL. */
+route_handler e2b_check_build_files;
+route_handler e2b_upload_build_files;
+extern const struct route e2b_upload_routes[];
+
+/* build_status.c */
+route_handler e2b_get_build_status;
+
+/* template_lists.c */
+route_handler e2b_list_all_templates;
+route_handler e2b_list_templates;
+route_handler e2b_get_template;
+route_handler e2b_list_builds;
+
+/* template_tags.c */
+route_handler e2b_assign_tags;
+route_handler e2b_remove_tags;
+route_handler e2b_list_tags;
+
+/* templates.c */
+route_handler e2b_get_alias;
+route_handler e2b_update_template;
+route_handler e2b_delete_template_or_snapshot;
 
 /* ---- Volumes ---- */
 

@@ -6,6 +6,7 @@
 #include "api/e2b/origin.h"
 #include "api/e2b/render_sandbox.h"
 #include "api/e2b/routes.h"
+#include "api/e2b/template_names.h"
 #include "base/text.h"
 #include "control/search.h"
 #include "model/field.h"
@@ -73,8 +74,14 @@ static int parse_order(const struct url_query *query, struct sandbox_search *sea
 static int parse_template(const struct api_call *call, const char *given,
                           struct sandbox_request *origin, char **ret_name,
                           struct sandbox_search *search, struct error *error) {
+    AUTO(template_clear) struct template named = {0};
+    if (e2b_find_template(call->control, given, &named, NULL) >= 0) {
+        search->template_name = *ret_name = text_duplicate(named.name);
+        return 1;
+    }
+
     int result = e2b_parse_origin(call, given, origin, error);
-    if (result == -ERROR_NOT_FOUND)
+    if (result == -ERROR_NOT_FOUND || result == -ERROR_PRECONDITION)
         return 0;
     TRY(result);
 

@@ -4,8 +4,8 @@
 #include "api/e2b/errors.h"
 #include "api/e2b/fields.h"
 #include "api/e2b/operations.h"
-#include "api/e2b/origin.h"
 #include "api/e2b/routes.h"
+#include "api/e2b/template_names.h"
 #include "base/text.h"
 #include "control/search.h"
 #include "model/field.h"
@@ -96,8 +96,9 @@ static int check_new_name(const struct api_call *call, const char *name, const c
     if (parse_id(untagged, &id))
         return field_invalid(error, "name", "could be taken for a snapshot's id");
 
-    AUTO(sandbox_request_clear) struct sandbox_request origin = {0};
-    if (e2b_parse_origin(call, untagged, &origin, NULL) >= 0 && origin.template)
+    AUTO(template_clear) struct template template = {0};
+    if (e2b_find_template(call->control, untagged, &template, NULL) >= 0 ||
+        text_equal(untagged, E2B_INTERPRETER_TEMPLATE))
         return error_set(error, ERROR_CONFLICT,
                          "\"%s\" is a template, and a snapshot cannot take its name", untagged);
     return 0;
@@ -158,10 +159,4 @@ int e2b_list_snapshots(struct api_call *call, struct error *error) {
     }
     return e2b_page_reply(call, COLLECTION, json_incref(items),
                           page.more ? page.items[page.count - 1].id.text : NULL, error);
-}
-
-int e2b_delete_snapshot(struct api_call *call, struct error *error) {
-    if (!TRY(e2b_delete_snapshots(call, api_call_parameter(call, 0), error)))
-        return error_set(error, ERROR_NOT_FOUND, "there is no such snapshot");
-    return e2b_reply_done(call);
 }

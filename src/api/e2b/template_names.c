@@ -7,7 +7,7 @@
 #define BUILD_PREFIX "build_"
 #define NIL_UUID "00000000-0000-0000-0000-000000000000"
 
-const char *e2b_tag_to_berth(const char *tag) {
+static const char *tag_to_berth(const char *tag) {
     return text_equal(tag, DEFAULT_TAG) ? TEMPLATE_DEFAULT_TAG : tag;
 }
 
@@ -17,6 +17,13 @@ const char *e2b_tag_of(const char *tag) {
 
 const char *e2b_build_id_of(const struct build_id *id) {
     return text_after(id->text, BUILD_PREFIX) ?: NIL_UUID;
+}
+
+/* E2B's "waiting" is for one that has not been started, and not for one in the queue. */
+const char *e2b_build_status_of(enum build_state state) {
+    if (state == BUILD_PENDING || state == BUILD_RUNNING)
+        return "building";
+    return state == BUILD_SUCCEEDED ? "ready" : "error";
 }
 
 int e2b_build_id_parse(const char *text, struct build_id *ret_id, struct error *error) {
@@ -33,6 +40,38 @@ int e2b_template_parse(const char *given, struct template_reference *ret_referen
     if (text_equal(ret_reference->tag, DEFAULT_TAG))
         text_copy(ret_reference->tag, sizeof ret_reference->tag, TEMPLATE_DEFAULT_TAG);
     return 0;
+}
+
+int e2b_template_name_parse(const char *given, struct template_reference *ret_reference,
+                            struct error *error) {
+    if (strpbrk(given, ":@"))
+        return error_set(error, ERROR_INVALID, "name the template without a tag, not as \"%.384s\"",
+                         given);
+    return e2b_template_parse(given, ret_reference, error);
+}
+
+int e2b_tags_parse(const struct place *array, size_t least, struct text_list *tags,
+                   struct error *error) {
+    size_t count = (size_t)TRY(place_array(array, least, BUILD_TAGS_MAX, error));
+    for (size_t i = 0; i < count; i++) {
+        struct place item = place_item(array, i);
+        const char *tag = NULL;
+        TRY(place_string(&item, &tag, error));
+        TRY(template_tag_check(tag, item.name, error));
+        if (!text_list_has(tags, tag_to_berth(tag)))
+            text_list_add(tags, tag_to_berth(tag));
+    }
+    return 0;
+}
+
+int e2b_find_template(struct control *control, const char *given, struct template *ret_template,
+                      struct error *error) {
+    struct template_reference reference;
+    TRY(e2b_template_name_parse(given, &reference, error));
+    int result = control_get_template(control, reference.name, ret_template, error);
+    if (result == -ERROR_NOT_FOUND && text_equal(reference.name, E2B_BASE_TEMPLATE))
+        return control_get_template(control, SEED_TEMPLATE, ret_template, error);
+    return result;
 }
 
 /* Returns whether the tag is the id of a build that gave a release, which it is then replaced by.

@@ -91,7 +91,7 @@ static void start_from_stage(const struct stage_plan *parent, struct stage_plan 
                                  .inherited = parent->task_count,
                                  .task_count = parent->task_count,
                                  .key = parent->key,
-.is_forced = parent->is_forced};
+                                 .is_forced = parent->is_forced};
     memcpy(stage->tasks, parent->tasks, sizeof stage->tasks);
     image_config_copy(&stage->config, &parent->config);
     copy_list(&stage->arguments, &parent->arguments);

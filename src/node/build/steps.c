@@ -227,7 +227,8 @@ static int plan_copy(const struct planning *planning, struct error *error) {
     return copy->source == COPY_STAGE ? plan_export(planning, error) : 0;
 }
 
-static int merge_apps(struct image_apps *apps, const struct image_apps *added, struct error *error) {
+static int merge_apps(struct image_apps *apps, const struct image_apps *added,
+                      struct error *error) {
     struct image_apps lent = *apps;
     for (const struct image_app *app = added->items; app < added->items + added->count; app++) {
         size_t at = 0;

@@ -57,8 +57,9 @@ TEST(one_path_in_an_archive_can_be_the_source) {
     MUST(copy_within("a/b/ a/b/c/ a/b/c/d=3 a/bb=0 other=0", "a/b/", "/folder", &error));
     MUST(copy_within("a/x=4 a/y/z=5", "a", "/matches", &error));
     MUST(copy_within("./ p=6 q/ q/r=7", ".", "/all", &error));
-    assert_tree(".", "all/ all/p=6 all/q/ all/q/r=7 folder/ folder/c/ folder/c/d=3 into/ into/file=2 "
-                     "matches/ matches/x=4 matches/y/ matches/y/z=5 renamed=1");
+    assert_tree(".",
+                "all/ all/p=6 all/q/ all/q/r=7 folder/ folder/c/ folder/c/d=3 into/ into/file=2 "
+                "matches/ matches/x=4 matches/y/ matches/y/z=5 renamed=1");
 
     MUST(copy_within("a/b/c=1 a/b/d&a/b/c", "a/b", "/linked", &error));
     assert_int_equal(status_of("linked/c").st_nlink, 2);

@@ -112,8 +112,9 @@ TEST(merged_start_commands_replace_only_their_namesakes) {
 }
 
 TEST(a_default_user_and_folder_yield_to_the_origins) {
-    const char *steps = "{'user': {'name': 'new', 'if_unset': true}},"
-                        "{'workdir': {'path': '/new', 'if_unset': true}}," COPY(", 'as_user': true");
+    const char *steps =
+        "{'user': {'name': 'new', 'if_unset': true}},"
+        "{'workdir': {'path': '/new', 'if_unset': true}}," COPY(", 'as_user': true");
     struct image_config config = {.user = "old", .directory = "/old"};
     AUTO(planned_clear) struct planned set = {.origins[0].config = &config};
     AUTO(planned_clear) struct planned unset = {0};

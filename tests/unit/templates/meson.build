@@ -1,4 +1,4 @@
-foreach name, dependency : {'build_store': store, 'release': model}
+foreach name, dependency : {'build_store': store, 'e2b_recipe': api, 'release': model}
   test(
     name,
     executable(

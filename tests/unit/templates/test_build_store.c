@@ -64,10 +64,40 @@ static void only_finished_builds_expire_and_the_oldest_go_first(void **state) {
     assert_int_equal(store_get_build_plan(store, &unfinished, &plan, NULL), 0);
 }
 
+static void only_the_newest_reservations_are_kept_and_each_is_taken_once(void **state) {
+    AUTO(store_free) struct store *store = open_store(state);
+    struct build_job jobs[3];
+    for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+        jobs[i] = (struct build_job){.id = build_id_generate(), .template = "t"};
+        assert_int_equal(store_add_reservation(store, &jobs[i], 2, NULL), 0);
+    }
+
+    assert_int_equal(store_take_reservation(store, &jobs[0].id, NULL), -ERROR_CONFLICT);
+    assert_int_equal(store_take_reservation(store, &jobs[1].id, NULL), 0);
+    assert_int_equal(store_take_reservation(store, &jobs[1].id, NULL), -ERROR_CONFLICT);
+}
+
+static void only_the_newest_upload_keys_are_kept(void **state) {
+    AUTO(store_free) struct store *store = open_store(state);
+    static const char *const keys[] = {"a", "b", "a", "c"};
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+        struct digest blob = {{(char)('0' + i)}};
+        assert_int_equal(store_put_upload_key(store, "t", keys[i], &blob, 2, NULL), 0);
+    }
+
+    struct digest found;
+    assert_int_equal(store_find_upload_key(store, "t", "b", &found, NULL), 0);
+    assert_int_equal(store_find_upload_key(store, "other", "a", &found, NULL), 0);
+    assert_int_equal(store_find_upload_key(store, "t", "a", &found, NULL), 1);
+    assert_string_equal(found.text, "2");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_log_keeps_its_end_and_its_numbers),
         SCRATCH_TEST(only_finished_builds_expire_and_the_oldest_go_first),
+        SCRATCH_TEST(only_the_newest_reservations_are_kept_and_each_is_taken_once),
+        SCRATCH_TEST(only_the_newest_upload_keys_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

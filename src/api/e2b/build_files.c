@@ -1,0 +1,91 @@
+/* Handlers for the archives of COPY steps. Each becomes a blob, which only a builder opens. The
+ * client's hash is not the archive's digest, so it is only a key, and only for that template. */
+#include <inttypes.h>
+
+#include "api/admin/admin.h"
+#include "api/e2b/e2b.h"
+#include "api/e2b/fields.h"
+#include "api/e2b/routes.h"
+#include "api/e2b/template_names.h"
+#include "base/text.h"
+#include "control/builds.h"
+
+#define URL_LIFETIME HOUR /* within which an upload must begin */
+#define HASH_LENGTH 64
+#define HOST_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-:[]"
+
+struct files {
+    struct template_reference template;
+    const char *hash;
+};
+
+static int parse_files(const struct api_call *call, struct files *ret_files, struct error *error) {
+    ret_files->hash = api_call_parameter(call, 1);
+    if (!hex_is_valid(ret_files->hash, HASH_LENGTH))
+        return field_invalid(error, "hash", "must be %d lowercase hex digits", HASH_LENGTH);
+    return e2b_template_name_parse(api_call_parameter(call, 0), &ret_files->template, error);
+}
+
+static struct digest token_for(const struct api_call *call, const struct files *files,
+                               int64_t expires) {
+    AUTO_FREE char *subject =
+        text_format("%s %s %" PRId64, files->template.name, files->hash, expires);
+    return control_derive_token(call->control, "e2b build files", subject);
+}
+
+/* The server does not know its clients' name for it, but this one has just used that. */
+static int make_url(const struct api_call *call, const struct files *files, char **ret_url,
+                    struct error *error) {
+    const char *host = http_request_header(call->request, "Host") ?: "";
+    if (!*host || host[strspn(host, HOST_CHARACTERS)])
+        return field_invalid(error, "Host", "must name this server");
+
+    const struct e2b *e2b = call->context;
+    const char *scheme = http_request_header(call->request, "X-Forwarded-Proto");
+    bool is_secure = scheme ? text_after(scheme, "https") != NULL : site_is_secure(e2b->site);
+
+    int64_t expires = (clock_wall() + URL_LIFETIME) / SECOND;
+    *ret_url = text_format("%s://%s/templates/%s/files/%s?expires=%" PRId64 "&token=%s",
+                           is_secure ? "https" : "http", host, files->template.name, files->hash,
+                           expires, token_for(call, files, expires).text);
+    return 0;
+}
+
+/* There is a URL even if they are present, for a client that forces the upload. */
+int e2b_check_build_files(struct api_call *call, struct error *error) {
+    struct files files;
+    struct digest blob;
+    AUTO_FREE char *url = NULL;
+    TRY(parse_files(call, &files, error));
+    TRY(make_url(call, &files, &url, error));
+
+    bool is_present =
+        TRY(control_find_keyed_blob(call->control, files.template.name, files.hash, &blob, error));
+    return api_reply(call, 201, json_pack("{s:b, s:s}", "present", is_present, "url", url), error);
+}
+
+static int check_token(const struct api_call *call, const struct files *files,
+                       struct error *error) {
+    int64_t expires = 0;
+    TRY(e2b_query_number(call, "expires", INT64_MAX / SECOND, &expires, error));
+
+    struct digest expected = digest_of_text(token_for(call, files, expires).text);
+    struct digest found = digest_of_text(url_query_find(&call->query, "token") ?: "");
+    if (!digest_equal(&expected, &found))
+        return error_set(error, ERROR_UNAUTHORIZED, "the URL's token is not for this upload");
+    if (expires * SECOND < clock_wall())
+        return error_set(error, ERROR_UNAUTHORIZED, "the URL has expired; ask for another");
+    return 0;
+}
+
+int e2b_upload_build_files(struct api_call *call, struct error *error) {
+    struct files files;
+    TRY(parse_files(call, &files, error));
+    TRY(check_token(call, &files, error));
+
+    struct digest blob = {0};
+    uint64_t size = 0;
+    TRY(admin_receive_blob(call, &blob, &size, error));
+    TRY(control_key_blob(call->control, files.template.name, files.hash, &blob, error));
+    return api_reply(call, 200, json_object(), error);
+}
