@@ -37,6 +37,8 @@ http = declare_dependency(
     'http',
     'connection.c',
     'listener.c',
+    'multipart.c',
+    'range.c',
     'request.c',
     'request_parser.c',
     'response.c',

@@ -1,5 +1,7 @@
 foreach name, helpers : {
   'exchange': ['fixture.c', 'peer.c'],
+  'multipart': [],
+  'range': [],
   'request_parser': [],
   'server': ['fixture.c', 'peer.c'],
   'url': [],
