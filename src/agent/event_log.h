@@ -9,14 +9,14 @@ struct logged_event;
 
 /* Zeroed but for `allowance`, it is empty. */
 struct event_log {
-    size_t allowance; /* bytes, past which the oldest are dropped */
-    uint64_t last;    /* the latest one's number */
+    size_t allowance;   /* bytes, past which the oldest are dropped */
+    uint64_t last;      /* the latest one's number */
+    uint64_t last_read; /* that of the latest that any reply has had */
 
     /* Private. */
     struct logged_event *oldest;
     struct logged_event *newest;
     size_t cost;
-    uint64_t last_read;
 };
 
 /* One that only repeats the latest, which nobody has read, is left out. */

@@ -177,10 +177,10 @@ int watchers_read(struct channel *channel, const struct message *request, struct
     set_reader(watcher, channel);
 
     watcher->was_read = true;
-    channel->limit = wanted->after;
+    channel->limit = wanted->after == WIRE_AFTER_LAST_READ ? watcher->log.last_read : wanted->after;
     if (!wanted->wait)
         observer_catch_up(watcher->observer, deadline_in(SLICE));
-    if (!wanted->wait || wanted->after != watcher->log.last || watcher->end != WATCHER_GOES_ON)
+    if (!wanted->wait || channel->limit != watcher->log.last || watcher->end != WATCHER_GOES_ON)
         channel_queue_reply(channel, compose_events);
     return 0;
 }

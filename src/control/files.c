@@ -25,16 +25,14 @@ static int perform(const struct file_access *access, const struct tool_run *run,
 }
 
 void file_entries_clear(struct file_entries *entries) {
+    for (size_t i = 0; i < entries->count; i++)
+        wire_entry_clear(&entries->items[i]);
     free(entries->items);
     buffer_clear(&entries->storage);
     *entries = (struct file_entries){0};
 }
 
-static int fetch_entries(const struct file_access *access, const char *const *arguments,
-                         struct file_entries *entries, struct error *error) {
-    entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
-    TRY(perform(access, &(struct tool_run){.arguments = arguments}, &entries->storage, error));
-
+int file_entries_decode(struct file_entries *entries, unsigned expected, struct error *error) {
     struct reader reader = {.data = entries->storage.data, .length = entries->storage.length};
     for (size_t room = 0; reader.length > 0; entries->count++) {
         if (entries->count == WIRE_ENTRIES_MAX)
@@ -43,30 +41,53 @@ static int fetch_entries(const struct file_access *access, const char *const *ar
             room = 2 * room + 1;
             entries->items = memory_resize(entries->items, room, sizeof *entries->items);
         }
-        TRY(error_wrap(wire_entry_take(&reader, &entries->items[entries->count], error), error,
-                       "the guest's listing"));
+
+        struct wire_entry *entry = &entries->items[entries->count];
+        TRY(error_wrap(expected & EXPECT_FULL ? wire_full_entry_take(&reader, entry, error)
+                                              : wire_entry_take(&reader, entry, error),
+                       error, "the guest's listing"));
     }
-    return 0;
-}
 
-int control_stat_file(const struct file_access *access, const char *path,
-                      struct file_entries *ret_entries, struct error *error) {
-    TRY(file_path_check("path", path, error));
-    TRY(fetch_entries(access, TOOL_ARGUMENTS("stat", path), ret_entries, error));
-    if (ret_entries->count != 1)
+    if ((expected & EXPECT_ONE) && entries->count != 1)
         return error_set(error, ERROR_PROTOCOL, "the guest sent %zu entries for one file",
-                         ret_entries->count);
+                         entries->count);
     return 0;
 }
 
-int control_list_files(const struct file_access *access, const char *path, int64_t depth,
-                       struct file_entries *ret_entries, struct error *error) {
+static int fetch_entries(const struct file_access *access, const struct tool_run *run,
+                         unsigned expected, struct file_entries *entries, struct error *error) {
+    entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(perform(access, run, &entries->storage, error));
+    return file_entries_decode(entries, expected, error);
+}
+
+static int fetch_one(const struct file_access *access, const char *command, const char *path,
+                     unsigned expected, struct file_entries *entries, struct error *error) {
+    TRY(file_path_check("path", path, error));
+    struct tool_run run = {.arguments = TOOL_ARGUMENTS(command, path)};
+    return fetch_entries(access, &run, expected | EXPECT_ONE, entries, error);
+}
+
+static int fetch_folder(const struct file_access *access, const char *path, int64_t depth,
+                        unsigned expected, struct file_entries *entries, struct error *error) {
     TRY(file_path_check("path", path, error));
     if (depth < 1)
         return field_invalid(error, "depth", "must be at least 1");
 
     AUTO_FREE char *levels = text_format("%" PRId64, depth);
-    return fetch_entries(access, TOOL_ARGUMENTS("list", path, levels), ret_entries, error);
+    const char *command = expected & EXPECT_FULL ? "describe-folder" : "list";
+    struct tool_run run = {.arguments = TOOL_ARGUMENTS(command, path, levels)};
+    return fetch_entries(access, &run, expected, entries, error);
+}
+
+int control_stat_file(const struct file_access *access, const char *path,
+                      struct file_entries *ret_entries, struct error *error) {
+    return fetch_one(access, "stat", path, 0, ret_entries, error);
+}
+
+int control_list_files(const struct file_access *access, const char *path, int64_t depth,
+                       struct file_entries *ret_entries, struct error *error) {
+    return fetch_folder(access, path, depth, 0, ret_entries, error);
 }
 
 int control_read_file(const struct file_access *access, const char *path, int64_t offset,
@@ -135,4 +156,39 @@ int control_rename_file(const struct file_access *access, const char *old_path,
     TRY(file_path_check("new_path", new_path, error));
     struct tool_run run = {.arguments = TOOL_ARGUMENTS("rename", old_path, new_path)};
     return perform(access, &run, NULL, error);
+}
+
+int control_describe_file(const struct file_access *access, const char *path,
+                          struct file_entries *ret_entries, struct error *error) {
+    return fetch_one(access, "describe", path, EXPECT_FULL, ret_entries, error);
+}
+
+int control_describe_folder(const struct file_access *access, const char *path, int64_t depth,
+                            struct file_entries *ret_entries, struct error *error) {
+    return fetch_folder(access, path, depth, EXPECT_FULL, ret_entries, error);
+}
+
+int control_describe_each(const struct file_access *access, const struct text_list *paths,
+                          struct file_entries *ret_entries, struct error *error) {
+    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    for (size_t i = 0; i < paths->count; i++)
+        buffer_append(&input, paths->items[i], strlen(paths->items[i]) + 1);
+    if (input.failed)
+        return error_set(error, ERROR_INVALID, "the paths are over %zu bytes in all", input.limit);
+
+    struct tool_run run = {TOOL_ARGUMENTS("describe-each"), .input = {input.data, input.length}};
+    return fetch_entries(access, &run, EXPECT_FULL, ret_entries, error);
+}
+
+int control_create_folder(const struct file_access *access, const char *path,
+                          struct file_entries *ret_entries, struct error *error) {
+    return fetch_one(access, "create-folder", path, EXPECT_FULL, ret_entries, error);
+}
+
+int control_move_file(const struct file_access *access, const char *source, const char *destination,
+                      struct file_entries *ret_entries, struct error *error) {
+    TRY(file_path_check("source", source, error));
+    TRY(file_path_check("destination", destination, error));
+    struct tool_run run = {.arguments = TOOL_ARGUMENTS("move", source, destination)};
+    return fetch_entries(access, &run, EXPECT_FULL | EXPECT_ONE, ret_entries, error);
 }

@@ -8,7 +8,8 @@
  *     ERROR_CONFLICT       it exists already, or a folder is not empty
  *     ERROR_PRECONDITION   the guest's disk is full
  *     ERROR_INVALID        a limit, or the wrong kind of file
- *     ERROR_UNAVAILABLE    the guest did not finish in time; it may have had its effect */
+ *     ERROR_UNAVAILABLE    the guest did not finish in time; it may have had its effect
+ *     ERROR_UNSUPPORTED    the sandbox was booted with a tool that is too old */
 #pragma once
 
 #include "control/control.h"
@@ -22,6 +23,9 @@ struct file_access {
     const char *user;                      /* NULL for the template's */
     const struct idempotency *idempotency; /* may be NULL; a key counts for a minute */
     int client_socket;                     /* the work is given up if its peer hangs up; or -1 */
+
+    /* Works with root's powers. Paths are still the user's, and so is what is made. */
+    bool is_privileged;
 };
 
 /* Zeroed, it is empty. */
@@ -60,6 +64,25 @@ int control_remove_file(const struct file_access *access, const char *path, bool
 int control_rename_file(const struct file_access *access, const char *old_path,
                         const char *new_path, struct error *error);
 
+/* ---- Calls that give full entries ---- */
+
+/* As control_stat_file() and control_list_files(). */
+int control_describe_file(const struct file_access *access, const char *path,
+                          struct file_entries *ret_entries, struct error *error);
+int control_describe_folder(const struct file_access *access, const char *path, int64_t depth,
+                            struct file_entries *ret_entries, struct error *error);
+
+/* For paths that are absolute and plain. Those that lead nowhere are left out. */
+int control_describe_each(const struct file_access *access, const struct text_list *paths,
+                          struct file_entries *ret_entries, struct error *error);
+
+/* Both make missing parents, and give the result's entry. For the first, a folder that is there
+ * already is ERROR_CONFLICT, and any other file ERROR_INVALID. */
+int control_create_folder(const struct file_access *access, const char *path,
+                          struct file_entries *ret_entries, struct error *error);
+int control_move_file(const struct file_access *access, const char *source, const char *destination,
+                      struct file_entries *ret_entries, struct error *error);
+
 /* ---- Transfers of any size ----
  *
  * One waits out a pause or a suspension, and fails if no byte has moved for TRANSFER_PATIENCE. A
@@ -78,6 +101,11 @@ int control_begin_file_download(const struct file_access *access, const char *pa
                                 enum transfer_form form, struct transfer **ret_transfer,
                                 struct error *error);
 
+/* Of at most `length` bytes of a file. */
+int control_begin_part_download(const struct file_access *access, const char *path, uint64_t offset,
+                                uint64_t length, struct transfer **ret_transfer,
+                                struct error *error);
+
 /* Returns 1 with some bytes, which last until the next call, or 0 once all have come. */
 int transfer_read(struct transfer *transfer, struct wire_bytes *ret_bytes, struct error *error);
 
@@ -85,13 +113,25 @@ int control_begin_file_upload(const struct file_access *access, const char *path
                               enum transfer_form form, bool parents, struct transfer **ret_transfer,
                               struct error *error);
 
+struct file_storing {
+    bool is_gzip;              /* the guest inflates it */
+    struct text_list metadata; /* names and values in turn, in place of any that the file had */
+};
+
+/* An upload that makes parents, and gives even a file that was there to the user. */
+int control_begin_file_storing(const struct file_access *access, const char *path,
+                               const struct file_storing *storing, struct transfer **ret_transfer,
+                               struct error *error);
+
 /* Gathers small pieces into large messages. Call transfer_flush() before waiting for more. */
 int transfer_write(struct transfer *transfer, const void *bytes, size_t length,
                    struct error *error);
 int transfer_flush(struct transfer *transfer, struct error *error);
 
-/* The upload is done only if this succeeds. */
+/* The upload is done only if this succeeds. The second gives the file's full entry. */
 int transfer_finish(struct transfer *transfer, struct error *error);
+int transfer_finish_storing(struct transfer *transfer, struct file_entries *ret_entries,
+                            struct error *error);
 
 /* An upload that was not finished leaves the old file, or of a tree, the files that came whole. */
 void transfer_free(struct transfer *transfer);

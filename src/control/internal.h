@@ -7,6 +7,7 @@
 #include "control/audit.h"
 #include "control/chore.h"
 #include "control/control.h"
+#include "control/sandbox_trials.h"
 #include "node/node.h"
 #include "secret/vault.h"
 #include "store/store.h"
@@ -33,6 +34,7 @@ struct control {
     unsigned cpus;
     struct key token_key;
     _Atomic enum control_phase phase;
+    struct sandbox_trials trials; /* has locks of its own */
 
     struct chore dispatcher;
     struct chore timers;

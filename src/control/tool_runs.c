@@ -71,11 +71,14 @@ int tool_run_begin(const struct file_access *access, const struct tool_run *run,
     TRY(find_context(access, &context, error));
 
     AUTO(text_list_clear) struct text_list arguments = {0};
+    if (access->is_privileged)
+        TEXT_LIST_ADD(&arguments, "for", context.user, context.directory);
     for (const char *const *each = run->arguments; *each; each++)
         text_list_add(&arguments, *each);
 
     struct stream_id id = stream_id_generate();
-    struct message request = tool_request(&id, context.user, &arguments);
+    struct message request =
+        tool_request(&id, access->is_privileged ? "0:0" : context.user, &arguments);
     request.run_tool.directory = context.directory;
 
     struct claim claim;
@@ -100,6 +103,10 @@ int tool_run_explain(int result, struct error *error) {
     if (result == -ERROR_NOT_FOUND && error->detail_count == 0)
         return error_set(error, ERROR_UNAVAILABLE, "the sandbox gave the transfer up: %s",
                          error->message);
+    if (result == -ERROR_UNSUPPORTED && text_after(error->message, WIRE_NO_SUCH_COMMAND))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "this sandbox was booted by an older Berth, whose guest tool cannot do "
+                         "this; stop it and start it again, or make a new one");
     if (result == -ERROR_TIMED_OUT)
         return error_set(error, ERROR_UNAVAILABLE,
                          "the sandbox did not finish in time; it may be paused or overloaded");

@@ -18,6 +18,14 @@ static inline const char *tool_flag(bool value) {
 
 int file_path_check(const char *field, const char *path, struct error *error);
 
+enum entries_expectation {
+    EXPECT_FULL = 1,
+    EXPECT_ONE = 2, /* exactly */
+};
+
+/* From what the tool has printed into their storage. */
+int file_entries_decode(struct file_entries *entries, unsigned expected, struct error *error);
+
 /* Does not send the input. Waits a while for its turn if the guest has too many runs. */
 int tool_run_begin(const struct file_access *access, const struct tool_run *run,
                    struct guest_stream **ret_stream, struct error *error);

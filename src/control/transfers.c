@@ -1,8 +1,10 @@
 /* Uploads and downloads, of which the server holds one message at a time. */
-#include "base/memory.h"
-#include "control/tool_runs.h"
+#include <inttypes.h>
 
-#define TO_THE_END "9223372036854775807" /* the largest length that a file can have */
+#include "base/memory.h"
+#include "base/text.h"
+#include "control/tool_runs.h"
+#include "model/field.h"
 
 struct transfer {
     struct guest_stream *stream;
@@ -22,13 +24,20 @@ static int begin(const struct file_access *access, const char *const *arguments,
     return 0;
 }
 
+int control_begin_part_download(const struct file_access *access, const char *path, uint64_t offset,
+                                uint64_t length, struct transfer **ret_transfer,
+                                struct error *error) {
+    AUTO_FREE char *from = text_format("%" PRIu64, offset);
+    AUTO_FREE char *most = text_format("%" PRIu64, length);
+    return begin(access, TOOL_ARGUMENTS("read", path, from, most), ret_transfer, error);
+}
+
 int control_begin_file_download(const struct file_access *access, const char *path,
                                 enum transfer_form form, struct transfer **ret_transfer,
                                 struct error *error) {
-    return begin(access,
-                 form == TRANSFER_TAR ? TOOL_ARGUMENTS("pack", path)
-                                      : TOOL_ARGUMENTS("read", path, "0", TO_THE_END),
-                 ret_transfer, error);
+    if (form == TRANSFER_TAR)
+        return begin(access, TOOL_ARGUMENTS("pack", path), ret_transfer, error);
+    return control_begin_part_download(access, path, 0, INT64_MAX, ret_transfer, error);
 }
 
 int control_begin_file_upload(const struct file_access *access, const char *path,
@@ -36,6 +45,36 @@ int control_begin_file_upload(const struct file_access *access, const char *path
                               struct error *error) {
     const char *command = form == TRANSFER_TAR ? "unpack" : "put";
     return begin(access, TOOL_ARGUMENTS(command, path, tool_flag(parents)), ret_transfer, error);
+}
+
+static int check_metadata(const struct text_list *pairs, struct error *error) {
+    size_t size = 0;
+    for (size_t i = 0; i < pairs->count; i++) {
+        size_t length = strlen(pairs->items[i]);
+        if (i % 2 == 0 && (length == 0 || length > WIRE_METADATA_NAME_MAX))
+            return field_invalid(error, "metadata", "must have keys of 1 to %zu bytes",
+                                 WIRE_METADATA_NAME_MAX);
+        if (!utf8_is_valid(pairs->items[i], length))
+            return field_invalid(error, "metadata", "must be UTF-8");
+        size += length;
+    }
+
+    if (pairs->count / 2 > WIRE_METADATA_MAX || size > WIRE_METADATA_SIZE_MAX)
+        return field_invalid(error, "metadata", "may have %d keys, and %zu bytes in all",
+                             WIRE_METADATA_MAX, WIRE_METADATA_SIZE_MAX);
+    return 0;
+}
+
+int control_begin_file_storing(const struct file_access *access, const char *path,
+                               const struct file_storing *storing, struct transfer **ret_transfer,
+                               struct error *error) {
+    const struct text_list *metadata = &storing->metadata;
+    TRY(check_metadata(metadata, error));
+
+    AUTO(text_list_clear) struct text_list arguments = {0};
+    TEXT_LIST_ADD(&arguments, "store", path, tool_flag(storing->is_gzip));
+    text_list_add_all(&arguments, (const char *const *)metadata->items, metadata->count);
+    return begin(access, (const char *const *)arguments.items, ret_transfer, error);
 }
 
 int transfer_read(struct transfer *transfer, struct wire_bytes *ret_bytes, struct error *error) {
@@ -65,11 +104,22 @@ int transfer_write(struct transfer *transfer, const void *bytes, size_t length,
     return 0;
 }
 
-int transfer_finish(struct transfer *transfer, struct error *error) {
+static int finish(struct transfer *transfer, struct buffer *output, struct error *error) {
     TRY(transfer_flush(transfer, error));
-    return tool_run_explain(tool_finish(transfer->stream, NULL, transfer->client_socket,
+    return tool_run_explain(tool_finish(transfer->stream, output, transfer->client_socket,
                                         deadline_in(TRANSFER_PATIENCE), error),
                             error);
+}
+
+int transfer_finish(struct transfer *transfer, struct error *error) {
+    return finish(transfer, NULL, error);
+}
+
+int transfer_finish_storing(struct transfer *transfer, struct file_entries *ret_entries,
+                            struct error *error) {
+    ret_entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(finish(transfer, &ret_entries->storage, error));
+    return file_entries_decode(ret_entries, EXPECT_FULL | EXPECT_ONE, error);
 }
 
 void transfer_free(struct transfer *transfer) {

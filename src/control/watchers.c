@@ -187,3 +187,27 @@ void watcher_free(struct watcher *watcher) {
     free(watcher->root);
     free(watcher);
 }
+
+int control_poll_watcher(struct control *control, const struct sandbox_id *id,
+                         const char *watcher_id, struct call *call, struct error *error) {
+    struct message request = {MESSAGE_READ_WATCHER,
+                              .read_watcher = {watcher_id, WIRE_AFTER_LAST_READ, false}};
+    int result = agent_ask_once(control, id, &request, call, error);
+    if (result == -ERROR_NOT_FOUND && call->reply.type == MESSAGE_FAILURE)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "the sandbox has no such watcher: it was removed, was not polled for ten "
+                         "minutes, or had to make room for newer ones");
+    TRY(result);
+
+    const struct wire_file_events *reply = &call->reply.file_events;
+    for (size_t i = 0; i < reply->events.count; i++)
+        TRY(watching_check_path("/", reply->events.items[i].name, error));
+    return 0;
+}
+
+int control_close_watcher(struct control *control, const struct sandbox_id *id,
+                          const char *watcher_id, struct error *error) {
+    AUTO(call_close) struct call call = CALL_ON(-1);
+    struct message request = {MESSAGE_CLOSE_WATCHER, .close_watcher = {watcher_id}};
+    return agent_ask_once(control, id, &request, &call, error);
+}

@@ -1,8 +1,8 @@
 /* Watching a folder of a sandbox.
  *
  * The agent keeps a numbered log of events, and this only ever asks for those after some number. So
- * whatever cuts the conversation, the remedy is to ask again; and a client that polls needs no
- * state here but that number. A watcher does not keep its sandbox awake. */
+ * whatever cuts the conversation, the remedy is to ask again. For a client that polls, the agent
+ * keeps that number too. A watcher does not keep its sandbox awake. */
 #pragma once
 
 #include "control/control.h"
@@ -53,3 +53,14 @@ void watcher_stop(struct watcher *watcher);
 /* Leaves the guest's watcher running. */
 void watcher_free(struct watcher *watcher);
 DEFINE_AUTO_POINTER(struct watcher, watcher_free)
+
+/* ---- For a watcher that was left running. Both count as access. ---- */
+
+/* Takes the next of the events that nobody has read, without waiting. `call` starts as CALL_ON(-1),
+ * and they are in call->reply.file_events. ERROR_NOT_FOUND if the guest has no such watcher. */
+int control_poll_watcher(struct control *control, const struct sandbox_id *id,
+                         const char *watcher_id, struct call *call, struct error *error);
+
+/* One that is gone already is no error. */
+int control_close_watcher(struct control *control, const struct sandbox_id *id,
+                          const char *watcher_id, struct error *error);

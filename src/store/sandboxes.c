@@ -218,6 +218,10 @@ int store_list_sandbox_ids(struct store *store, enum sandbox_state state, struct
                          VALUES(text_value(sandbox_state_name(state))), ids, error);
 }
 
+int store_list_all_sandbox_ids(struct store *store, struct text_list *ids, struct error *error) {
+    return database_list(store, "SELECT id FROM sandboxes", NO_VALUES, ids, error);
+}
+
 int store_count_sandboxes(struct store *store, struct error *error) {
     return database_count(store,
                           "SELECT (SELECT count(*) FROM sandboxes) + coalesce(sum(children), 0)"

@@ -58,6 +58,7 @@ int store_list_sandboxes(struct store *store, const struct sandbox_id *after, si
                          struct sandbox_page *ret_page, struct error *error);
 int store_list_sandbox_ids(struct store *store, enum sandbox_state state, struct text_list *ids,
                            struct error *error);
+int store_list_all_sandbox_ids(struct store *store, struct text_list *ids, struct error *error);
 /* With the children of unfinished forks. */
 int store_count_sandboxes(struct store *store, struct error *error);
 

@@ -56,3 +56,34 @@ int command_rename(char *const *arguments, struct error *error) {
                          to);
     return error_system(error, "cannot rename %.256s to %.256s", from, to);
 }
+
+int command_create_folder(char *const *arguments, struct error *error) {
+    AUTO_FREE char *path = NULL;
+    TRY(path_resolve(arguments[0], &path, error));
+
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return error_set(error, ERROR_CONFLICT, "the folder %.512s exists already", path);
+    if (lstat(path, &status) == 0)
+        return error_set(error, ERROR_INVALID, "%.512s exists, and is not a folder", path);
+
+    TRY(path_make_folder(path, error));
+    return entries_print_one(path, ENTRIES_FULL, error);
+}
+
+int command_move(char *const *arguments, struct error *error) {
+    AUTO_FREE char *from = NULL;
+    AUTO_FREE char *to = NULL;
+    TRY(path_resolve(arguments[0], &from, error));
+    TRY(path_resolve(arguments[1], &to, error));
+
+    /* First, so that a mistake leaves no folders behind. */
+    struct stat status;
+    if (lstat(from, &status) < 0)
+        return error_system(error, "cannot find %.512s", from);
+
+    AUTO_FREE char *copy = text_duplicate(to);
+    TRY(path_make_folder(dirname(copy), error));
+    TRY(command_rename((char *[]){from, to, NULL}, error));
+    return entries_print_one(to, ENTRIES_FULL, error);
+}

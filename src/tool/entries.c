@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "tool/metadata.h"
 #include "tool/owners.h"
 #include "tool/tool.h"
 #include "wire/files.h"
@@ -12,7 +13,10 @@
 struct listing {
     struct buffer encoded;
     size_t count;
+    enum entries_form form;
 };
+
+#define LISTING(form) ((struct listing){BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX), 0, form})
 
 static void listing_clear(struct listing *listing) {
     buffer_clear(&listing->encoded);
@@ -33,6 +37,21 @@ static uint64_t milliseconds_of(struct timespec time) {
     if ((uint64_t)time.tv_sec >= WIRE_FILE_TIME_MAX / SECOND)
         return WIRE_FILE_TIME_MAX;
     return (uint64_t)(time.tv_sec * SECOND + time.tv_nsec / 1000000);
+}
+
+static void append_full(struct listing *listing, struct wire_entry entry) {
+    AUTO_FREE char *real_target =
+        entry.target_type != FILE_TYPE_NONE ? realpath(entry.path, NULL) : NULL;
+    AUTO(text_list_clear) struct text_list pairs = {0};
+    metadata_read(entry.path, &pairs);
+
+    struct wire_metadata metadata[WIRE_METADATA_MAX];
+    for (size_t i = 0; i < pairs.count / 2; i++)
+        metadata[i] = (struct wire_metadata){pairs.items[2 * i], pairs.items[2 * i + 1]};
+    entry.real_target = real_target;
+    entry.metadata.items = metadata;
+    entry.metadata.count = pairs.count / 2;
+    wire_full_entry_append(&listing->encoded, &entry);
 }
 
 static int add(struct listing *listing, const char *path, const struct stat *status,
@@ -56,7 +75,10 @@ static int add(struct listing *listing, const char *path, const struct stat *sta
             is_link && stat(path, &reached) == 0 ? type_of(reached.st_mode) : FILE_TYPE_NONE,
     };
 
-    wire_entry_append(&listing->encoded, &entry);
+    if (listing->form == ENTRIES_FULL)
+        append_full(listing, entry);
+    else
+        wire_entry_append(&listing->encoded, &entry);
     if (++listing->count > WIRE_ENTRIES_MAX || listing->encoded.failed)
         return error_set(error, ERROR_INVALID,
                          "the listing has over %d entries or %zu MiB; list a folder further down, "
@@ -100,9 +122,9 @@ static int add_folder(struct listing *listing, const char *folder, uint64_t dept
     return 0;
 }
 
-int command_stat(char *const *arguments, struct error *error) {
+int entries_print_one(const char *given, enum entries_form form, struct error *error) {
     AUTO_FREE char *path = NULL;
-    TRY(path_resolve(arguments[0], &path, error));
+    TRY(path_resolve(given, &path, error));
 
     struct stat status;
     if (lstat(path, &status) < 0) {
@@ -110,19 +132,50 @@ int command_stat(char *const *arguments, struct error *error) {
         return error_system(error, "cannot examine %.512s", path);
     }
 
-    AUTO(listing_clear) struct listing listing = {BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX), 0};
+    AUTO(listing_clear) struct listing listing = LISTING(form);
     TRY(add(&listing, path, &status, error));
     return host_write(listing.encoded.data, listing.encoded.length, error);
 }
 
-int command_list(char *const *arguments, struct error *error) {
+int entries_print_folder(const char *given, const char *levels, enum entries_form form,
+                         struct error *error) {
     uint64_t depth = 0;
-    if (!text_to_unsigned(arguments[1], UINT64_MAX, &depth))
+    if (!text_to_unsigned(levels, UINT64_MAX, &depth))
         return error_set(error, ERROR_INVALID, "the depth must be a number");
 
     AUTO_FREE char *path = NULL;
-    AUTO(listing_clear) struct listing listing = {BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX), 0};
-    TRY(path_resolve(arguments[0], &path, error));
+    AUTO(listing_clear) struct listing listing = LISTING(form);
+    TRY(path_resolve(given, &path, error));
     TRY(add_folder(&listing, path, depth, error));
+    return host_write(listing.encoded.data, listing.encoded.length, error);
+}
+
+int command_stat(char *const *arguments, struct error *error) {
+    return entries_print_one(arguments[0], ENTRIES_PLAIN, error);
+}
+
+int command_list(char *const *arguments, struct error *error) {
+    return entries_print_folder(arguments[0], arguments[1], ENTRIES_PLAIN, error);
+}
+
+int command_describe(char *const *arguments, struct error *error) {
+    return entries_print_one(arguments[0], ENTRIES_FULL, error);
+}
+
+int command_describe_folder(char *const *arguments, struct error *error) {
+    return entries_print_folder(arguments[0], arguments[1], ENTRIES_FULL, error);
+}
+
+int command_describe_each(char *const *arguments __attribute__((unused)), struct error *error) {
+    AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(host_read_all(&input, error));
+
+    AUTO(listing_clear) struct listing listing = LISTING(ENTRIES_FULL);
+    const char *paths = buffer_text(&input);
+    for (size_t at = 0; at < input.length; at += strlen(paths + at) + 1) {
+        struct stat status;
+        if (lstat(paths + at, &status) == 0)
+            TRY(add(&listing, paths + at, &status, error));
+    }
     return host_write(listing.encoded.data, listing.encoded.length, error);
 }

@@ -19,14 +19,14 @@ int host_confirm_end(struct error *error) {
     return 0;
 }
 
-static int read_block(uint8_t ret_block[BLOCK_SIZE], struct error *error) {
-    ssize_t length = TEMP_FAILURE_RETRY(read(STDIN_FILENO, ret_block, BLOCK_SIZE));
+int host_read(uint8_t *ret_bytes, size_t most, struct error *error) {
+    ssize_t length = TEMP_FAILURE_RETRY(read(STDIN_FILENO, ret_bytes, most));
     return length < 0 ? error_system(error, "cannot read from the host") : (int)length;
 }
 
 int host_read_all(struct buffer *input, struct error *error) {
     uint8_t block[BLOCK_SIZE];
-    for (int length; (length = TRY(read_block(block, error))) > 0;) {
+    for (int length; (length = TRY(host_read(block, sizeof block, error))) > 0;) {
         buffer_append(input, block, (size_t)length);
         if (input->failed)
             return error_set(error, ERROR_INVALID, "the input is over %zu bytes", input->limit);
@@ -36,7 +36,7 @@ int host_read_all(struct buffer *input, struct error *error) {
 
 int host_skip_rest(struct error *error) {
     uint8_t block[BLOCK_SIZE];
-    while (TRY(read_block(block, error)) > 0)
+    while (TRY(host_read(block, sizeof block, error)) > 0)
         continue;
     return host_confirm_end(error);
 }

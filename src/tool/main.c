@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "tool/build/job.h"
 #include "tool/tool.h"
+#include "wire/files.h"
 #include "wire/message.h"
 
 /* clang-format off */
@@ -24,6 +25,13 @@ static const struct command {
     {"pack",   command_pack,   1, 1},
     {"unpack", command_unpack, 2, 2},
     {"build",  command_build,  0, 0},
+
+    {"describe",        command_describe,        1, 1},
+    {"describe-folder", command_describe_folder, 2, 2},
+    {"describe-each",   command_describe_each,   0, 0},
+    {"store",           command_store,           2, 2 + 2 * WIRE_METADATA_MAX},
+    {"create-folder",   command_create_folder,   1, 1},
+    {"move",            command_move,            2, 2},
 };
 /* clang-format on */
 
@@ -57,14 +65,20 @@ static enum error_code code_for(int system_errno) {
 }
 
 static int run(int count, char **arguments, struct error *error) {
+    if (count >= 3 && text_equal(arguments[0], "for")) {
+        TRY(privilege_lend(arguments[1], arguments[2], error));
+        count -= 3;
+        arguments += 3;
+    }
+
     const char *name = count > 0 ? arguments[0] : "";
     for (const struct command *each = commands; each < commands + ARRAY_SIZE(commands); each++)
         if (text_equal(each->name, name) && count - 1 >= each->least_arguments &&
             count - 1 <= each->most_arguments)
             return each->run(arguments + 1, error);
 
-    return error_set(error, ERROR_UNSUPPORTED,
-                     "this sandbox's guest tool has no command \"%s\" with those arguments", name);
+    return error_set(error, ERROR_UNSUPPORTED, WIRE_NO_SUCH_COMMAND " \"%s\" with those arguments",
+                     name);
 }
 
 int main(int count, char **arguments) {
@@ -75,7 +89,7 @@ int main(int count, char **arguments) {
     bool failed = run(count - 1, arguments + 1, &error) < 0;
     if (failed && error.code == ERROR_INTERNAL && error.system_errno != 0)
         error.code = code_for(error.system_errno);
-    if (failed && error.code == ERROR_NOT_FOUND)
+    if (failed && error.code == ERROR_NOT_FOUND && !error_find_detail(&error, "field"))
         error_add_detail(&error, "field", "path");
 
     struct message outcome =

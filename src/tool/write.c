@@ -6,6 +6,7 @@
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "tool/metadata.h"
 #include "tool/tool.h"
 #include "wire/files.h"
 
@@ -17,6 +18,9 @@ struct replacement {
     int folder;
     struct draft draft;
     bool in_place; /* the draft cannot take the old file's place, so it is copied into it */
+
+    /* If not NULL, the file gets this, and the owner that a new one would. */
+    char *const *metadata;
 };
 
 #define REPLACEMENT_EMPTY ((struct replacement){.folder = -1, .draft = DRAFT_EMPTY})
@@ -79,21 +83,25 @@ static int replacement_begin(struct replacement *replacement, const char *given,
         return result;
 
     /* The user may write the file, but perhaps not its folder, or not give a file its owner. */
-    replacement->in_place = result < 0 ||
-                            fchown(replacement->draft.fd, old.st_uid, old.st_gid) < 0 ||
-                            fchmod(replacement->draft.fd, old.st_mode & ACCESSPERMS) < 0;
+    bool keeps_owner = !replacement->metadata;
+    replacement->in_place =
+        result < 0 || (keeps_owner && fchown(replacement->draft.fd, old.st_uid, old.st_gid) < 0) ||
+        fchmod(replacement->draft.fd, old.st_mode & ACCESSPERMS) < 0;
     return result < 0 ? begin_draft(replacement, SPARE_FOLDER, 0600, error) : 0;
 }
 
 /* The room is taken first, so that a full disk spoils nothing. Files such as those of /proc know
  * neither that nor truncation. */
-static int copy_in_place(int draft, const char *path, struct error *error) {
-    AUTO_CLOSE int old = TRY(path_open_regular(path, O_WRONLY, error));
+static int copy_in_place(const struct replacement *replacement, struct error *error) {
+    int draft = replacement->draft.fd;
+    AUTO_CLOSE int old = TRY(path_open_regular(replacement->path, O_WRONLY, error));
     off_t size = lseek(draft, 0, SEEK_CUR);
     if (size < 0 || lseek(draft, 0, SEEK_SET) < 0)
         return error_system(error, "cannot rewind the draft");
     if (fallocate(old, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && (errno == ENOSPC || errno == EDQUOT))
         return error_system(error, "cannot make room");
+    if (replacement->metadata)
+        TRY(metadata_replace(old, replacement->metadata, error));
 
     TRY(file_pour(draft, old, UINT64_MAX, error));
     return ftruncate(old, size) < 0 && errno != EINVAL ? error_system(error, "cannot shorten it")
@@ -106,7 +114,7 @@ static int replacement_finish(struct replacement *replacement, struct error *err
         if (result >= 0 || error->system_errno != EBUSY) /* a mount point */
             return result;
     }
-    return copy_in_place(replacement->draft.fd, replacement->path, error);
+    return copy_in_place(replacement, error);
 }
 
 /* With `content` NULL, it comes from the host. */
@@ -124,6 +132,24 @@ static int replace(const char *path, bool parents, const struct wire_bytes *cont
 int command_put(char *const *arguments, struct error *error) {
     return error_wrap(replace(arguments[0], flag_is_set(arguments[1]), NULL, error), error,
                       "writing %.256s", arguments[0]);
+}
+
+static int store(char *const *arguments, struct error *error) {
+    AUTO(replacement_clear) struct replacement replacement = REPLACEMENT_EMPTY;
+    replacement.metadata = arguments + 2;
+    TRY(replacement_begin(&replacement, arguments[0], true, error));
+
+    int draft = replacement.draft.fd;
+    if (!replacement.in_place)
+        TRY(metadata_replace(draft, replacement.metadata, error));
+    TRY(flag_is_set(arguments[1]) ? gzip_receive_file(draft, error)
+                                  : host_receive_file(draft, error));
+    return replacement_finish(&replacement, error);
+}
+
+int command_store(char *const *arguments, struct error *error) {
+    TRY(error_wrap(store(arguments, error), error, "writing %.256s", arguments[0]));
+    return entries_print_one(arguments[0], ENTRIES_FULL, error);
 }
 
 /* What a request has appended is taken back if it fails, so that it can be sent again. */

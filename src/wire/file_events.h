@@ -48,6 +48,7 @@ struct wire_watcher {
 
 /* Asks for the events after the one with this number. With `wait`, the reply waits until there is
  * something to tell. ERROR_NOT_FOUND if there is no such watcher. */
+#define WIRE_AFTER_LAST_READ UINT64_MAX /* for a reader that keeps no number */
 struct wire_read_watcher {
     const char *watcher_id;
     uint64_t after;

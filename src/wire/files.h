@@ -14,6 +14,21 @@
 #define WIRE_WRITE_BYTES_MAX (16 * MIB)
 #define WIRE_WRITES_SIZE_MAX (WIRE_WRITE_BYTES_MAX + 64 * KIB) /* encoded */
 
+/* How tools of every age begin their refusal of a command that they lack. */
+#define WIRE_NO_SUCH_COMMAND "this sandbox's guest tool has no command"
+
+/* A file's metadata is its extended attributes with this prefix, which is no part of their names.
+ */
+#define WIRE_METADATA_PREFIX "user.e2b."
+#define WIRE_METADATA_MAX 128
+#define WIRE_METADATA_NAME_MAX (255 - (sizeof WIRE_METADATA_PREFIX - 1))
+#define WIRE_METADATA_SIZE_MAX (4 * KIB) /* of all names and values */
+
+struct wire_metadata {
+    const char *name;
+    const char *value;
+};
+
 /* A link is described itself, not what it leads to. Paths may be in any encoding. */
 struct wire_entry {
     const char *path; /* "/", or plain as wire/path.h has it */
@@ -28,6 +43,10 @@ struct wire_entry {
     uint64_t link_count;
     const char *target;   /* of a link, as it is written; otherwise "" */
     uint64_t target_type; /* of what a link leads to; FILE_TYPE_NONE if that is nothing */
+
+    /* Only a full entry has these. */
+    const char *real_target; /* of a link that leads somewhere, absolute; otherwise "" */
+    WIRE_LIST(struct wire_metadata) metadata;
 };
 
 /* Entries follow each other, each after its length. */
@@ -35,6 +54,11 @@ void wire_entry_append(struct buffer *buffer, const struct wire_entry *entry);
 
 /* The entry points into the reader's bytes. Anything amiss is ERROR_PROTOCOL. */
 int wire_entry_take(struct reader *reader, struct wire_entry *ret_entry, struct error *error);
+
+/* The same for full entries, which older tools do not print. One that was taken needs clearing. */
+void wire_full_entry_append(struct buffer *buffer, const struct wire_entry *entry);
+int wire_full_entry_take(struct reader *reader, struct wire_entry *ret_entry, struct error *error);
+void wire_entry_clear(struct wire_entry *entry);
 
 struct wire_file_write {
     const char *path;

@@ -1,1 +1,2 @@
 test('file-entries', executable('test_file_entries', 'test_entries.c', dependencies: [cmocka, wire]))
+test('sandbox-trials', executable('test_trials', 'test_trials.c', dependencies: [cmocka, control]))

@@ -57,12 +57,32 @@ TEST(values_that_could_not_be_shown_are_refused) {
         assert_int_equal(take_back(entries[i]), -ERROR_PROTOCOL);
 }
 
+TEST(a_full_entry_has_metadata_and_is_refused_if_cut) {
+    struct wire_entry entry = some_entry;
+    entry.real_target = "/x";
+    entry.metadata.items = (struct wire_metadata[]){{"a", ""}, {"b", "2"}};
+    entry.metadata.count = 2;
+    AUTO(buffer_clear) struct buffer buffer = BUFFER_WITH_LIMIT(MIB);
+    wire_full_entry_append(&buffer, &entry);
+
+    for (size_t length = 0; length <= buffer.length; length++) {
+        struct reader reader = {.data = buffer.data, .length = length};
+        assert_int_equal(wire_full_entry_take(&reader, &entry, NULL),
+                         length < buffer.length ? -ERROR_PROTOCOL : 0);
+    }
+    assert_string_equal(entry.real_target, "/x");
+    assert_int_equal(entry.metadata.count, 2);
+    assert_string_equal(entry.metadata.items[1].value, "2");
+    wire_entry_clear(&entry);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(entries_follow_each_other),
         cmocka_unit_test(an_entry_that_is_cut_anywhere_is_refused),
         cmocka_unit_test(a_path_that_is_not_plain_is_refused),
         cmocka_unit_test(values_that_could_not_be_shown_are_refused),
+        cmocka_unit_test(a_full_entry_has_metadata_and_is_refused_if_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
