@@ -4,6 +4,7 @@
 #include "api/e2b/errors.h"
 #include "api/e2b/ports.h"
 #include "api/e2b/routes.h"
+#include "api/e2b/signature.h"
 #include "base/text.h"
 #include "model/field.h"
 
@@ -54,11 +55,20 @@ static int serve_control_plane(struct api_call *call, struct error *error) {
     return e2b_dispatch(call, e2b_control_routes, error);
 }
 
+static int serve_signed(struct api_call *call, struct error *error) {
+    if (api_call_answer_preflight(call))
+        return 0;
+    TRY(e2b_check_signature(call, error));
+    return e2b_dispatch(call, e2b_envd_routes, error);
+}
+
 static int serve_sandbox(struct api_call *call, struct error *error) {
     uint16_t port = 0;
     TRY(e2b_address_parse(call, &call->sandbox, &port, error));
     if (port != ENVD_PORT)
         return e2b_serve_port(call, port, error);
+    if (e2b_needs_signature(call->request))
+        return serve_signed(call, error);
     if (api_call_answer_preflight(call))
         return 0;
 
@@ -87,6 +97,8 @@ bool e2b_serve_management(struct e2b *e2b, struct http_exchange *exchange) {
 }
 
 bool e2b_serve_data_plane(struct e2b *e2b, struct http_exchange *exchange) {
-    return e2b_has_address(e2b, http_exchange_request(exchange)) &&
-           serve(e2b, exchange, serve_sandbox);
+    const struct http_request *request = http_exchange_request(exchange);
+    if (e2b_has_address(e2b, request))
+        return serve(e2b, exchange, serve_sandbox);
+    return e2b_needs_signature(request) && serve(e2b, exchange, serve_signed);
 }

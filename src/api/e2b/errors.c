@@ -35,6 +35,10 @@ static const struct form {
 /* clang-format on */
 
 static const struct form *form_of(const struct error *failure) {
+    /* To envd, the user is a credential. */
+    if (failure->code == ERROR_NOT_FOUND &&
+        text_equal(error_find_detail(failure, "field") ?: "", "user"))
+        return &forms[ERROR_UNAUTHORIZED];
     return &forms[failure->code < ERROR_CODE_COUNT ? failure->code : ERROR_INTERNAL];
 }
 

@@ -78,6 +78,17 @@ const struct route e2b_envd_routes[] = {
     {"POST", "/process.Process/CloseStdin",  e2b_close_input,     0,        0},
 
     /* Files */
+    {"GET",  "/files",                                  e2b_download,           0, 0},
+    {"POST", "/files",                                  e2b_upload,             STREAMED, 0},
+    {"POST", "/filesystem.Filesystem/Stat",             e2b_stat_file,          0, 0},
+    {"POST", "/filesystem.Filesystem/ListDir",          e2b_list_files,         0, 0},
+    {"POST", "/filesystem.Filesystem/MakeDir",          e2b_make_folder,        0, 0},
+    {"POST", "/filesystem.Filesystem/Move",             e2b_move_file,          0, 0},
+    {"POST", "/filesystem.Filesystem/Remove",           e2b_remove_file,        0, 0},
+    {"POST", "/filesystem.Filesystem/WatchDir",         e2b_watch_folder,       0, 0},
+    {"POST", "/filesystem.Filesystem/CreateWatcher",    e2b_create_watcher,     0, 0},
+    {"POST", "/filesystem.Filesystem/GetWatcherEvents", e2b_get_watcher_events, 0, 0},
+    {"POST", "/filesystem.Filesystem/RemoveWatcher",    e2b_remove_watcher,     0, 0},
 
     {0},
 };

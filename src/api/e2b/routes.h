@@ -96,3 +96,20 @@ route_handler e2b_start_process, e2b_connect_process;
 route_handler e2b_send_input, e2b_stream_input, e2b_close_input;
 
 /* ---- Files ---- */
+
+/* files.c */
+route_handler e2b_stat_file;
+route_handler e2b_list_files;
+route_handler e2b_make_folder;
+route_handler e2b_move_file;
+route_handler e2b_remove_file;
+
+/* file_download.c and file_upload.c */
+route_handler e2b_download;
+route_handler e2b_upload;
+
+/* file_watch.c */
+route_handler e2b_watch_folder;
+route_handler e2b_create_watcher;
+route_handler e2b_get_watcher_events;
+route_handler e2b_remove_watcher;

@@ -1,6 +1,7 @@
 /* The handlers that stream a file or a tree into a sandbox and out of it. */
 #include "api/space/files.h"
 #include "api/space/routes.h"
+#include "api/upload.h"
 #include "base/text.h"
 #include "model/field.h"
 
@@ -54,20 +55,6 @@ int space_download(struct api_call *call, struct error *error) {
     return 0;
 }
 
-/* What has been gathered is sent on when the client has nothing more for now. */
-static int next_piece(struct api_call *call, struct transfer *transfer, struct reader *ret_piece,
-                      struct error *error) {
-    int result = http_read_body_piece(call->exchange, ret_piece, deadline_in(0), error);
-    if (result == -ERROR_TIMED_OUT) {
-        TRY(transfer_flush(transfer, error));
-        result =
-            http_read_body_piece(call->exchange, ret_piece, deadline_in(TRANSFER_PATIENCE), error);
-    }
-    if (result < 0)
-        call->refusal_status = http_read_error_status(error);
-    return result;
-}
-
 /* These would be stored as they came, which is not what their sender means. */
 static int refuse_wrapped_body(struct api_call *call, struct error *error) {
     const char *type = http_request_header(call->request, "Content-Type") ?: "";
@@ -91,7 +78,7 @@ int space_upload(struct api_call *call, struct error *error) {
                                   error));
 
     json_int_t total = 0;
-    for (struct reader piece; TRY(next_piece(call, transfer, &piece, error));) {
+    for (struct reader piece; TRY(upload_next_piece(call, transfer, &piece, error));) {
         TRY(transfer_write(transfer, piece.data, piece.length, error));
         total += (json_int_t)piece.length;
     }
