@@ -12,6 +12,7 @@ from e2b_code_interpreter import AsyncSandbox, Sandbox
 import real_templates
 from harness.server import ROOT
 from harness.waiting import scaled
+from javascript import run_javascript
 
 pytestmark = [pytest.mark.heavy, pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -158,6 +159,10 @@ def test_async_sandboxes_draw_apart():
             return "".join(lines).split()
 
     assert len({*asyncio.run(use()), *asyncio.run(use())}) == 4
+
+
+def test_the_javascript_sdk():
+    run_javascript("interpreter", seconds=600, TEMPLATE="code-interpreter-v1")
 
 
 def test_the_example_returns_a_chart(tmp_path):
