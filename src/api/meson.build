@@ -90,6 +90,7 @@ api = declare_dependency(
       'e2b/template_names.c',
       'e2b/template_tags.c',
       'e2b/templates.c',
+      'e2b/volume_mounts.c',
       'headers.c',
       'health.c',
       'json.c',

@@ -48,6 +48,7 @@ model = declare_dependency(
       'timestamp.c',
       'token.c',
       'tracking.c',
+      'volume.c',
       'words.c',
     ),
     dependencies: wire,

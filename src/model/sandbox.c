@@ -25,6 +25,7 @@ void sandbox_request_clear(struct sandbox_request *request) {
     free(request->network_policy);
     free(request->profile_changes);
     text_list_clear(&request->environment);
+    volume_mounts_clear(&request->mounts);
     *request = (struct sandbox_request){0};
 }
 

@@ -8,6 +8,7 @@
 #include "model/lifetime.h"
 #include "model/resources.h"
 #include "model/template.h"
+#include "model/volume.h"
 
 /* Owns all its members. */
 struct sandbox_request {
@@ -16,7 +17,8 @@ struct sandbox_request {
     char *name;                   /* may be NULL */
     char *metadata;               /* from metadata_from_json(); NULL for none */
     struct text_list environment; /* from environment_add(); never shown again */
-    struct resources resources;   /* from resources_set() */
+    struct volume_mounts mounts;
+    struct resources resources; /* from resources_set() */
     struct idle_policy idle;
     bool inherits_idle; /* the template's policy, if it has one, takes the place of `idle` */
     struct lifetime lifetime;
