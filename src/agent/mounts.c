@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "wire/volume.h"
 
 /* From linux/fs.h, which clashes with sys/mount.h under some versions of glibc. */
 #ifndef FIFREEZE
@@ -248,19 +249,36 @@ int mounts_switch_root(const struct options *options, struct error *error) {
     return 0;
 }
 
+/* By their drives, since the tool mounted them and the workload may have moved them. */
+static int flush_volumes(struct error *error) {
+    int result = 0;
+    for (int letter = WIRE_VOLUME_FIRST_LETTER; letter <= 'z'; letter++) {
+        AUTO_FREE char *device = text_format(WIRE_VOLUME_DEVICE_FORMAT, letter);
+        AUTO_CLOSE int drive = open(device, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (drive < 0)
+            break;
+        if (ioctl(drive, BLKFLSBUF, 0) < 0)
+            result = error_system(error, "cannot flush the volume on %s", device);
+    }
+    return result;
+}
+
 int mounts_flush_disk(struct error *error) {
+    int volumes = flush_volumes(error);
+
     /* Not sync(), which would also wait for filesystems whose FUSE daemon is frozen. */
-    return syncfs(disk) < 0 ? error_system(error, "cannot flush the disk") : 0;
+    return syncfs(disk) < 0 ? error_system(error, "cannot flush the disk") : volumes;
 }
 
 int mounts_seal_disk(struct error *error) {
+    int volumes = flush_volumes(error);
     AUTO_CLOSE int context = fspick(disk, "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC);
     if (context >= 0 && fsconfig(context, FSCONFIG_SET_FLAG, "ro", NULL, 0) == 0 &&
         fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) == 0)
-        return 0;
+        return volumes;
 
     /* Something still has a file open for writing: a loop device, say. EBUSY is already frozen. */
     if (ioctl(disk, FIFREEZE, 0) < 0 && errno != EBUSY)
         return error_system(error, "cannot leave the disk clean");
-    return 0;
+    return volumes;
 }

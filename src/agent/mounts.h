@@ -20,8 +20,9 @@ int mounts_switch_root(const struct options *options, struct error *error);
 /* They stay open. */
 const struct layers *mounts_layers(void);
 
-/* Writes out what was written to the sandbox's disk. */
+/* Writes out what was written to the sandbox's disk and its volumes. */
 int mounts_flush_disk(struct error *error);
 
-/* Leaves the disk clean. Nothing can be written to it afterwards, and trying may block for good. */
+/* The same, and leaves the disk clean. Nothing can be written to it afterwards, and trying may
+ * block for good. */
 int mounts_seal_disk(struct error *error);

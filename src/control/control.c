@@ -32,6 +32,7 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->ordering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     control->trials = SANDBOX_TRIALS_EMPTY;
     control->job_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    control->volume_locks = NAME_LOCKS_EMPTY;
     egress_connect_node(control);
     return build_queue_new(control, &control->builds, error);
 }

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "control/internal.h"
 #include "store/credentials.h"
+#include "control/volumes.h"
 
 #define ROUND_INTERVAL (10 * MINUTE)
 #define OPERATION_RETENTION (7 * DAY)
@@ -41,5 +42,6 @@ int housekeeping_run(struct control *control, struct deadline *ret_next, struct 
         store_keep_reserve(control->store, NULL);
     }
     *ret_next = control->round_due;
-    return housekeeping_sweep_snapshots(control, error);
+    int volumes = volumes_sweep(control, error);
+    return housekeeping_sweep_snapshots(control, error) ?: volumes;
 }

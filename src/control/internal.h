@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "base/name_lock.h"
 #include "base/thread.h"
 #include "control/audit.h"
 #include "control/chore.h"
@@ -44,6 +45,9 @@ struct control {
     pthread_mutex_t sweeping;  /* held while snapshots' files are removed */
     pthread_mutex_t ordering;  /* held while pools are ordered, and taken before the store's */
     bool orders_pools;         /* guarded by that: the node is prepared */
+
+    /* By volume; held while the node works on it, and taken before the store's. */
+    struct name_locks volume_locks;
 
     pthread_mutex_t lock; /* guards the rest; never held while calling the store or the node */
     LIST_HEAD(, subscription) subscriptions;

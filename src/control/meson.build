@@ -56,6 +56,8 @@ control = declare_dependency(
       'tracking.c',
       'transfers.c',
       'use.c',
+      'volume_content.c',
+      'volumes.c',
       'watchers.c',
       'watching.c',
       'work.c',

@@ -3,6 +3,7 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/lifetimes.h"
+#include "control/volumes.h"
 #include "model/field.h"
 
 /* A delete is always accepted once, so that a full queue cannot keep a sandbox alive. */
@@ -36,6 +37,10 @@ static struct fingerprint fingerprint_of(const struct order *order) {
         fingerprint_add_idle(&fingerprint, &request->idle);
         fingerprint_add(&fingerprint, request->network_policy);
         fingerprint_add(&fingerprint, request->profile_changes);
+
+        AUTO_FREE char *mounts = volume_mounts_encode(&request->mounts);
+        if (mounts)
+            fingerprint_add(&fingerprint, mounts);
     }
 
     /* Other requests keep the fingerprints that earlier versions stored. */
@@ -87,6 +92,7 @@ static int prepare(struct control *control, const struct order *order, struct op
     operation->sandbox = *order->sandbox;
     TRY(store_get_sandbox(control->store, order->sandbox, &sandbox, error));
     TRY(check_line(control, operation, error));
+    TRY(volumes_check_operation(&sandbox, order->kind, error));
 
     switch (order->kind) {
     case OPERATION_SNAPSHOT:

@@ -5,6 +5,7 @@
 #include "store/policies.h"
 #include "store/search.h"
 #include "store/sessions.h"
+#include "store/volumes.h"
 
 /* After a stage of an idle policy or the end of a lifetime has failed, for want of disk space, say.
  */
@@ -102,6 +103,7 @@ static int add_children(struct task *task, struct error *error) {
     for (unsigned i = 0; i < task->operation->count; i++) {
         child.id = operation_child(task->operation, i);
         TRY(store_add_sandbox(task->control->store, &child, error));
+        TRY(store_add_volume_holder(task->control->store, &child, error));
         TRY(audit_begin(task->control->audit, &child, error));
         TRY(store_update_sandbox(task->control->store, &child, error));
         TRY(egress_inherit(task->control, &child.id, &parent->id, error));

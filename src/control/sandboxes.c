@@ -3,9 +3,11 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/search.h"
+#include "control/volumes.h"
 #include "model/environment.h"
 #include "model/field.h"
 #include "store/search.h"
+#include "store/volumes.h"
 
 int sandbox_check_quota(struct control *control, unsigned more, struct error *error) {
     unsigned limit = control->settings.max_sandboxes;
@@ -71,8 +73,14 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
     }
     if (request->inherits_idle)
         TRY(catalog_inherit_idle(control, sandbox.request.template, &sandbox.request.idle, error));
+
+    AUTO(volume_mounts_clear) struct volume_mounts mounts = {0};
+    TRY(volumes_claim(control, request, &mounts, error));
+    sandbox.request.mounts = mounts;
+
     TRY(audit_begin(control->audit, &sandbox, error));
     TRY(store_add_sandbox(control->store, &sandbox, error));
+    TRY(store_add_volume_holder(control->store, &sandbox, error));
     return egress_choose(control, &sandbox, error);
 }
 

@@ -32,3 +32,9 @@ int tool_run_begin(const struct file_access *access, const struct tool_run *run,
 
 /* Takes the result of a call on the run's stream, and makes a failure what control/files.h says. */
 int tool_run_explain(int result, struct error *error);
+
+/* Takes over the stream of a run. */
+struct transfer *transfer_new(struct guest_stream *stream, int client_socket);
+
+/* transfer_finish(), which appends what the tool printed to `output`. */
+int transfer_finish_into(struct transfer *transfer, struct buffer *output, struct error *error);

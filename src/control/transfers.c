@@ -12,15 +12,18 @@ struct transfer {
     struct buffer gathered;
 };
 
+struct transfer *transfer_new(struct guest_stream *stream, int client_socket) {
+    struct transfer *transfer = NEW(struct transfer);
+    *transfer = (struct transfer){stream, client_socket, BUFFER_WITH_LIMIT(WIRE_TRANSFER_MAX)};
+    return transfer;
+}
+
 static int begin(const struct file_access *access, const char *const *arguments,
                  struct transfer **ret_transfer, struct error *error) {
     struct guest_stream *stream = NULL;
     TRY(file_path_check("path", arguments[1], error));
     TRY(tool_run_begin(access, &(struct tool_run){.arguments = arguments}, &stream, error));
-
-    *ret_transfer = NEW(struct transfer);
-    **ret_transfer =
-        (struct transfer){stream, access->client_socket, BUFFER_WITH_LIMIT(WIRE_TRANSFER_MAX)};
+    *ret_transfer = transfer_new(stream, access->client_socket);
     return 0;
 }
 
@@ -104,7 +107,7 @@ int transfer_write(struct transfer *transfer, const void *bytes, size_t length,
     return 0;
 }
 
-static int finish(struct transfer *transfer, struct buffer *output, struct error *error) {
+int transfer_finish_into(struct transfer *transfer, struct buffer *output, struct error *error) {
     TRY(transfer_flush(transfer, error));
     return tool_run_explain(tool_finish(transfer->stream, output, transfer->client_socket,
                                         deadline_in(TRANSFER_PATIENCE), error),
@@ -112,13 +115,13 @@ static int finish(struct transfer *transfer, struct buffer *output, struct error
 }
 
 int transfer_finish(struct transfer *transfer, struct error *error) {
-    return finish(transfer, NULL, error);
+    return transfer_finish_into(transfer, NULL, error);
 }
 
 int transfer_finish_storing(struct transfer *transfer, struct file_entries *ret_entries,
                             struct error *error) {
     ret_entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
-    TRY(finish(transfer, &ret_entries->storage, error));
+    TRY(transfer_finish_into(transfer, &ret_entries->storage, error));
     return file_entries_decode(ret_entries, EXPECT_FULL | EXPECT_ONE, error);
 }
 

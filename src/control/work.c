@@ -4,6 +4,7 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/task.h"
+#include "control/volumes.h"
 
 static int restore_snapshot(struct task *task, struct error *error) {
     struct sandbox *sandbox = &task->sandbox;
@@ -35,6 +36,7 @@ static int create(struct task *task, struct error *error) {
 
     if (!*sandbox->release.digest.text)
         TRY(catalog_pin_release(task->control, sandbox, error));
+    TRY(volumes_prepare(task->control, sandbox, error));
     return node_create(task->control->node, sandbox, error);
 }
 
@@ -100,6 +102,15 @@ static int update(struct task *task, struct error *error) {
     return 0;
 }
 
+/* A pause has the guest flush its volumes, which outlive it. A failure must not keep it alive. */
+static int delete_sandbox(struct task *task, struct error *error) {
+    const struct sandbox *sandbox = &task->sandbox;
+    if (task->operation->from == SANDBOX_RUNNING &&
+        volume_mounts_have_writer(&sandbox->request.mounts))
+        node_pause(task->control->node, &sandbox->id, NULL);
+    return node_delete(task->control->node, &sandbox->id, error);
+}
+
 static int attempt(struct task *task, enum lifecycle_work work, struct error *error) {
     struct node *node = task->control->node;
     const struct sandbox_id *id = &task->sandbox.id;
@@ -121,6 +132,7 @@ static int attempt(struct task *task, enum lifecycle_work work, struct error *er
     case WORK_FORGET:
         return node_forget_memory(node, id, error);
     case WORK_BOOT:
+        TRY(volumes_prepare(task->control, &task->sandbox, error));
         return node_boot(node, &task->sandbox, error);
     case WORK_SNAPSHOT:
         return take_snapshot(task, FILE_DURABLE, error);
@@ -133,7 +145,7 @@ static int attempt(struct task *task, enum lifecycle_work work, struct error *er
     case WORK_DELETE:
         break;
     }
-    return node_delete(node, id, error);
+    return delete_sandbox(task, error);
 }
 
 /* Others are not suspended for work that would not fit even on an empty host. */

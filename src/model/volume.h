@@ -7,11 +7,15 @@
 #define VOLUME_NAME_MAX 128
 #define VOLUME_GIB_DEFAULT 10
 #define VOLUME_GIB_MAX 128
+#define VOLUME_BYTES_MAX ((uint64_t)VOLUME_GIB_MAX << 30)
 #define VOLUME_MOUNTS_MAX 4
 #define VOLUME_MOUNT_PATH_MAX 255
 
 /* The `reason` of ERROR_CONFLICT when a sandbox's mount is in the way. */
 #define VOLUME_IN_USE_REASON "volume_in_use"
+
+/* And that of a failure to give one to a guest. */
+#define VOLUME_UNUSABLE_REASON "volume_unusable"
 
 DEFINE_ID(volume_id, "")
 

@@ -6,12 +6,14 @@
 #include "node/guest.h"
 #include "node/manifest.h"
 #include "node/trust.h"
+#include "node/volume_drives.h"
 
 static int boot_and_save(const struct node *node, const struct home *home,
                          const struct base_plan *plan, const struct machine *machine,
                          struct error *error) {
     AUTO(vm_free) struct vm *vm = NULL;
     TRY(disk_make(home->disk, machine->resources.disk_mib, error));
+    TRY(drives_make_placeholders(home, machine, error));
     TRY(home_start_vm(node, home, node->vmm, machine, NULL, &vm, error));
     TRY(guest_thaw(vm, home->name, error));
     TRY(guest_trust(home->vm, node->authority, error));
@@ -23,6 +25,7 @@ static int boot_and_save(const struct node *node, const struct home *home,
     AUTO_CLOSE int saved = TRY(directory_make(AT_FDCWD, home->saved, 0700, error));
     TRY(vm_save(vm, saved, error));
     TRY(home_end_vm(node, home, error));
+    TRY(drives_remove(home, error));
     return vm_flatten_saved(saved, vm->memory_bytes, error);
 }
 

@@ -258,12 +258,12 @@ static bool is_current(const struct base *base, const struct machine *current) {
 /* Whether it is the one that a built release keeps, so that no create has to wait for its apps. */
 static bool is_spared(const struct base *base, const struct machine *current) {
     const char *manifest = base->machine.manifest.text;
-    if (!*manifest || base->untagged)
+    if (!*manifest || base->untagged || *base->machine.volumes)
         return false;
 
     const struct base *first = TAILQ_FIRST(&base->bases->list);
     while (first != base && !(text_equal(first->machine.manifest.text, manifest) &&
-                              first->state < BASE_RETIRED && is_current(first, current)))
+                              !*first->machine.volumes && first->state < BASE_RETIRED && is_current(first, current)))
         first = TAILQ_NEXT(first, links);
     return first == base;
 }

@@ -11,6 +11,7 @@
 #include "node/bases.h"
 #include "node/manifest.h"
 #include "node/residents.h"
+#include "node/volume_drives.h"
 
 #define ORIGIN_FILE "origin"
 #define ORIGIN_TAIL_LENGTH 12
@@ -43,6 +44,7 @@ int source_load(struct node *node, const struct source *source, const struct hom
     struct machine machine = machine_on(node, source->vmm, &source->machine);
     TRY(machine_write(folder, &machine, FILE_VOLATILE, error));
     TRY(file_copy(AT_FDCWD, source->home.disk, AT_FDCWD, draft->disk, error));
+    TRY(drives_copy_links(&source->home, draft, error));
 
     struct saved_vm saved = {source->home.saved, source->shared};
     return home_start_vm(node, draft, source->vmm, &machine, &saved, ret_vm, error);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "node/guest.h"
 #include "node/jail_stock.h"
+#include "node/volume_drives.h"
 #include "vmm/prefetch.h"
 #include "wire/guest_timer.h"
 
@@ -136,6 +137,8 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .base = *machine->base.text ? base.saved : NULL,
         .shared = saved ? saved->shared : NULL,
     };
+    AUTO(text_list_clear) struct text_list volumes = {0};
+    TRY(drives_find(home, machine, &volumes, &plan.volumes, error));
     if (saved && plan.base)
         prefetch_begin(plan.base, plan.resources.memory_mib * MIB, base.touched);
 

@@ -24,6 +24,7 @@ struct node {
     struct residents *residents;
     struct pools *pools;
     struct jail_stock *jails;
+    struct porters *porters;
 
     struct egress_hooks egress;
     struct name_locks
@@ -49,6 +50,7 @@ struct node {
 #define JAILS_FOLDER "jails"
 #define DRAFTS_FOLDER "drafts"
 #define UPLOADS_FOLDER "uploads"
+#define VOLUMES_FOLDER "volumes"
 
 struct home {
     char *name;
@@ -60,6 +62,7 @@ struct home {
     bool online;        /* its VM gets a gateway: it is a sandbox's, or is about to be */
     bool in_background; /* see struct vm_plan */
     struct spare_disks spare_disks; /* borrowed; only a builder has any */
+    struct volume_mounts mounts;    /* borrowed; needed only to give it a new guest */
 };
 
 struct home home_at(const struct node *node, const char *parent, const char *name);

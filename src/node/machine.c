@@ -35,6 +35,7 @@ static const struct text_member {
     TEXT_MEMBER("authority", authority.text, ROLE_GENERATION),
     TEXT_MEMBER("root", root.text, ROLE_TEMPLATE),
     TEXT_MEMBER("manifest", manifest.text, ROLE_TEMPLATE),
+    TEXT_MEMBER("volumes", volumes, ROLE_TEMPLATE),
     TEXT_MEMBER("base", base.text, ROLE_ORIGIN),
 };
 
@@ -66,9 +67,8 @@ int machine_read(int directory, const char *folder, struct machine *ret_machine,
     if (json_integer_value(json_object_get(object, "format")) > MACHINE_FORMAT)
         return error_set(error, ERROR_UNSUPPORTED, "%s was written by a newer Berth", path);
 
-    /* A Berth that built no templates did not write this. */
-    if (!json_object_get(object, "manifest"))
-        json_object_set_new(object, "manifest", json_string(""));
+    /* A Berth that had no built templates, or no volumes, did not write these. */
+    json_object_update_missing_new(object, json_pack("{s:s, s:s}", "manifest", "", "volumes", ""));
 
     *ret_machine = (struct machine){0};
     struct resources *size = &ret_machine->resources;

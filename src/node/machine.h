@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "model/volume.h"
 #include "node/images.h"
 #include "vmm/runtime.h"
 
@@ -15,6 +16,7 @@ struct machine {
     bool network;
 
     struct resources resources;
+    char volumes[VOLUME_MOUNTS_MAX + 1]; /* a letter for each one's drive: "w" or "r" */
     struct guest_kernel kernel;
     struct digest root;
     struct digest manifest;  /* of the release whose apps it runs; may be empty */
@@ -29,6 +31,6 @@ int machine_read(int directory, const char *folder, struct machine *ret_machine,
                  struct error *error);
 int machine_remove(const char *folder, struct error *error); /* durably */
 
-/* Whether they are the same in all but `base`. With `any_size`, their resources and roots may
- * differ too: they are then of one generation. */
+/* Whether they are the same in all but `base`. With `any_size`, their resources, roots and
+ * volumes may differ too: they are then of one generation. */
 bool machine_matches(const struct machine *a, const struct machine *b, bool any_size);

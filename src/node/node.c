@@ -8,6 +8,7 @@
 #include "node/guest.h"
 #include "node/jail_stock.h"
 #include "node/pool_table.h"
+#include "node/porters.h"
 #include "node/residents.h"
 
 static void warn_of(const struct error *lack) {
@@ -27,7 +28,7 @@ static int open_folders(struct node *node, struct error *error) {
 
     static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, SNAPSHOTS_FOLDER,
                                           POOL_FOLDER,      JAILS_FOLDER, DRAFTS_FOLDER,
-                                          UPLOADS_FOLDER};
+                                          UPLOADS_FOLDER,   VOLUMES_FOLDER};
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",
                              path)));
@@ -57,6 +58,7 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     node->gateway_locks = NAME_LOCKS_EMPTY;
     node->residents = residents_new(node);
     node->pools = pools_new(node);
+    node->porters = porters_new(node);
     TRY(open_folders(node, error));
     TRY(authority_open(settings->data_directory, &node->authority, error));
 
@@ -164,6 +166,7 @@ int node_sample(struct node *node, const struct sandbox_id *id, struct guest_sam
 void node_free(struct node *node) {
     if (!node)
         return;
+    porters_free(node->porters);
     pools_free(node->pools);
     jail_stock_free(node->jails);
     residents_free(node->residents);

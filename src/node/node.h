@@ -12,6 +12,7 @@
  *     sandboxes/ID/vm/          while it has a VM
  *     sandboxes/ID/saved/       while it is suspended
  *     snapshots/ID/             a copy of a sandbox's machine.json, disk and saved/
+ *     volumes/ID/               as node/volumes.h describes
  *     pool/NAME/                the same as a sandbox's, for a VM that belongs to nobody yet
  *     jails/NAME/               a prepared jail, which will become a sandbox's vm/
  *     drafts/NAME/              what is not whole yet, or not wanted any more

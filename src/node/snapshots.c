@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "node/manifest.h"
 #include "node/residents.h"
+#include "node/volume_drives.h"
 
 static int copy_disk_and_machine(const struct home *home, const struct home *draft,
                                  struct error *error) {
@@ -36,6 +37,7 @@ static int fill(struct node *node, const struct home *home, const struct home *d
     AUTO_CLOSE int saved = TRY(home_make_saved(draft, error));
     TRY(file_exists(AT_FDCWD, home->saved) ? link_saved(home, saved, error)
                                            : home_save_vm(node, home, saved, error));
+    TRY(drives_copy_links(home, draft, error));
     return copy_disk_and_machine(home, draft, error);
 }
 

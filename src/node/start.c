@@ -9,6 +9,7 @@
 #include "node/releases.h"
 #include "node/residents.h"
 #include "node/trust.h"
+#include "node/volume_drives.h"
 #include "vmm/prefetch.h"
 
 static int apply_egress(struct node *node, const struct home *home, struct error *error) {
@@ -27,6 +28,7 @@ int home_restore_base(struct node *node, const struct home *home, const struct m
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
     TRY(machine_write(folder, machine, FILE_VOLATILE, error));
     TRY(file_copy(AT_FDCWD, base.disk, AT_FDCWD, home->disk, error));
+    TRY(drives_link(home, error));
 
     TRY(home_start_vm(node, home, node->vmm, machine, &(struct saved_vm){.path = base.saved},
                       ret_vm, error));
@@ -61,6 +63,7 @@ int home_create(struct node *node, const struct home *home, const struct templat
     for (;;) {
         TRY(home_remove(node, home, error));
         struct machine machine = machine_for_release(node, release, &contents.root, resources);
+        drives_describe(home, &machine);
         AUTO(base_release) struct base *base = NULL;
         TRY(base_acquire(node->bases, &plan, &machine, &base, error));
 
@@ -79,12 +82,14 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
     TRY(node_read_release(node, &sandbox->release, &contents, error));
     struct machine machine =
         machine_for_release(node, &sandbox->release, &contents.root, sandbox->request.resources);
+    drives_describe(home, &machine);
     AUTO_CLOSE int folder = TRY(directory_make(AT_FDCWD, home->path, 0700, error));
     TRY(snapshot_refuse_if_mended(node, home, error));
     TRY(snapshot_discard(node, home, error));
     TRY(machine_write(folder, &machine, FILE_DURABLE, error));
     if (!file_exists(AT_FDCWD, home->disk))
         TRY(disk_make(home->disk, machine.resources.disk_mib, error));
+    TRY(drives_link(home, error));
     TRY(folder_flush(home->path, error));
 
     AUTO(vm_free) struct vm *vm = NULL;
@@ -92,6 +97,7 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
     TRY(apply_egress(node, home, error));
     TRY(guest_thaw(vm, home->name, error));
     TRY(guest_trust(home->vm, node->authority, error));
+    TRY(drives_mount(home, error));
 
     /* What a sandbox did to its disk may have broken an app, and must not lock its owner out. */
     struct error failure;
@@ -100,17 +106,26 @@ static int boot(struct node *node, const struct home *home, const struct sandbox
     return 0;
 }
 
+/* A pooled VM has no drives for volumes. */
+static int create(struct node *node, const struct home *home, const struct sandbox *sandbox,
+                  struct resources resources, struct error *error) {
+    if (home->mounts.count == 0)
+        return pools_create(node->pools, &sandbox->id, &sandbox->release, resources, error);
+    TRY(home_create(node, home, &sandbox->release, resources, error));
+    return drives_mount(home, error);
+}
+
 static int start(struct node *node, struct sandbox *sandbox, bool from_disk, struct error *error) {
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, sandbox->id.text);
+    home.mounts = sandbox->request.mounts;
     struct resources resources = resources_with_defaults(sandbox->request.resources);
     TRY(node_end_vm(node, &sandbox->id, error));
     if (!from_disk)
         TRY(room_require_disk(node, NULL, error));
     TRY(resident_admit(node->residents, &sandbox->id, resources, error));
 
-    int result = from_disk
-                     ? boot(node, &home, sandbox, error)
-                     : pools_create(node->pools, &sandbox->id, &sandbox->release, resources, error);
+    int result = from_disk ? boot(node, &home, sandbox, error)
+                           : create(node, &home, sandbox, resources, error);
     if (result >= 0)
         result = resident_watch(node->residents, &sandbox->id, error);
     if (result < 0) {

@@ -31,6 +31,10 @@ int store_expire(struct store *store, int64_t ended_before, struct error *error)
                         VALUES(integer_value(now)),
                         "DELETE FROM receipts WHERE key = $1 AND expires_at <= $2", now, error));
     TRY(store_expire_sessions(store, error));
+    TRY(database_expire(store, "SELECT id FROM volume_operations WHERE created_at < $1",
+                        VALUES(integer_value(ended_before)),
+                        "DELETE FROM volume_operations WHERE id = $1 AND created_at < $2",
+                        ended_before, error));
     return database_expire(
         store, "SELECT id FROM operations WHERE completed_at > 0 AND completed_at < $1",
         VALUES(integer_value(ended_before)),

@@ -26,6 +26,7 @@ store = declare_dependency(
       'templates.c',
       'timers.c',
       'transaction.c',
+      'volumes.c',
     ),
     dependencies: [model, sqlite],
   ),

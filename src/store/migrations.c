@@ -212,6 +212,19 @@ static const char *const steps[] = {
     "CREATE TABLE upload_keys ("
     "  template TEXT NOT NULL, cache_key TEXT NOT NULL, digest TEXT NOT NULL,"
     "  sequence BIGINT NOT NULL UNIQUE, PRIMARY KEY (template, cache_key));",
+    /* `volume_mounts` never changes, and `volume_holders` is its index by volume. */
+    "CREATE TABLE volumes ("
+    "  id TEXT PRIMARY KEY, name TEXT UNIQUE, size_gib INTEGER NOT NULL,"
+    "  retained INTEGER NOT NULL, created_at BIGINT NOT NULL);"
+    "ALTER TABLE sandboxes ADD volume_mounts TEXT;"
+    "CREATE TABLE volume_holders ("
+    "  volume_id TEXT NOT NULL REFERENCES volumes,"
+    "  sandbox_id TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE, path TEXT NOT NULL,"
+    "  writable INTEGER NOT NULL, PRIMARY KEY (volume_id, sandbox_id));"
+    "CREATE INDEX volume_holders_by_sandbox ON volume_holders (sandbox_id);"
+    "CREATE TABLE volume_operations ("
+    "  id TEXT PRIMARY KEY, volume_id TEXT NOT NULL, deletes INTEGER NOT NULL,"
+    "  created_at BIGINT NOT NULL);",
 };
 
 int database_migrate(struct store *store, struct error *error) {

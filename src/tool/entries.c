@@ -9,6 +9,7 @@
 #include "tool/owners.h"
 #include "tool/tool.h"
 #include "wire/files.h"
+#include "wire/volume.h"
 
 struct listing {
     struct buffer encoded;
@@ -37,6 +38,10 @@ static uint64_t milliseconds_of(struct timespec time) {
     if ((uint64_t)time.tv_sec >= WIRE_FILE_TIME_MAX / SECOND)
         return WIRE_FILE_TIME_MAX;
     return (uint64_t)(time.tv_sec * SECOND + time.tv_nsec / 1000000);
+}
+
+static void append_time(struct listing *listing, struct timespec time) {
+    buffer_append_integer(&listing->encoded, milliseconds_of(time), WIRE_VOLUME_TIME_WIDTH);
 }
 
 static void append_full(struct listing *listing, struct wire_entry entry) {
@@ -79,6 +84,10 @@ static int add(struct listing *listing, const char *path, const struct stat *sta
         append_full(listing, entry);
     else
         wire_entry_append(&listing->encoded, &entry);
+    if (listing->form == ENTRIES_WITH_TIMES) {
+        append_time(listing, status->st_atim);
+        append_time(listing, status->st_ctim);
+    }
     if (++listing->count > WIRE_ENTRIES_MAX || listing->encoded.failed)
         return error_set(error, ERROR_INVALID,
                          "the listing has over %d entries or %zu MiB; list a folder further down, "

@@ -24,6 +24,7 @@ static const struct command {
     {"rename", command_rename, 2, 2},
     {"pack",   command_pack,   1, 1},
     {"unpack", command_unpack, 2, 2},
+    {"volume", command_volume, 3, 9},
     {"build",  command_build,  0, 0},
 
     {"describe",        command_describe,        1, 1},

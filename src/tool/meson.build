@@ -22,6 +22,7 @@ tool_sources = tar_sources + files(
   'privilege.c',
   'read.c',
   'trees.c',
+  'volume.c',
   'write.c',
 )
 

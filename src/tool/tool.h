@@ -76,6 +76,7 @@ tool_command command_describe_each; /* reads absolute paths, each with a NUL; sk
 enum entries_form {
     ENTRIES_PLAIN,
     ENTRIES_FULL,
+    ENTRIES_WITH_TIMES, /* as wire/volume.h has them */
 };
 
 int entries_print_one(const char *given, enum entries_form form, struct error *error);
@@ -102,6 +103,9 @@ tool_command command_move; /* OLD_PATH NEW_PATH */
 /* trees.c */
 tool_command command_pack;   /* PATH; prints a tar archive */
 tool_command command_unpack; /* FOLDER PARENTS_FLAG; reads one */
+
+/* volume.c */
+tool_command command_volume; /* DEVICE WRITABLE_FLAG VERB [ARGUMENT...] */
 
 static inline bool flag_is_set(const char *flag) {
     return *flag == '1';

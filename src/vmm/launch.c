@@ -18,8 +18,10 @@
 #define KEEPER_LOG_MAX (64 * KIB)
 
 struct drives launch_drives(const struct vm_plan *plan) {
+    static const char *const volumes[VOLUME_MOUNTS_MAX] = {"volume1", "volume2", "volume3",
+                                                           "volume4"};
     const struct spare_disks *spare = &plan->spare_disks;
-    return (struct drives){
+    struct drives drives = {
         {
             {"root", plan->root, false},
             {"disk", plan->disk, true},
@@ -29,6 +31,11 @@ struct drives launch_drives(const struct vm_plan *plan) {
         },
         3 + spare->count,
     };
+    for (size_t i = 0; i < plan->volumes.count; i++) {
+        const struct volume_disk *disk = &plan->volumes.items[i];
+        drives.items[drives.count++] = (struct drive){volumes[i], disk->path, disk->writable};
+    }
+    return drives;
 }
 
 void launch_clear(struct launch *launch) {
@@ -101,8 +108,8 @@ int launch_begin(struct launch *launch, struct vm *vm, const struct vm_plan *pla
 
 static int start_vmm(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                      struct error *error) {
-    launch->vmm.file_size_limit =
-        MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
+    uint64_t own = MAX(plan->resources.disk_mib, plan->resources.memory_mib) * MIB + STATE_SIZE_MAX;
+    launch->vmm.file_size_limit = MAX(own, plan->volumes.count > 0 ? VOLUME_BYTES_MAX : 0);
     TRY(process_offer_to_oom_killer(
         &vm->vmm, plan->in_background ? OOM_RANK_SPARE : OOM_RANK_SANDBOX, error));
     return jail_release(&launch->vmm, error);

@@ -16,7 +16,7 @@ struct drives {
         const char *name;
         const char *path;
         bool writable;
-    } items[3 + SPARE_DISKS_MAX];
+    } items[3 + SPARE_DISKS_MAX + VOLUME_MOUNTS_MAX];
     size_t count;
 };
 

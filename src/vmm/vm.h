@@ -14,6 +14,7 @@
  * Callers see to it that one thread at a time changes a VM. */
 #pragma once
 
+#include "model/volume.h"
 #include "vmm/host.h"
 #include "vmm/process.h"
 #include "vmm/runtime.h"
@@ -24,6 +25,16 @@
 /* Writable disks, which the guest finds after the usual three. */
 struct spare_disks {
     const char *paths[SPARE_DISKS_MAX];
+    size_t count;
+};
+
+/* In place of those. A restore must have as many as were saved, each as writable as it was; but
+ * they may be other files, and smaller. */
+struct volume_disks {
+    struct volume_disk {
+        const char *path;
+        bool writable;
+    } items[VOLUME_MOUNTS_MAX];
     size_t count;
 };
 
@@ -45,6 +56,7 @@ struct vm_plan {
     const char *modules;
     const char *disk;
     struct spare_disks spare_disks; /* none may be larger than resources.disk_mib */
+    struct volume_disks volumes;
     const char *base; /* a flattened saved VM, whose memory is shared; NULL for zeros */
 
     /* May be NULL. A folder, made on demand, in which the runtime may keep what lets all the VMs

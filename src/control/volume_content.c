@@ -1,0 +1,220 @@
+#include "control/volume_content.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "control/internal.h"
+#include "control/tool_runs.h"
+#include "control/volumes.h"
+#include "model/field.h"
+#include "node/volumes.h"
+#include "wire/volume.h"
+
+#define TO_THE_END "9223372036854775807" /* the largest length that a file can have */
+#define OPEN_PATIENCE (30 * SECOND)
+#define RUN_PATIENCE (2 * MINUTE)
+
+struct job {
+    const char *verb;
+    bool writes;
+    const struct file_attributes *attributes; /* may be NULL */
+    const char *const *more;                  /* may be NULL; ends with NULL */
+};
+
+static int find_drive(struct control *control, const struct volume *volume,
+                      struct volume_way *ret_way, struct error *error) {
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(store_get_sandbox(control->store, &volume->holder, &sandbox, error));
+
+    const struct volume_mounts *mounts = &sandbox.request.mounts;
+    for (size_t i = 0; i < mounts->count; i++)
+        if (text_equal(mounts->items[i].volume.text, volume->id.text))
+            *ret_way = (struct volume_way){.drive = i, .writable = true};
+    return 0;
+}
+
+/* A sandbox that claims the volume after it is read here waits for the lock, and then for the
+ * node's guest. */
+static int find_way(const struct volume_access *access, bool writes, struct volume *ret_volume,
+                    struct volume_way *ret_way, struct error *error) {
+    struct control *control = access->control;
+    if (control->phase != CONTROL_READY)
+        return error_set(error, ERROR_UNAVAILABLE, "the server is starting or stopping; try again");
+
+    NAME_LOCK_SCOPE(&control->volume_locks, access->volume.text);
+    TRY(control_get_volume(control, &access->volume, ret_volume, error));
+    if (ret_volume->has_writer)
+        return tool_run_explain(find_drive(control, ret_volume, ret_way, error), error);
+    if (ret_volume->holders > 0 && writes)
+        return volume_in_use(ret_volume, "change", error);
+    return node_reach_volume(control->node, ret_volume, writes, ret_way, error);
+}
+
+static int add_attribute(const char *field, int64_t value, int64_t most,
+                         struct text_list *arguments, struct error *error) {
+    if (value < ATTRIBUTE_UNSET || value > most)
+        return field_invalid(error, field, "must be from 0 to %" PRId64, most);
+    if (value == ATTRIBUTE_UNSET)
+        text_list_add(arguments, "");
+    else
+        text_list_add_format(arguments, "%" PRId64, value);
+    return 0;
+}
+
+static int describe(const char *path, const struct job *job, struct text_list *arguments,
+                    struct error *error) {
+    TRY(file_path_check("path", path, error));
+    text_list_add(arguments, job->verb);
+    text_list_add_format(arguments, "%s%s", *path == '/' ? "" : "/", path);
+    if (job->attributes) {
+        TRY(add_attribute("uid", job->attributes->uid, UINT32_MAX - 1, arguments, error));
+        TRY(add_attribute("gid", job->attributes->gid, UINT32_MAX - 1, arguments, error));
+        TRY(add_attribute("mode", job->attributes->mode, 07777, arguments, error));
+    }
+    for (const char *const *each = job->more; each && *each; each++)
+        text_list_add(arguments, *each);
+    return 0;
+}
+
+static int begin_in_writer(const struct volume_access *access, const struct volume *volume,
+                           const struct text_list *arguments, struct guest_stream **ret_stream,
+                           struct error *error) {
+    struct file_access writer = {access->control, volume->holder, VOLUME_TOOL_USER, NULL,
+                                 access->client_socket};
+    struct tool_run run = {.arguments = (const char *const *)arguments->items};
+    return error_wrap(tool_run_begin(&writer, &run, ret_stream, error), error,
+                      "volume %s is reached through the sandbox that writes it", volume->id.text);
+}
+
+static int begin(const struct volume_access *access, const struct job *job,
+                 struct guest_stream **ret_stream, struct error *error) {
+    AUTO(text_list_clear) struct text_list own = {0};
+    TRY(describe(access->path, job, &own, error));
+
+    struct volume volume;
+    struct volume_way way = {0};
+    AUTO(text_list_clear) struct text_list arguments = {0};
+    TRY(find_way(access, job->writes, &volume, &way, error));
+    volume_tool_arguments(way.drive, way.writable, &arguments);
+    text_list_add_all(&arguments, (const char *const *)own.items, own.count);
+    if (volume.has_writer)
+        return begin_in_writer(access, &volume, &arguments, ret_stream, error);
+
+    struct stream_id id = stream_id_generate();
+    struct message request = tool_request(&id, VOLUME_TOOL_USER, &arguments);
+    return tool_run_explain(guest_stream_open(way.route, &id, &request, access->client_socket,
+                                              deadline_in_scaled(OPEN_PATIENCE), ret_stream, error),
+                            error);
+}
+
+/* `output` may be NULL. */
+static int perform(const struct volume_access *access, const struct job *job, struct buffer *output,
+                   struct error *error) {
+    AUTO(guest_stream_free) struct guest_stream *stream = NULL;
+    TRY(begin(access, job, &stream, error));
+    return tool_run_explain(
+        tool_finish(stream, output, access->client_socket, deadline_in_scaled(RUN_PATIENCE), error),
+        error);
+}
+
+void volume_entries_clear(struct volume_entries *entries) {
+    free(entries->items);
+    buffer_clear(&entries->storage);
+    *entries = (struct volume_entries){0};
+}
+
+static int64_t take_time(struct reader *reader) {
+    uint64_t time = reader_take_integer(reader, WIRE_VOLUME_TIME_WIDTH);
+    return (int64_t)MIN(time, WIRE_FILE_TIME_MAX);
+}
+
+static int decode(struct volume_entries *entries, size_t least, size_t most, struct error *error) {
+    struct reader reader = {.data = entries->storage.data, .length = entries->storage.length};
+    for (size_t room = 0; reader.length > 0 && entries->count < most; entries->count++) {
+        if (entries->count == room) {
+            room = 2 * room + 1;
+            entries->items = memory_resize(entries->items, room, sizeof *entries->items);
+        }
+
+        struct volume_entry *entry = &entries->items[entries->count];
+        TRY(error_wrap(wire_entry_take(&reader, &entry->file, error), error, "the guest's listing"));
+        entry->accessed_at = take_time(&reader);
+        entry->changed_at = take_time(&reader);
+        if (reader.failed)
+            break;
+    }
+    if (reader.failed || reader.length > 0 || entries->count < least)
+        return error_set(error, ERROR_PROTOCOL, "the guest's listing has the wrong length");
+    return 0;
+}
+
+static int perform_on_one(const struct volume_access *access, const struct job *job,
+                          struct volume_entries *entries, struct error *error) {
+    entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(perform(access, job, &entries->storage, error));
+    return decode(entries, 1, 1, error);
+}
+
+int control_stat_in_volume(const struct volume_access *access, struct volume_entries *ret_entries,
+                           struct error *error) {
+    return perform_on_one(access, &(struct job){.verb = "stat"}, ret_entries, error);
+}
+
+int control_list_in_volume(const struct volume_access *access, int64_t depth,
+                           struct volume_entries *ret_entries, struct error *error) {
+    if (depth < 1)
+        return field_invalid(error, "depth", "must be at least 1");
+
+    AUTO_FREE char *levels = text_format("%" PRId64, depth);
+    struct job job = {"list", .more = TOOL_ARGUMENTS(levels)};
+    ret_entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(perform(access, &job, &ret_entries->storage, error));
+    return decode(ret_entries, 0, WIRE_ENTRIES_MAX, error);
+}
+
+int control_change_in_volume(const struct volume_access *access, struct file_attributes attributes,
+                             struct volume_entries *ret_entries, struct error *error) {
+    return perform_on_one(access, &(struct job){"set", true, &attributes, NULL}, ret_entries, error);
+}
+
+int control_make_folder_in_volume(const struct volume_access *access,
+                                  struct file_attributes attributes, bool parents,
+                                  struct volume_entries *ret_entries, struct error *error) {
+    struct job job = {"mkdir", true, &attributes, TOOL_ARGUMENTS(tool_flag(parents))};
+    return perform_on_one(access, &job, ret_entries, error);
+}
+
+int control_remove_in_volume(const struct volume_access *access, struct error *error) {
+    struct job job = {"remove", true, NULL, TOOL_ARGUMENTS(tool_flag(true))};
+    return perform(access, &job, NULL, error);
+}
+
+static int begin_transfer(const struct volume_access *access, const struct job *job,
+                          struct transfer **ret_transfer, struct error *error) {
+    struct guest_stream *stream = NULL;
+    TRY(begin(access, job, &stream, error));
+    *ret_transfer = transfer_new(stream, access->client_socket);
+    return 0;
+}
+
+int control_begin_volume_download(const struct volume_access *access,
+                                  struct transfer **ret_transfer, struct error *error) {
+    struct job job = {"read", .more = TOOL_ARGUMENTS("0", TO_THE_END)};
+    return begin_transfer(access, &job, ret_transfer, error);
+}
+
+int control_begin_volume_upload(const struct volume_access *access,
+                                struct file_attributes attributes, bool parents, bool replace,
+                                struct transfer **ret_transfer, struct error *error) {
+    struct job job = {"put", true, &attributes,
+                      TOOL_ARGUMENTS(tool_flag(parents), tool_flag(replace))};
+    return begin_transfer(access, &job, ret_transfer, error);
+}
+
+int control_finish_volume_upload(struct transfer *transfer, struct volume_entries *ret_entries,
+                                 struct error *error) {
+    ret_entries->storage = BUFFER_WITH_LIMIT(WIRE_ENTRIES_SIZE_MAX);
+    TRY(transfer_finish_into(transfer, &ret_entries->storage, error));
+    return decode(ret_entries, 1, 1, error);
+}

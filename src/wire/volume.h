@@ -1,0 +1,10 @@
+/* What the server and berth-guest-tool say to each other about volumes. tool/volume.c has the
+ * command's arguments. */
+#pragma once
+
+/* Volumes' drives follow the three that every guest has. */
+#define WIRE_VOLUME_DEVICE_FORMAT "/dev/vd%c"
+#define WIRE_VOLUME_FIRST_LETTER 'd'
+
+/* An entry of a volume is followed by its times of access and of change, in milliseconds. */
+#define WIRE_VOLUME_TIME_WIDTH 8
