@@ -23,6 +23,7 @@ foreach name : [
   'stats.json',
   'templates.json',
   'tracking.json',
+  'volumes.json',
   'warm_pools.json',
 ]
   fs.read('space/openapi' / name)
@@ -90,7 +91,10 @@ api = declare_dependency(
       'e2b/template_names.c',
       'e2b/template_tags.c',
       'e2b/templates.c',
+      'e2b/volume_access.c',
+      'e2b/volume_content.c',
       'e2b/volume_mounts.c',
+      'e2b/volumes.c',
       'headers.c',
       'health.c',
       'json.c',
@@ -140,6 +144,7 @@ api = declare_dependency(
       'space/stats.c',
       'space/tracking.c',
       'space/transfers.c',
+      'space/volumes.c',
       'tunnel.c',
       'upload.c',
     ),

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-#define CHILD_FDS_MAX 16
+#define CHILD_FDS_MAX 20
 
 struct child_request {
     char *const *arguments;   /* the first is the program's path */

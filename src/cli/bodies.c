@@ -1,7 +1,6 @@
 #include "cli/bodies.h"
 
-#include <string.h>
-
+#include "base/text.h"
 #include "cli/names.h"
 
 json_t *body_number(unsigned number) {
@@ -53,6 +52,24 @@ int body_check_sandbox(const struct settings *settings, struct error *error) {
     return 0;
 }
 
+static json_t *body_volume_mounts(const struct text_list *flags) {
+    json_t *mounts = flags->count > 0 ? json_array() : NULL;
+    for (size_t i = 0; i < flags->count; i++) {
+        AUTO_FREE char *volume = text_duplicate(flags->items[i]);
+        char *path = volume;
+        strsep(&path, ":");
+
+        char *option = strrchr(path, ':');
+        bool read_only = option && text_equal(option, ":ro");
+        if (read_only || (option && text_equal(option, ":rw")))
+            *option = '\0';
+        json_array_append_new(mounts,
+                              json_pack("{s:s, s:s, s:s}", "volume_id", volume, "mount", path,
+                                        "permissions", read_only ? "read_only" : "read_write"));
+    }
+    return mounts;
+}
+
 int body_for_sandbox(struct remote *remote, const struct settings *settings, json_t **ret_body,
                      struct error *error) {
     struct snapshot_id snapshot;
@@ -63,7 +80,7 @@ int body_for_sandbox(struct remote *remote, const struct settings *settings, jso
     TRY(body_network_policy(settings, &policy, error));
 
     /* clang-format off */
-    *ret_body = json_pack("{s:s*, s:s*, s:s*, s:o*, s:o*, s:s*, s:s*, s:O*, s:o*}",
+    *ret_body = json_pack("{s:s*, s:s*, s:s*, s:o*, s:o*, s:s*, s:s*, s:O*, s:o*, s:o*}",
         "template",       settings->snapshot ? NULL : settings->template,
         "snapshot_id",    settings->snapshot ? snapshot.text : NULL,
         "name",           settings->name,
@@ -72,6 +89,7 @@ int body_for_sandbox(struct remote *remote, const struct settings *settings, jso
         "idle_timeout",   settings->idle_timeout,
         "idle_action",    settings->idle_action,
         "auto_lifecycle", settings->auto_lifecycle,
+        "volume_mounts",  body_volume_mounts(&settings->volumes),
         "network_policy", policy);
     /* clang-format on */
     return *ret_body ? 0 : error_set(error, ERROR_INTERNAL, "cannot put the request into JSON");

@@ -99,6 +99,7 @@ cli_support = declare_dependency(
       'user_text.c',
       'verb_table.c',
       'verb_usage.c',
+      'volume.c',
       'watch.c',
     ),
     dependencies: cli_uses,

@@ -36,6 +36,12 @@ static bool is_assignment(const char *text) {
     return is_utf8(text) && text[0] != '=' && strchr(text, '=');
 }
 
+/* The server checks the name and the rest of the path. */
+static bool is_mount(const char *text) {
+    const char *colon = strchr(text, ':');
+    return is_utf8(text) && colon && colon > text && colon[1] == '/';
+}
+
 static bool is_duration(const char *text) {
     int64_t duration = 0;
     return duration_parse("", text, &duration, NULL) >= 0;
@@ -53,6 +59,7 @@ static const struct text_rule listen_address = {
 static const struct text_rule web_url = {is_web_url, "a URL that starts with http:// or https://"};
 static const struct text_rule utf8 = {is_utf8, "UTF-8 text"};
 static const struct text_rule assignment = {is_assignment, "NAME=VALUE, in UTF-8"};
+static const struct text_rule volume_mount = {is_mount, "VOLUME:/PATH or VOLUME:/PATH:ro"};
 static const struct text_rule duration = {is_duration, "a duration such as 30s, 1.5m, 2h or 1d"};
 
 #define ROW(groups_, flag_, placeholder_, kind_, member, ...) \
@@ -183,6 +190,8 @@ const struct setting setting_table[] = {
             .most = INT32_MAX),
     SANDBOX("disk", "MIB", SETTING_NUMBER, disk_mib, "The sandbox's disk, in MiB",
             .most = INT32_MAX),
+    SANDBOX("volume", "VOLUME:PATH[:ro]", SETTING_LIST, volumes,
+            "Mount a volume there, read-only with :ro; may be repeated", .rule = &volume_mount),
     SANDBOX("egress-profile", "CHANGES", SETTING_TEXT, profile_changes,
             "Add to or remove from the server's default profiles, as in \"+pypi -audit\"",
             .rule = &profile_changes),
@@ -349,6 +358,9 @@ const struct setting setting_table[] = {
         "The command that is timed, which must exit with 0", .fallback = "/bin/true",
         .rule = &utf8),
     ROW(SETTINGS_BENCH, "json", NULL, SETTING_SWITCH, json, "Print one object, for programs"),
+
+    ROW(SETTINGS_VOLUME, "size", "GIB", SETTING_NUMBER, volume_gib,
+        "The most that it can hold, in GiB", .fallback = "10", .most = VOLUME_GIB_MAX),
 
     ROW(SETTINGS_MCP, "max-sandboxes", "N", SETTING_NUMBER, max_sandboxes,
         "How many sandboxes the model may have at once", .fallback = "8", .most = 1024),

@@ -39,6 +39,7 @@ struct settings {
     unsigned vcpu;
     unsigned memory_mib;
     unsigned disk_mib;
+    struct text_list volumes;
     struct text_list allowed_hosts;
     struct text_list denied_hosts;
     bool allow_all;
@@ -70,6 +71,9 @@ struct settings {
     /* A credential */
     const char *file;
     const char *secret_arn;
+
+    /* A volume */
+    unsigned volume_gib;
 
     /* Sessions */
     const char *session_kind;
@@ -162,6 +166,7 @@ enum settings_group {
     SETTINGS_IMPORT = 1 << 22,
     SETTINGS_POOL = 1 << 23,
     SETTINGS_BENCH = 1 << 24,
+    SETTINGS_VOLUME = 1 << 25,
     SETTINGS_MCP = 1 << 26,
 };
 

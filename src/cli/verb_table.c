@@ -23,8 +23,9 @@ static const struct {
     {fork_verbs, NULL},
     {diff_verbs, NULL},
 
-    {copy_verbs, "Files and ports"},
+    {copy_verbs, "Files, volumes and ports"},
     {watch_verbs, NULL},
+    {volume_verbs, NULL},
     {forward_verbs, NULL},
     {port_verbs, NULL},
 

@@ -1,8 +1,8 @@
 /* Removing the records and files that nothing needs any more. */
 #include "base/log.h"
 #include "control/internal.h"
-#include "store/credentials.h"
 #include "control/volumes.h"
+#include "store/credentials.h"
 
 #define ROUND_INTERVAL (10 * MINUTE)
 #define OPERATION_RETENTION (7 * DAY)

@@ -80,8 +80,8 @@ static int describe(const char *path, const struct job *job, struct text_list *a
 static int begin_in_writer(const struct volume_access *access, const struct volume *volume,
                            const struct text_list *arguments, struct guest_stream **ret_stream,
                            struct error *error) {
-    struct file_access writer = {access->control, volume->holder, VOLUME_TOOL_USER, NULL,
-                                 access->client_socket};
+    struct file_access writer = {access->control, volume->holder, VOLUME_TOOL_USER,
+                                 .client_socket = access->client_socket};
     struct tool_run run = {.arguments = (const char *const *)arguments->items};
     return error_wrap(tool_run_begin(&writer, &run, ret_stream, error), error,
                       "volume %s is reached through the sandbox that writes it", volume->id.text);
@@ -138,7 +138,8 @@ static int decode(struct volume_entries *entries, size_t least, size_t most, str
         }
 
         struct volume_entry *entry = &entries->items[entries->count];
-        TRY(error_wrap(wire_entry_take(&reader, &entry->file, error), error, "the guest's listing"));
+        TRY(error_wrap(wire_entry_take(&reader, &entry->file, error), error,
+                       "the guest's listing"));
         entry->accessed_at = take_time(&reader);
         entry->changed_at = take_time(&reader);
         if (reader.failed)
@@ -175,7 +176,8 @@ int control_list_in_volume(const struct volume_access *access, int64_t depth,
 
 int control_change_in_volume(const struct volume_access *access, struct file_attributes attributes,
                              struct volume_entries *ret_entries, struct error *error) {
-    return perform_on_one(access, &(struct job){"set", true, &attributes, NULL}, ret_entries, error);
+    return perform_on_one(access, &(struct job){"set", true, &attributes, NULL}, ret_entries,
+                          error);
 }
 
 int control_make_folder_in_volume(const struct volume_access *access,

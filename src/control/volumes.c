@@ -12,9 +12,10 @@ int volume_in_use(const struct volume *volume, const char *action, struct error 
                                  ? text_format(" and %u more have", volume->holders - 1)
                                  : text_duplicate(" has");
     return error_set_detail(error, ERROR_CONFLICT, "reason", VOLUME_IN_USE_REASON,
-                            "cannot %s volume %s: sandbox %s%s it mounted %s, until deleted", action,
-                            *volume->name ? volume->name : volume->id.text, volume->holder.text,
-                            others, volume->has_writer ? "for writing" : "read-only");
+                            "cannot %s volume %s: sandbox %s%s it mounted %s, until deleted",
+                            action, *volume->name ? volume->name : volume->id.text,
+                            volume->holder.text, others,
+                            volume->has_writer ? "for writing" : "read-only");
 }
 
 static int add(struct control *control, struct volume *volume, struct error *error) {

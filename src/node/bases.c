@@ -262,8 +262,9 @@ static bool is_spared(const struct base *base, const struct machine *current) {
         return false;
 
     const struct base *first = TAILQ_FIRST(&base->bases->list);
-    while (first != base && !(text_equal(first->machine.manifest.text, manifest) &&
-                              !*first->machine.volumes && first->state < BASE_RETIRED && is_current(first, current)))
+    while (first != base &&
+           !(text_equal(first->machine.manifest.text, manifest) && !*first->machine.volumes &&
+             first->state < BASE_RETIRED && is_current(first, current)))
         first = TAILQ_NEXT(first, links);
     return first == base;
 }

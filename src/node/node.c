@@ -26,8 +26,8 @@ static int open_folders(struct node *node, struct error *error) {
                                path)
                    : error_system(error, "cannot lock %s", path);
 
-    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER, SNAPSHOTS_FOLDER,
-                                          POOL_FOLDER,      JAILS_FOLDER, DRAFTS_FOLDER,
+    static const char *const folders[] = {SANDBOXES_FOLDER, BASES_FOLDER,  SNAPSHOTS_FOLDER,
+                                          POOL_FOLDER,      JAILS_FOLDER,  DRAFTS_FOLDER,
                                           UPLOADS_FOLDER,   VOLUMES_FOLDER};
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         close(TRY(error_wrap(directory_make(node->folder, folders[i], 0700, error), error, "in %s",

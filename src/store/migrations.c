@@ -212,6 +212,7 @@ static const char *const steps[] = {
     "CREATE TABLE upload_keys ("
     "  template TEXT NOT NULL, cache_key TEXT NOT NULL, digest TEXT NOT NULL,"
     "  sequence BIGINT NOT NULL UNIQUE, PRIMARY KEY (template, cache_key));",
+
     /* `volume_mounts` never changes, and `volume_holders` is its index by volume. */
     "CREATE TABLE volumes ("
     "  id TEXT PRIMARY KEY, name TEXT UNIQUE, size_gib INTEGER NOT NULL,"

@@ -6,9 +6,9 @@
 #define HOLDERS " FROM volume_holders WHERE volume_id = volumes.id"
 #define IS_ALIVE "(retained = 1 OR EXISTS (SELECT 1" HOLDERS "))"
 
-#define SELECT_VOLUMES                                                              \
+#define SELECT_VOLUMES                                                               \
     "SELECT id, name, size_gib, retained, created_at, (SELECT count(*)" HOLDERS ")," \
-    " sandbox_id, path, writable FROM volumes LEFT JOIN volume_holders AS oldest"   \
+    " sandbox_id, path, writable FROM volumes LEFT JOIN volume_holders AS oldest"    \
     " ON oldest.volume_id = id AND sandbox_id = (SELECT min(sandbox_id)" HOLDERS ")" \
     " WHERE " IS_ALIVE
 
@@ -49,10 +49,10 @@ int store_get_volume(struct store *store, const char *reference, struct volume *
 int store_list_volumes(struct store *store, const struct volume_id *after, size_t limit,
                        struct volume_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(
-        store, SELECT_VOLUMES " AND id > $1 ORDER BY id LIMIT $2",
-        VALUES(text_value(after ? after->text : ""), integer_value((int64_t)limit + 1)), &rows,
-        error));
+    int found = TRY(
+        rows_open(store, SELECT_VOLUMES " AND id > $1 ORDER BY id LIMIT $2",
+                  VALUES(text_value(after ? after->text : ""), integer_value((int64_t)limit + 1)),
+                  &rows, error));
 
     *ret_page = (struct volume_page){.items = NEW_ARRAY(struct volume, limit)};
     for (; found && ret_page->count < limit; found = TRY(rows_next(&rows, error)))

@@ -85,7 +85,6 @@ BAD_CREATES = [
 # Ignoring these would let a client believe in a limit or a policy that is not there.
 UNSUPPORTED_CREATES = [
     (400, "network_policy.version", {"network_policy": {"version": "v2"}}),
-    (400, "volume_mounts", {"volume_mounts": [{"mount": "/data"}]}),
 ]
 
 BAD_COMMANDS = [

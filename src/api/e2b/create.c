@@ -8,6 +8,7 @@
 #include "api/e2b/ports.h"
 #include "api/e2b/render_sandbox.h"
 #include "api/e2b/routes.h"
+#include "api/e2b/volume_mounts.h"
 #include "base/text.h"
 #include "control/exposures.h"
 #include "control/lifetimes.h"
@@ -90,15 +91,6 @@ static int parse_metadata(const json_t *body, struct sandbox_request *request,
     return json_object_size(metadata) ? metadata_from_json(metadata, &request->metadata, error) : 0;
 }
 
-static int parse_volumes(const struct api_call *call, const json_t *body,
-                         struct sandbox_request *request, struct error *error) {
-    (void)call, (void)request;
-    const json_t *mounts = body_member(body, "volumeMounts");
-    if (mounts && (!json_is_array(mounts) || json_array_size(mounts) > 0))
-        return e2b_refuse(error, "volumeMounts");
-    return 0;
-}
-
 static int parse_request(const struct api_call *call, const json_t *body,
                          struct sandbox_request *request, struct error *error) {
     AUTO_FREE char *template = NULL;
@@ -112,7 +104,7 @@ static int parse_request(const struct api_call *call, const json_t *body,
     TRY(parse_lifetime(body, request, error));
     TRY(parse_environment(body, template, request, error));
     TRY(parse_metadata(body, request, error));
-    TRY(parse_volumes(call, body, request, error));
+    TRY(e2b_parse_volume_mounts(body, request, error));
 
     json_auto_t *options = json_pack("{s:s}", "templateID", template);
     TRY(e2b_network_parse_create(call->context, body, options, &request->network_policy, error));

@@ -6,6 +6,7 @@
 #include "api/e2b/routes.h"
 #include "api/e2b/signature.h"
 #include "base/text.h"
+#include "model/exposure.h"
 #include "model/field.h"
 
 #define KEY_HEADER "X-API-Key"
@@ -77,6 +78,19 @@ static int serve_sandbox(struct api_call *call, struct error *error) {
     return e2b_dispatch(call, e2b_envd_routes, error);
 }
 
+/* On the host name of a public port, every path is the guest's. */
+static bool is_for_volume(const struct e2b *e2b, const struct http_request *request) {
+    struct sandbox_id id;
+    uint16_t port = 0;
+    return is_under(request, "/volumecontent") &&
+           !port_host_parse(http_request_header(request, "Host") ?: "", site_domain(e2b->site), &id,
+                            &port);
+}
+
+static int serve_volume(struct api_call *call, struct error *error) {
+    return api_call_answer_preflight(call) ? 0 : e2b_dispatch(call, e2b_volume_routes, error);
+}
+
 static bool serve(struct e2b *e2b, struct http_exchange *exchange, route_handler *handle) {
     AUTO(api_call_clear) struct api_call call = api_call_begin(exchange, e2b->control, e2b);
     struct error error = {0};
@@ -100,5 +114,7 @@ bool e2b_serve_data_plane(struct e2b *e2b, struct http_exchange *exchange) {
     const struct http_request *request = http_exchange_request(exchange);
     if (e2b_has_address(e2b, request))
         return serve(e2b, exchange, serve_sandbox);
+    if (is_for_volume(e2b, request))
+        return serve(e2b, exchange, serve_volume);
     return e2b_needs_signature(request) && serve(e2b, exchange, serve_signed);
 }

@@ -2,6 +2,7 @@
 
 #include "api/e2b/address.h"
 #include "api/e2b/options.h"
+#include "api/e2b/volume_mounts.h"
 #include "base/text.h"
 #include "model/metadata.h"
 
@@ -83,7 +84,7 @@ json_t *e2b_render_listed(const struct sandbox *sandbox) {
         "endAt",        render_time(end_of(sandbox)),
         "diskSizeMB",   (int)resources_with_defaults(request->resources).disk_mib,
         "metadata",     metadata_as_texts(request->metadata),
-        "volumeMounts", json_array(),
+        "volumeMounts", e2b_render_volume_mounts(&sandbox->request),
         "expiresAt",    retained_until != IDLE_NEVER ? render_time(retained_until) : json_null(),
         "pausedRetentionSeconds", retention ? json_integer(retention / SECOND) : json_null()));
     /* clang-format on */

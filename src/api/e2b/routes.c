@@ -55,12 +55,28 @@ const struct route e2b_control_routes[] = {
     {"GET",    TEMPLATE "/builds/{id}/status",    e2b_get_build_status,            0, 0},
 
     /* Volumes */
+    {"POST",   "/volumes",            e2b_create_volume, 0, 0},
+    {"GET",    "/volumes",            e2b_list_volumes,  0, 0},
+    {"GET",    "/volumes/{volumeID}", e2b_get_volume,    0, 0},
+    {"DELETE", "/volumes/{volumeID}", e2b_delete_volume, 0, 0},
 
     {0},
 };
 
 const struct route e2b_upload_routes[] = {
     {"PUT", TEMPLATE "/files/{hash}", e2b_upload_build_files, STREAMED, 0},
+    {0},
+};
+
+/* No body is read before its handler has checked the token. */
+const struct route e2b_volume_routes[] = {
+    {"GET",    "/volumecontent/{volumeID}/dir",  e2b_list_in_volume,        STREAMED, 0},
+    {"POST",   "/volumecontent/{volumeID}/dir",  e2b_make_folder_in_volume, STREAMED, 0},
+    {"GET",    "/volumecontent/{volumeID}/file", e2b_read_in_volume,        STREAMED, 0},
+    {"PUT",    "/volumecontent/{volumeID}/file", e2b_write_in_volume,       STREAMED, 0},
+    {"GET",    "/volumecontent/{volumeID}/path", e2b_stat_in_volume,        STREAMED, 0},
+    {"PATCH",  "/volumecontent/{volumeID}/path", e2b_change_in_volume,      STREAMED, 0},
+    {"DELETE", "/volumecontent/{volumeID}/path", e2b_remove_in_volume,      STREAMED, 0},
     {0},
 };
 

@@ -83,6 +83,22 @@ route_handler e2b_delete_template_or_snapshot;
 
 /* ---- Volumes ---- */
 
+/* volumes.c */
+route_handler e2b_create_volume;
+route_handler e2b_list_volumes;
+route_handler e2b_get_volume;
+route_handler e2b_delete_volume;
+
+/* volume_content.c, on the data plane */
+extern const struct route e2b_volume_routes[];
+route_handler e2b_list_in_volume;
+route_handler e2b_make_folder_in_volume;
+route_handler e2b_read_in_volume;
+route_handler e2b_write_in_volume;
+route_handler e2b_stat_in_volume;
+route_handler e2b_change_in_volume;
+route_handler e2b_remove_in_volume;
+
 /* ---- Processes ---- */
 
 /* processes.c */

@@ -3,7 +3,9 @@
 
 #include "api/space/render.h"
 #include "api/space/routes.h"
+#include "api/space/volumes.h"
 #include "base/text.h"
+#include "control/volumes.h"
 
 /* Returns whether the client asked to wait, and tells it for how long that is granted. */
 static bool grant_wait(struct api_call *call, int64_t *ret_wait) {
@@ -38,6 +40,11 @@ int space_get_operation(struct api_call *call, struct error *error) {
     grant_wait(call, &wait);
 
     struct operation operation;
-    TRY(control_get_operation(call->control, &id, wait, &operation, error));
+    struct volume_operation of_volume;
+    int result = control_get_operation(call->control, &id, wait, &operation, error);
+    if (result == -ERROR_NOT_FOUND &&
+        TRY(control_find_volume_operation(call->control, &id, &of_volume, error)))
+        return api_reply(call, 200, space_render_volume_operation(&of_volume), error);
+    TRY(result);
     return api_reply(call, 200, space_render_operation(&operation), error);
 }

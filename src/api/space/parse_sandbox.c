@@ -1,6 +1,7 @@
 #include "api/space/parse.h"
 
 #include "api/space/parse_shared.h"
+#include "api/space/volumes.h"
 #include "base/text.h"
 #include "model/field.h"
 #include "model/metadata.h"
@@ -96,14 +97,13 @@ static int parse_idle_policy(const json_t *body, struct idle_policy *ret_policy,
 int space_parse_sandbox_request(const json_t *body, struct sandbox_request *ret_request,
                                 struct error *error) {
     AUTO(sandbox_request_clear) struct sandbox_request request = {0};
-    TRY(space_refuse_unserved(body, "volume_mounts", error));
-
     TRY(parse_origin(body, &request, error));
     TRY(check_runtime(body, error));
     TRY(body_get_text(body, "name", &request.name, error));
     TRY(space_parse_environment(body, &request.environment, error));
     TRY(parse_resources(body, &request.resources, error));
     TRY(parse_metadata(body, &request.metadata, error));
+    TRY(space_parse_volume_mounts(body, &request.mounts, error));
     request.inherits_idle = TRY(parse_idle_policy(body, &request.idle, error));
 
     json_t *network = body_member(body, "network_policy");

@@ -3,12 +3,6 @@
 #include "model/environment.h"
 #include "model/field.h"
 
-int space_refuse_unserved(const json_t *body, const char *field, struct error *error) {
-    if (body_member(body, field))
-        return field_invalid(error, field, "is not supported by this server; leave it out");
-    return 0;
-}
-
 /* Values are often secret, so no error quotes one. */
 int space_parse_environment(const json_t *body, struct text_list *environment,
                             struct error *error) {

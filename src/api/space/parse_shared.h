@@ -4,7 +4,5 @@
 #include "api/json.h"
 #include "base/text_list.h"
 
-int space_refuse_unserved(const json_t *body, const char *field, struct error *error);
-
 /* Reads the member "env". */
 int space_parse_environment(const json_t *body, struct text_list *environment, struct error *error);

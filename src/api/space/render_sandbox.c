@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/space/render_values.h"
+#include "api/space/volumes.h"
 #include "base/text.h"
 
 /* Microseconds, as in a cgroup's cpu.max. */
@@ -96,7 +97,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
 
     /* clang-format off */
     return json_pack("{s:s, s:s?, s:s, s:o, s:s, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:s?, s:s?,"
-                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o, s:o}",
+                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o*, s:o, s:o}",
         "id",                 sandbox->id.text,
         "name",               request->name,
         "template",           request->template,
@@ -119,6 +120,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
         "lifetime",           render_lifetime(&request->lifetime),
         "periodic_snapshots", render_schedule(sandbox),
         "egress_profiles",    render_profiles(sandbox->egress_profiles),
+        "volume_mounts",      space_render_volume_mounts(&request->mounts),
         "created_at",         render_time(sandbox->created_at),
         "updated_at",         render_time(sandbox->updated_at));
     /* clang-format on */

@@ -96,6 +96,11 @@ const struct route space_management_routes[] = {
     {"POST",   SANDBOX "/files:modified",        space_list_modified,       0,   0},
     {"POST",   SANDBOX "/file-watch-sessions",   space_create_file_watch,   KEY, 0},
 
+    {"POST",   "/volumes",                       space_create_volume,       KEY, 0},
+    {"GET",    "/volumes",                       space_list_volumes,        0,   0},
+    {"GET",    "/volumes/{volume_id}",           space_get_volume,          0,   0},
+    {"DELETE", "/volumes/{volume_id}",           space_delete_volume,       KEY, 0},
+
     {"GET",    "/templates",                     admin_list_templates,      0,   0},
     {"GET",    "/templates/{name}",              admin_get_template,        0,   0},
     {0},

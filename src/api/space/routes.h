@@ -120,3 +120,9 @@ route_handler space_list_modified;
 /* file_watch.c */
 route_handler space_create_file_watch;
 route_handler space_stream_file_watch;
+
+/* volumes.c */
+route_handler space_create_volume;
+route_handler space_list_volumes;
+route_handler space_get_volume;
+route_handler space_delete_volume;

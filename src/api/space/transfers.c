@@ -34,18 +34,13 @@ void space_add_content_headers(struct api_call *call) {
     http_add_header(call->exchange, "X-Content-Type-Options", "nosniff");
 }
 
-int space_download(struct api_call *call, struct error *error) {
-    struct transfer_query query;
-    AUTO(transfer_free) struct transfer *transfer = NULL;
-    TRY(parse_query(call, &query, error));
-    TRY(control_begin_file_download(&query.access, query.path, query.form, &transfer, error));
-
+int space_send_transfer(struct api_call *call, struct transfer *transfer, const char *media_type,
+                        struct error *error) {
     /* Only the first piece shows that there is a file. A later failure leaves the body unended. */
     struct wire_bytes piece;
     bool more = TRY(transfer_read(transfer, &piece, error));
     space_add_content_headers(call);
-    http_stream_begin(call->exchange, 200,
-                      query.form == TRANSFER_TAR ? "application/x-tar" : FILE_MEDIA_TYPE);
+    http_stream_begin(call->exchange, 200, media_type);
 
     while (more && !text_equal(call->request->method, "HEAD")) {
         TRY(http_stream_write(call->exchange, piece.data, piece.length, error));
@@ -55,8 +50,16 @@ int space_download(struct api_call *call, struct error *error) {
     return 0;
 }
 
-/* These would be stored as they came, which is not what their sender means. */
-static int refuse_wrapped_body(struct api_call *call, struct error *error) {
+int space_download(struct api_call *call, struct error *error) {
+    struct transfer_query query;
+    AUTO(transfer_free) struct transfer *transfer = NULL;
+    TRY(parse_query(call, &query, error));
+    TRY(control_begin_file_download(&query.access, query.path, query.form, &transfer, error));
+    return space_send_transfer(
+        call, transfer, query.form == TRANSFER_TAR ? "application/x-tar" : FILE_MEDIA_TYPE, error);
+}
+
+int space_refuse_wrapped_body(struct api_call *call, struct error *error) {
     const char *type = http_request_header(call->request, "Content-Type") ?: "";
     const char *encoding = http_request_header(call->request, "Content-Encoding") ?: "identity";
     if (!text_after(type, "multipart/form-data") && text_equal(encoding, "identity") &&
@@ -73,7 +76,7 @@ int space_upload(struct api_call *call, struct error *error) {
     struct transfer_query query;
     AUTO(transfer_free) struct transfer *transfer = NULL;
     TRY(parse_query(call, &query, error));
-    TRY(refuse_wrapped_body(call, error));
+    TRY(space_refuse_wrapped_body(call, error));
     TRY(control_begin_file_upload(&query.access, query.path, query.form, query.parents, &transfer,
                                   error));
 

@@ -99,6 +99,21 @@ TEST(spare_disks_are_writable_and_follow_the_usual_three) {
         "PUT /vsock ");
 }
 
+TEST(a_volume_is_as_writable_as_its_mount) {
+    rig.plan.volumes =
+        (struct volume_disks){{{rig_path_of("one"), false}, {rig_path_of("two"), true}}, 2};
+    for (size_t i = 0; i < rig.plan.volumes.count; i++)
+        MUST(file_touch(AT_FDCWD, rig.plan.volumes.items[i].path, &error));
+    MUST(rig_boot(&error));
+
+    rig_expect_in_journal(
+        "PUT /drives/volume1 {'drive_id':'volume1','path_on_host':'volume1','is_root_device':false,"
+        "'is_read_only':true,'cache_type':'Unsafe'}\n"
+        "PUT /drives/volume2 {'drive_id':'volume2','path_on_host':'volume2','is_root_device':false,"
+        "'is_read_only':false,'cache_type':'Writeback'}\n"
+        "PUT /vsock ");
+}
+
 TEST(an_arm64_guest_gets_no_x86_arguments) {
     rig.vmm.architecture = architecture_find("aarch64");
     MUST(rig_boot(&error));
@@ -317,6 +332,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RIGGED(a_boot_configures_everything_and_then_starts),
         RIGGED(spare_disks_are_writable_and_follow_the_usual_three),
+        RIGGED(a_volume_is_as_writable_as_its_mount),
         RIGGED(an_arm64_guest_gets_no_x86_arguments),
         RIGGED(a_network_gets_the_tap_and_a_limit_each_way),
         RIGGED(a_plain_pause_stops_the_process_and_tells_it_nothing),
