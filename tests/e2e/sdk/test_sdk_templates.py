@@ -345,7 +345,7 @@ def test_a_start_command_that_fails_fails_the_build(built):
 @pytest.mark.heavy
 def test_a_closed_network_holds_builds_too(own_server, world):
     own_server("--e2b-closed-network")
-    template = Template().from_base_image().run_cmd(f"curl -s http://{ORIGIN}")
+    template = Template().from_base_image().run_cmd(f"curl -fsS http://{ORIGIN}")
     log = []
     with pytest.raises(BuildException, match="step 1"):
         Template.build(template, "closed", on_build_logs=log.append)
