@@ -57,5 +57,5 @@ install_javascript_tools() {
         with_node npm ci --prefix "$JAVASCRIPT_DIR" --no-audit --no-fund >&2 ||
             die "cannot install the JavaScript packages; check that npm can reach its registry"
         cp "$lock" "$installed"
-    } 9<"$JAVASCRIPT_DIR"
+    } 9<tests
 }
