@@ -16,7 +16,9 @@ before(async () => {
 });
 after(() => sandbox?.kill());
 
-const run = (code, options) => sandbox.runCode(code, { timeoutMs, ...options });
+// A refused runCode() leaves its request's timer running, which would keep Node from exiting.
+const run = (code, options) =>
+  sandbox.runCode(code, { timeoutMs, requestTimeoutMs: 0, ...options });
 
 test("Python keeps its state, and has the sandbox's variables under a cell's own", async () => {
   await run("import os; x = 41");
