@@ -104,6 +104,7 @@ TEST(a_volume_is_as_writable_as_its_mount) {
         (struct volume_disks){{{rig_path_of("one"), false}, {rig_path_of("two"), true}}, 2};
     for (size_t i = 0; i < rig.plan.volumes.count; i++)
         MUST(file_touch(AT_FDCWD, rig.plan.volumes.items[i].path, &error));
+    assert_int_equal(chmod(rig.plan.volumes.items[0].path, 0644), 0);
     MUST(rig_boot(&error));
 
     rig_expect_in_journal(
