@@ -116,7 +116,8 @@ test("a path that is missing or of the wrong kind is a typed error", async () =>
 });
 
 test("a full disk is a typed error", async () => {
-  await sandbox.commands.run("mount -t tmpfs -o size=4k none /mnt", { user: "root" });
+  const mount = "assert ctypes.CDLL(None).mount(b'none', b'/mnt', b'tmpfs', 0, b'size=4k') == 0";
+  await sandbox.commands.run(`python3 -Sc "import ctypes; ${mount}"`, { user: "root" });
 
   await assert.rejects(files.write("/mnt/large", randomBytes(5_000_000)), NotEnoughSpaceError);
 });

@@ -73,7 +73,9 @@ test("the code interpreter's package is a client of any sandbox", async () => {
   const connected = await interpreter.Sandbox.connect(sandbox.sandboxId);
 
   assert.equal(await connected.files.exists("d/stream"), true);
-  await assert.rejects(connected.runCode("1"), /port is not open/);
+
+  // After a refusal the SDK leaves its request's timer running, which would keep Node alive.
+  await assert.rejects(connected.runCode("1", { requestTimeoutMs: 0 }), /port is not open/);
 });
 
 test("a sandbox is paused, resumed and killed", async () => {
