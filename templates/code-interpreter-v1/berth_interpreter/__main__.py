@@ -17,6 +17,9 @@ def main() -> None:
     options = parser.parse_args()
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+    # A shell's background job starts with this ignored, which what the cells run would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
         contextlib.closing(Contexts(Sandbox(options.machine_id))) as contexts,
         Server(options.port, contexts) as server,
