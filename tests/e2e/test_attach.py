@@ -282,7 +282,6 @@ def test_client_that_vanishes_gives_its_session_back(box):
     assert stream.finish().outcome == ("exited", 0)
 
 
-@pytest.mark.lab
 def test_terminal_has_a_size_and_follows_resizes_and_control_c(box):
     session = Session.create(box, "terminal", size={"cols": 120, "rows": 40})
     stream = session.attach()

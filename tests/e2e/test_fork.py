@@ -24,7 +24,6 @@ def shared_mib(sandbox):
     return found
 
 
-@pytest.mark.lab
 def test_two_approaches_are_tried_from_one_state_and_one_is_undone(server, sandbox):
     mark(sandbox, "start")
     process = sandbox.spawn(GATED, until=b"before")

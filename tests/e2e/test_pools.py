@@ -21,7 +21,6 @@ def are_gone(record):
     return not any(map(host.is_alive, pids(record)))
 
 
-@pytest.mark.lab
 def test_claim_applies_identity_time_randomness_and_environment(server):
     await_ready(server)
     time.sleep(2)
