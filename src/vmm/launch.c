@@ -191,24 +191,16 @@ char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, c
         console, channel, plan->network ? " berth.address=" GUEST_ADDRESS "/24" : "", more);
 }
 
-int monitor_request(struct vm *vm, enum monitor_action action, const char *argument, int fd,
-                    struct call *ret_call, struct error *error) {
-    struct message request = {MESSAGE_MONITOR, .monitor = {action, argument}};
-    struct io_fds fds = {{fd}, fd >= 0};
-    TRY(vm_connect(vm->path, ret_call, error));
-    return call_send(ret_call, &request, &fds, deadline_in_scaled(10 * SECOND), error);
-}
-
-int monitor_await(struct call *call, enum monitor_action action, struct error *error) {
-    /* The keeper has its own deadline, and this only has to outlast it. */
-    return call_receive(call, deadline_in_scaled(monitor_patience(action) + 15 * SECOND), error);
-}
-
 int monitor_run(struct vm *vm, enum monitor_action action, const char *argument, int fd,
                 struct error *error) {
+    struct message request = {MESSAGE_MONITOR, .monitor = {action, argument}};
+    struct io_fds fds = {{fd}, fd >= 0};
     AUTO(call_close) struct call call = CALL_ON(-1);
-    TRY(monitor_request(vm, action, argument, fd, &call, error));
-    return monitor_await(&call, action, error);
+    TRY(vm_connect(vm->path, &call, error));
+    TRY(call_send(&call, &request, &fds, deadline_in_scaled(10 * SECOND), error));
+
+    /* The keeper has its own deadline, and this only has to outlast it. */
+    return call_receive(&call, deadline_in_scaled(monitor_patience(action) + 15 * SECOND), error);
 }
 
 int state_keep(int fd, int folder, struct error *error) {

@@ -73,11 +73,7 @@ bool launch_is_from_base(const struct vm_plan *plan, const char *saved);
 char *launch_kernel_arguments(const struct vm_plan *plan, const char *console, const char *channel,
                               const char *more);
 
-/* Has the keeper carry out an action. `argument` may be NULL; `fd`, if not negative, goes along.
- * The first only asks, so that the caller can feed the VMM before it waits for the second. */
-int monitor_request(struct vm *vm, enum monitor_action action, const char *argument, int fd,
-                    struct call *ret_call, struct error *error);
-int monitor_await(struct call *call, enum monitor_action action, struct error *error);
+/* Has the keeper carry out an action. `argument` may be NULL; `fd`, if not negative, goes along. */
 int monitor_run(struct vm *vm, enum monitor_action action, const char *argument, int fd,
                 struct error *error);
 

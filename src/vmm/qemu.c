@@ -1,9 +1,9 @@
 /* QEMU, with KVM or its emulator. It is handed its memory, disks, sockets and tap as descriptors.
  */
+#include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -192,22 +192,31 @@ static int boot(struct launch *launch, struct vm *vm, const struct vm_plan *plan
     return monitor_run(vm, MONITOR_BOOT, NULL, -1, error);
 }
 
-/* The state goes through a socket, which every version of QEMU takes in the same way. */
+/* Returns the reading end of a pipe that holds all of `bytes`, or -1 if the host allows none. */
+static int fill_pipe(const struct buffer *bytes) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return -1;
+
+    AUTO_CLOSE int reading = ends[0];
+    AUTO_CLOSE int writing = ends[1];
+    if (fcntl(writing, F_SETPIPE_SZ, (int)bytes->length) < 0 ||
+        write(writing, bytes->data, bytes->length) != (ssize_t)bytes->length)
+        return -1;
+    return TAKE_FD(reading);
+}
+
+/* QEMU must never have to wait for the state. It would meanwhile go on with output that the agent
+ * had begun, on a device that is half loaded, and break that for good. Newer versions frown on a
+ * file, so that is the second choice. */
 static int load_state(struct vm *vm, int saved, struct error *error) {
     AUTO(buffer_clear) struct buffer state = BUFFER_WITH_LIMIT(STATE_SIZE_MAX);
     TRY(file_read(saved, STATE_FILE, &state, error));
 
-    AUTO_CLOSE int ours = -1;
-    AUTO_CLOSE int theirs = -1;
-    AUTO(call_close) struct call call = CALL_ON(-1);
-    TRY(io_socket_pair(&ours, &theirs, error));
-    TRY(monitor_request(vm, MONITOR_LOAD, NULL, theirs, &call, error));
-    close_fd(&theirs);
-
-    /* If QEMU stops reading, the keeper's answer says why. */
-    io_send(ours, state.data, state.length, NULL, deadline_in_scaled(MINUTE), NULL);
-    shutdown(ours, SHUT_WR);
-    return monitor_await(&call, MONITOR_LOAD, error);
+    AUTO_CLOSE int source = fill_pipe(&state);
+    if (source < 0)
+        source = TRY(file_open(saved, STATE_FILE, O_RDONLY, error));
+    return monitor_run(vm, MONITOR_LOAD, NULL, source, error);
 }
 
 static int restore(struct launch *launch, struct vm *vm, const struct vm_plan *plan,

@@ -6,6 +6,7 @@ import io
 import json
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -122,6 +123,21 @@ def test_transfers_carry_on_through_a_pause_and_a_suspension(own_files, chance):
         sandbox.act("suspend")
         sandbox.act("wake")
         assert start + response.read() == b"".join([*parts, bytes(16 * MIB), *parts])
+
+
+@pytest.mark.heavy
+def test_download_at_full_speed_carries_on_through_many_suspensions(own_files, chance):
+    """Some of the snapshots then hold output that the VMM has only half passed on."""
+    files, sandbox = own_files, own_files.sandbox
+    sandbox.output("truncate -s 1G g")
+
+    with files.download("g") as response, ThreadPoolExecutor() as pool:
+        for _ in range(60):
+            size = chance.randint(1, 12) * MIB
+            reading = pool.submit(response.read, size)
+            sandbox.act("suspend")
+            sandbox.act("wake")
+            assert reading.result() == bytes(size)
 
 
 @pytest.mark.heavy
