@@ -25,10 +25,9 @@ struct proxy_plan {
      * are made to start with this one, which has no slash at its end. */
     const char *debugger_url;
 
-    /* Each of these may be NULL, and the lists end with NULL. */
+    /* Each of these may be NULL. */
     const char *host;                    /* the Host that the guest is given */
-    const char *const *withheld_headers; /* names */
-    const char *const *withheld_tokens;  /* treated as Berth's other tokens are */
+    const char *const *withheld_headers; /* names, and then NULL */
     const char *added_header;            /* "Name: value" */
 };
 

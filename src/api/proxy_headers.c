@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/e2b_tokens.h"
 #include "base/text.h"
 #include "http/websocket_server.h"
 #include "model/token.h"
@@ -73,7 +74,7 @@ bool proxy_is_upgrade(const struct http_exchange *exchange) {
 
 struct token_search {
     struct control *control;
-    const char *const *known; /* may be NULL */
+    struct digest derived[2]; /* those of the sandbox that is asked */
     unsigned candidates;
 };
 
@@ -86,8 +87,8 @@ static bool is_management_token(struct token_search *search, const char *digits)
 
 /* A token ends a run of hex digits, which an escape such as %20 before it may have begun. */
 static bool holds_token(struct token_search *search, const char *text) {
-    for (const char *const *token = search->known; token && *token; token++)
-        if (strstr(text, *token))
+    for (size_t i = 0; i < ARRAY_SIZE(search->derived); i++)
+        if (strstr(text, search->derived[i].text))
             return true;
 
     for (const char *rest = text; *rest;) {
@@ -158,7 +159,11 @@ int proxy_write_request(struct control *control, const struct http_exchange *exc
                         const struct proxy_plan *plan, struct buffer *head, struct error *error) {
     const struct http_request *request = http_exchange_request(exchange);
     const char *host = http_request_header(request, "Host") ?: "";
-    struct token_search search = {.control = control, .known = plan->withheld_tokens};
+    struct token_search search = {
+        .control = control,
+        .derived = {e2b_token(control, E2B_ENVD_TOKEN, &plan->address.sandbox),
+                    e2b_token(control, E2B_TRAFFIC_TOKEN, &plan->address.sandbox)},
+    };
     if (holds_token(&search, plan->path) || holds_token(&search, request->query) ||
         holds_token(&search, host))
         return error_set(error, ERROR_INVALID,

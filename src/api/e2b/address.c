@@ -7,12 +7,9 @@
 
 #define ID_LENGTH (sizeof(struct e2b_id) - 1)
 
-static const struct {
-    const char *header;
-    const char *purpose;
-} tokens[] = {
-    [E2B_ENVD_TOKEN] = {"X-Access-Token", "e2b envd"},
-    [E2B_TRAFFIC_TOKEN] = {E2B_TRAFFIC_HEADER, "e2b traffic"},
+static const char *const token_headers[] = {
+    [E2B_ENVD_TOKEN] = "X-Access-Token",
+    [E2B_TRAFFIC_TOKEN] = E2B_TRAFFIC_HEADER,
 };
 
 struct e2b_id e2b_id_of(const struct sandbox_id *id) {
@@ -47,14 +44,8 @@ bool e2b_has_own_origin(const struct e2b *e2b, const struct http_request *reques
     return parse_host(e2b, request, &id, &port);
 }
 
-/* The headers count for nothing under a port's host name, in SPACE's form either. */
 bool e2b_has_address(const struct e2b *e2b, const struct http_request *request) {
-    struct sandbox_id id;
-    uint16_t port = 0;
-    const char *host = http_request_header(request, "Host") ?: "";
-    return e2b_has_own_origin(e2b, request) ||
-           (http_request_header(request, E2B_ID_HEADER) &&
-            !port_host_parse(host, site_domain(e2b->site), &id, &port));
+    return e2b_has_own_origin(e2b, request) || http_request_header(request, E2B_ID_HEADER);
 }
 
 /* The host comes first: a page must not have another sandbox answer in its own origin. */
@@ -70,18 +61,13 @@ int e2b_address_parse(const struct api_call *call, struct sandbox_id *ret_id, ui
     return e2b_id_parse(http_request_header(call->request, E2B_ID_HEADER) ?: "", ret_id, error);
 }
 
-struct digest e2b_token(struct control *control, enum e2b_token_kind kind,
-                        const struct sandbox_id *id) {
-    return control_derive_token(control, tokens[kind].purpose, id->text);
-}
-
 int e2b_check_token(const struct api_call *call, enum e2b_token_kind kind, struct error *error) {
-    const char *given = http_request_header(call->request, tokens[kind].header);
+    const char *given = http_request_header(call->request, token_headers[kind]);
     struct digest token = e2b_token(call->control, kind, &call->sandbox);
     struct digest expected = digest_of_text(token.text);
     struct digest found = digest_of_text(given ?: "");
     if (!digest_equal(&expected, &found))
-        return error_set(error, ERROR_UNAUTHORIZED, "%s is %s", tokens[kind].header,
+        return error_set(error, ERROR_UNAUTHORIZED, "%s is %s", token_headers[kind],
                          given ? "not this sandbox's" : "missing");
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "api/call.h"
 #include "api/e2b/e2b.h"
+#include "api/e2b_tokens.h"
 
 #define E2B_KEY_PREFIX "e2b_"
 
@@ -26,15 +27,6 @@ bool e2b_has_address(const struct e2b *e2b, const struct http_request *request);
 bool e2b_has_own_origin(const struct e2b *e2b, const struct http_request *request);
 int e2b_address_parse(const struct api_call *call, struct sandbox_id *ret_id, uint16_t *ret_port,
                       struct error *error);
-
-enum e2b_token_kind {
-    E2B_ENVD_TOKEN,
-    E2B_TRAFFIC_TOKEN,
-};
-
-/* E2B's API gives these out again and again, so they are derived and not stored. */
-struct digest e2b_token(struct control *control, enum e2b_token_kind kind,
-                        const struct sandbox_id *id);
 
 /* ERROR_UNAUTHORIZED unless that kind's header has the token of the call's sandbox. */
 int e2b_check_token(const struct api_call *call, enum e2b_token_kind kind, struct error *error);

@@ -78,13 +78,11 @@ static int serve_sandbox(struct api_call *call, struct error *error) {
     return e2b_dispatch(call, e2b_envd_routes, error);
 }
 
-/* On the host name of a public port, every path is the guest's. */
-static bool is_for_volume(const struct e2b *e2b, const struct http_request *request) {
+static bool is_for_spaces_port(const struct e2b *e2b, const struct http_request *request) {
     struct sandbox_id id;
     uint16_t port = 0;
-    return is_under(request, "/volumecontent") &&
-           !port_host_parse(http_request_header(request, "Host") ?: "", site_domain(e2b->site), &id,
-                            &port);
+    return port_host_parse(http_request_header(request, "Host") ?: "", site_domain(e2b->site), &id,
+                           &port);
 }
 
 static int serve_volume(struct api_call *call, struct error *error) {
@@ -112,9 +110,13 @@ bool e2b_serve_management(struct e2b *e2b, struct http_exchange *exchange) {
 
 bool e2b_serve_data_plane(struct e2b *e2b, struct http_exchange *exchange) {
     const struct http_request *request = http_exchange_request(exchange);
+
+    /* Under a port's host name, every path and header is the guest's. */
+    if (is_for_spaces_port(e2b, request))
+        return false;
     if (e2b_has_address(e2b, request))
         return serve(e2b, exchange, serve_sandbox);
-    if (is_for_volume(e2b, request))
+    if (is_under(request, "/volumecontent"))
         return serve(e2b, exchange, serve_volume);
     return e2b_needs_signature(request) && serve(e2b, exchange, serve_signed);
 }

@@ -89,8 +89,6 @@ static int pass_on(struct api_call *call, const struct port_address *address, st
         http_add_header(call->exchange, "Vary", E2B_ID_HEADER ", " E2B_PORT_HEADER);
     }
 
-    struct digest envd_token = e2b_token(call->control, E2B_ENVD_TOKEN, &call->sandbox);
-    struct digest traffic_token = e2b_token(call->control, E2B_TRAFFIC_TOKEN, &call->sandbox);
     AUTO_FREE char *host = masked_host(&sandbox, address->port);
     const struct proxy_plan plan = {
         .address = *address,
@@ -99,7 +97,6 @@ static int pass_on(struct api_call *call, const struct port_address *address, st
         .secure = site_is_secure(e2b->site),
         .host = host,
         .withheld_headers = withheld_headers,
-        .withheld_tokens = (const char *const[]){envd_token.text, traffic_token.text, NULL},
         .added_header = environment.length > 0 ? buffer_text(&environment) : NULL,
     };
     return proxy_serve(call->control, call->exchange, &plan, error);

@@ -73,6 +73,11 @@ def test_a_host_name_leads_to_the_port_in_an_origin_of_its_own(enclosed, public)
     assert by_host(enclosed, public).request("POST", "/echo", b"body").body == b"body"
 
 
+@pytest.mark.parametrize("path", ["/files?path=a", "/volumecontent/a/file"])
+def test_every_path_is_the_guests_under_spaces_host_name_too(enclosed, public, path):
+    assert Way.by_host(native(enclosed, public)).get(path).json["target"] == path
+
+
 def test_pages_that_are_reached_by_header_are_kept_apart(enclosed, public):
     way = by_header(enclosed, public)
     seen = way.get(Cookie="a=b").json["headers"]
@@ -127,11 +132,12 @@ def test_the_guest_gets_none_of_berths_tokens(enclosed, public):
         "X-API-Key": f"e2b_{enclosed.token}",
         "Referer": f"http://a.test/?t={public.traffic_access_token}",
     }
-    way = by_host(enclosed, public)
+    own = native(enclosed, public)
 
-    assert {name.lower() for name in sent}.isdisjoint(way.get(**sent).json["headers"])
-    assert way.get(**{"X-Access-Token": "own"}).json["headers"]["x-access-token"] == "own"
-    way.get(f"/?t={info['envdAccessToken']}").expect(400)
+    for way in (by_host(enclosed, public), Way.by_host(own), Way.by_path(own), Way.by_session(own)):
+        assert {name.lower() for name in sent}.isdisjoint(way.get(**sent).json["headers"])
+        assert way.get(**{"X-Access-Token": "own"}).json["headers"]["x-access-token"] == "own"
+        way.get(f"/?t={info['envdAccessToken']}").expect(400)
 
 
 def test_the_interpreters_port_always_needs_a_token_and_gets_the_variables(enclosed, public):
