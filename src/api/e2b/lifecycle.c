@@ -83,9 +83,12 @@ static int try_connecting(const struct api_call *call, const struct revival *rev
                           int64_t timeout, struct sandbox *sandbox, struct error *error) {
     TRY(e2b_find_sandbox(call, sandbox, error));
     bool resumed = sandbox->state != SANDBOX_RUNNING && TRY(revive(call, sandbox, revival, error));
+
+    /* A pause ends the deadline. One that outlasted a lost VM must not come closer. */
+    enum deadline_move move =
+        resumed && sandbox->request.lifetime.ends_at == 0 ? DEADLINE_REPLACE : DEADLINE_POSTPONE;
     TRY(e2b_find_sandbox(call, sandbox, error));
-    TRY(control_move_deadline(call->control, &sandbox->id,
-                              resumed ? DEADLINE_REPLACE : DEADLINE_POSTPONE, timeout, error));
+    TRY(control_move_deadline(call->control, &sandbox->id, move, timeout, error));
     return resumed;
 }
 

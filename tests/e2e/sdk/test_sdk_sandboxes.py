@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import signal
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -91,6 +93,17 @@ def test_timeout_may_shorten_the_deadline_and_connect_may_not(shared):
 
     shared.connect(timeout=3000)
     assert ends_in(shared, 3000, start)
+
+
+def test_connect_boots_a_lost_vm_and_leaves_its_deadline(native):
+    with Sandbox.create(timeout=3000) as sandbox:
+        end = sandbox.get_info().end_at
+        os.kill(native(sandbox).pids()[0], signal.SIGKILL)
+        native(sandbox).wait_for_state("failed")
+
+        sandbox.connect(timeout=100)
+
+        assert (native(sandbox).state, sandbox.get_info().end_at) == ("running", end)
 
 
 def test_deadline_holds_while_a_command_is_attached(native):
