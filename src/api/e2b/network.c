@@ -51,9 +51,13 @@ static int read_list(const struct place *network, const char *key, struct destin
     return 0;
 }
 
+static bool is_all_traffic(const struct destination *destination) {
+    return text_equal(destination_format(destination).text, "0.0.0.0/0");
+}
+
 static bool has_all_traffic(const struct destination_list *list) {
     for (size_t i = 0; i < list->count; i++)
-        if (text_equal(destination_format(&list->items[i]).text, "0.0.0.0/0"))
+        if (is_all_traffic(&list->items[i]))
             return true;
     return false;
 }
@@ -113,21 +117,36 @@ static void deny_range(const char *text, struct network_policy *policy) {
         destination_list_add(&policy->deny, &range);
 }
 
+/* Unlike a policy's default, this also beats what a profile allows. */
+static void deny_everything(struct network_policy *policy) {
+    deny_range("0.0.0.0/0", policy);
+    deny_range("::/0", policy);
+}
+
 static int translate_wishes(const struct wishes *wishes, struct network_policy *policy,
                             struct error *error) {
     add_allows(&wishes->allow, policy);
     policy->allows_by_default = !wishes->denies_all || has_all_traffic(&wishes->allow);
     policy->public_only = policy->allows_by_default;
-    if (wishes->denies_all)
+    if (wishes->denies_all && wishes->allow.count == 0) {
+        deny_everything(policy);
+        return 0;
+    }
+
+    /* An allowed name must win at whichever address it has, and no deny can make that exception. */
+    if (destination_list_has_names(&wishes->allow))
         return 0;
 
-    for (size_t i = 0; i < wishes->deny.count; i++)
-        if (!destination_list_add_remainder(&policy->deny, &wishes->deny.items[i].range,
-                                            &wishes->allow) ||
+    for (size_t i = 0; i < wishes->deny.count; i++) {
+        const struct destination *denied = &wishes->deny.items[i];
+        if (is_all_traffic(denied))
+            continue;
+        if (!destination_list_add_remainder(&policy->deny, &denied->range, &wishes->allow) ||
             policy->deny.count == DESTINATIONS_MAX)
             return field_invalid(error, "denyOut",
                                  "makes over %d ranges once allowOut is taken out",
                                  DESTINATIONS_MAX - 1);
+    }
 
     /* E2B's guests have only IPv4. A name must not lead to a denied host by its other address. */
     if (policy->deny.count > 0)
@@ -150,9 +169,7 @@ static int translate_closed(const struct place *network, const struct wishes *wi
                          "%s is refused, since this server runs with --e2b-closed-network",
                          refused);
 
-    /* The template's policy is replaced, and may have denied what a profile allows. */
-    deny_range("0.0.0.0/0", policy);
-    deny_range("::/0", policy);
+    deny_everything(policy);
     return wishes->denies_all;
 }
 

@@ -24,6 +24,7 @@ def _enclosed_server(_world, watchdog, _shared_server):
         watchdog.folder,
         "--ephemeral",
         "--warm-pool-max=1",
+        '--egress-profiles={"far": {"allow": [{"domain": "far.test"}]}}',
         env={"SSL_CERT_FILE": str(network.public_authority.certificate)},
         prefix=network.resolving_by(RESOLVER, []),
     )

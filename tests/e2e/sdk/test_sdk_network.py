@@ -91,6 +91,24 @@ def test_an_update_replaces_all_that_was_set(sandbox, reach):
     assert sandbox.get_info().network == {"allow_public_traffic": True}
 
 
+def test_a_profile_does_not_beat_what_is_denied(enclosed, world):
+    headers = {"X-Space-Egress-Profiles": "+far"}
+    reply = enclosed.api.post("/v1/sandboxes", {"template": "seed"}, headers=headers).expect(202)
+    enclosed.succeed(reply["operation_id"])
+    guest = harness.sandbox.Sandbox(enclosed, reply["sandbox_id"])
+
+    def reaches(network):
+        Sandbox.update_network(guest.id, network)
+        world.reset()
+        guest.run(["curl", "-s", "http://far.test"])
+        return bool(world.requests("far.test"))
+
+    assert reaches({"allow_out": [ORIGIN], "deny_out": [ALL_TRAFFIC]})
+    assert not reaches({"allow_out": [ORIGIN], "deny_out": [ALL_TRAFFIC, FAR]})
+    assert not reaches({"allow_internet_access": False})
+    guest.delete()
+
+
 def test_rules_set_headers_outside_the_guest(enclosed, sandbox, reach, world):
     secret = Secret.create("Forge", "first-value")
     rules = {
