@@ -16,13 +16,15 @@ static bool is_held(const struct name_locks *locks, const char *name) {
     return lock;
 }
 
-struct name_lock *name_lock_take(struct name_locks *locks, const char *name) {
-    struct name_lock *lock = NEW(struct name_lock);
-    *lock = (struct name_lock){.locks = locks, .name = name};
-
+struct name_lock *name_lock_take(struct name_locks *locks, const char *name,
+                                 struct deadline deadline) {
     LOCK_SCOPE(&locks->mutex);
     while (is_held(locks, name))
-        pthread_cond_wait(&locks->released, &locks->mutex);
+        if (!condition_wait(&locks->released, &locks->mutex, deadline))
+            return NULL;
+
+    struct name_lock *lock = NEW(struct name_lock);
+    *lock = (struct name_lock){.locks = locks, .name = name};
     LIST_INSERT_HEAD(&locks->held, lock, links);
     return lock;
 }

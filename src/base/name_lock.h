@@ -14,12 +14,13 @@ struct name_locks {
 #define NAME_LOCKS_EMPTY \
     ((struct name_locks){.mutex = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER})
 
-/* Waits for as long as another thread holds it. `name` must last until the release. */
-struct name_lock *name_lock_take(struct name_locks *locks, const char *name);
+/* NULL if another thread still holds it at the deadline. `name` must last until the release. */
+struct name_lock *name_lock_take(struct name_locks *locks, const char *name,
+                                 struct deadline deadline);
 void name_lock_release(struct name_lock *lock);
 DEFINE_AUTO_POINTER(struct name_lock, name_lock_release)
 
 /* Holds it until the end of the enclosing block. */
 #define NAME_LOCK_SCOPE(locks, name)                                           \
     AUTO(name_lock_release) struct name_lock *named_ __attribute__((unused)) = \
-        name_lock_take(locks, name)
+        name_lock_take(locks, name, DEADLINE_NEVER)

@@ -42,7 +42,8 @@ static int find_way(const struct volume_access *access, bool writes, struct volu
     if (control->phase != CONTROL_READY)
         return error_set(error, ERROR_UNAVAILABLE, "the server is starting or stopping; try again");
 
-    NAME_LOCK_SCOPE(&control->volume_locks, access->volume.text);
+    AUTO(name_lock_release) struct name_lock *lock = NULL;
+    TRY(volume_lock(control, &access->volume, &lock, error));
     TRY(control_get_volume(control, &access->volume, ret_volume, error));
     if (ret_volume->has_writer)
         return tool_run_explain(find_drive(control, ret_volume, ret_way, error), error);

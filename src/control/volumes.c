@@ -7,6 +7,9 @@
 #include "node/volumes.h"
 #include "store/volumes.h"
 
+/* Long enough for a holder that has to boot a guest and empty the journal. */
+#define LOCK_PATIENCE (2 * MINUTE)
+
 int volume_in_use(const struct volume *volume, const char *action, struct error *error) {
     AUTO_FREE char *others = volume->holders > 1
                                  ? text_format(" and %u more have", volume->holders - 1)
@@ -162,10 +165,21 @@ int volumes_check_operation(const struct sandbox *sandbox, enum operation_kind k
     return 0;
 }
 
+int volume_lock(struct control *control, const struct volume_id *id, struct name_lock **ret_lock,
+                struct error *error) {
+    *ret_lock = name_lock_take(&control->volume_locks, id->text, deadline_in_scaled(LOCK_PATIENCE));
+    if (!*ret_lock)
+        return error_set_detail(error, ERROR_CONFLICT, "reason", VOLUME_IN_USE_REASON,
+                                "earlier requests are still waiting for volume %s; try again",
+                                id->text);
+    return 0;
+}
+
 int volumes_prepare(struct control *control, const struct sandbox *sandbox, struct error *error) {
     const struct volume_mounts *mounts = &sandbox->request.mounts;
     for (size_t i = 0; i < mounts->count; i++) {
-        NAME_LOCK_SCOPE(&control->volume_locks, mounts->items[i].volume.text);
+        AUTO(name_lock_release) struct name_lock *lock = NULL;
+        TRY(volume_lock(control, &mounts->items[i].volume, &lock, error));
         TRY(node_prepare_volume(control->node, &mounts->items[i], error));
     }
     return 0;
@@ -175,7 +189,8 @@ int volumes_prepare(struct control *control, const struct sandbox *sandbox, stru
 static int remove_volume(struct control *control, const char *name, struct error *error) {
     struct volume_id id;
     TRY(volume_id_parse(name, &id, error));
-    NAME_LOCK_SCOPE(&control->volume_locks, id.text);
+    AUTO(name_lock_release) struct name_lock *lock = NULL;
+    TRY(volume_lock(control, &id, &lock, error));
     TRY(node_remove_volume(control->node, &id, error));
 
     AUTO(transaction_end) struct transaction transaction = {0};

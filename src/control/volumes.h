@@ -3,6 +3,7 @@
  * ERROR_CONFLICT with the reason VOLUME_IN_USE_REASON. */
 #pragma once
 
+#include "base/name_lock.h"
 #include "control/control.h"
 
 /* `name` and `idempotency` may be NULL. A name that is taken is ERROR_CONFLICT. */
@@ -35,6 +36,10 @@ int volumes_claim(struct control *control, const struct sandbox_request *request
 /* ERROR_PRECONDITION for an operation that would part a guest's cache from its volume. */
 int volumes_check_operation(const struct sandbox *sandbox, enum operation_kind kind,
                             struct error *error);
+
+/* For whoever starts or ends a guest that has the volume. ERROR_CONFLICT after a long wait. */
+int volume_lock(struct control *control, const struct volume_id *id, struct name_lock **ret_lock,
+                struct error *error);
 
 /* Before the sandbox is given a new guest. */
 int volumes_prepare(struct control *control, const struct sandbox *sandbox, struct error *error);

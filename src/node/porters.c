@@ -223,14 +223,23 @@ void porter_dismiss(struct porters *porters, const struct volume_id *id) {
 }
 
 int porter_end(struct porters *porters, const struct volume_id *id, struct error *error) {
-    porter_dismiss(porters, id);
-
     struct deadline deadline = deadline_in_scaled(TURN_PATIENCE);
     LOCK_SCOPE(&porters->lock);
-    while (find(porters, id))
-        if (!condition_wait(&porters->changed, &porters->lock, deadline))
-            return error_set_detail(error, ERROR_CONFLICT, "reason", VOLUME_IN_USE_REASON,
-                                    "a request for the content of volume %s is still under way",
-                                    id->text);
-    return 0;
+    struct porter *porter = find(porters, id);
+    if (!porter)
+        return 0;
+
+    bool was_leaving = porter->leaving;
+    dismiss(porter);
+    while (find(porters, id) && condition_wait(&porters->changed, &porters->lock, deadline)) {
+    }
+    porter = find(porters, id);
+    if (!porter)
+        return 0;
+
+    /* Or no other request could be served until the long one has ended. */
+    if (porter->users > 0)
+        porter->leaving = was_leaving;
+    return error_set_detail(error, ERROR_CONFLICT, "reason", VOLUME_IN_USE_REASON,
+                            "a request for the content of volume %s is still under way", id->text);
 }

@@ -32,5 +32,6 @@ struct guest_route porter_route(struct porter *porter);
 /* Has the volume's porter, if any, end as soon as it is not in use. */
 void porter_dismiss(struct porters *porters, const struct volume_id *id);
 
-/* The same, and waits until its VM is no more; ERROR_CONFLICT if that takes long. */
+/* The same, and waits until its VM is no more; ERROR_CONFLICT if that takes long, and one that is
+ * still in use then stays. */
 int porter_end(struct porters *porters, const struct volume_id *id, struct error *error);

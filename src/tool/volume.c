@@ -19,6 +19,9 @@
 #define UNCHANGED UINT32_MAX
 #define FIRST_USER 1000
 
+#define LOST_AND_FOUND "lost+found"
+#define FIRST_FREE_INODE 11
+
 struct attributes {
     uint32_t uid;
     uint32_t gid;
@@ -141,21 +144,30 @@ static int configure(int context, const char *device, bool writable) {
     return fsconfig(context, FSCONFIG_SET_FLAG, "discard", NULL, 0);
 }
 
+/* mke2fs gives that folder the first free inode and spare blocks, unlike one that a user makes. */
+static bool is_new(int tree) {
+    struct stat status;
+    return fstatat(tree, LOST_AND_FOUND, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           status.st_ino == FIRST_FREE_INODE && status.st_size > status.st_blksize;
+}
+
 /* Returns a mount that is attached nowhere. */
 static int open_volume(const char *device, bool writable, struct error *error) {
     AUTO_CLOSE int context = fsopen("ext4", FSOPEN_CLOEXEC);
-    int tree = context < 0 || configure(context, device, writable) < 0 ||
-                       fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
-                   ? -1
-                   : fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+    AUTO_CLOSE int tree =
+        context < 0 || configure(context, device, writable) < 0 ||
+                fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
+            ? -1
+            : fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
     if (tree < 0)
         return error_set(error, ERROR_PRECONDITION, "the volume cannot be mounted: %s",
                          strerror(errno));
 
-    /* Only a new one has this. It is to be empty, and open to whichever user an image has. */
-    if (writable && unlinkat(tree, "lost+found", AT_REMOVEDIR) == 0)
-        fchmodat(tree, ".", 0777, 0);
-    return tree;
+    /* A new one is to be empty, and open to whichever user an image has. */
+    if (writable && is_new(tree) &&
+        (fchmodat(tree, ".", 0777, 0) < 0 || unlinkat(tree, LOST_AND_FOUND, AT_REMOVEDIR) < 0))
+        return error_system(error, "cannot prepare the new volume");
+    return TAKE_FD(tree);
 }
 
 static int mount_for_workload(const char *device, bool writable, const char *path,

@@ -1,5 +1,10 @@
 """Volumes through SPACE's API and the command line. sdk/test_sdk_volumes.py has their content."""
 
+import contextlib
+import http.client
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness.client import Client
@@ -218,3 +223,37 @@ def test_content_outlasts_a_crash_and_its_guests_go_when_idle(fresh_server):
     snapshot = server.create().snapshot()
     reply = try_create(server, mount(volumes[0]), template=None, snapshot_id=snapshot.id)
     assert "snapshot" in reply.expect(400)["message"]
+
+
+@pytest.mark.heavy
+def test_a_long_upload_fails_a_create_and_does_not_hold_up_other_requests(fresh_server):
+    server = fresh_server
+    volume = make_volume(server)
+    content(server, volume, "PUT", "/name", b"kept").expect(201)
+    token = Client(server.api.url, server.token).get(f"/volumes/{volume}").expect(200)["token"]
+    begun, done = threading.Event(), threading.Event()
+
+    def trickle():
+        # More than the sockets hold, so the guest has begun to take it.
+        yield bytes(32 << 20)
+        begun.set()
+        while not done.wait(1):
+            yield bytes(1 << 20)
+
+    with (
+        contextlib.closing(http.client.HTTPConnection(*server.data_plane.address)) as connection,
+        ThreadPoolExecutor() as pool,
+    ):
+        route = f"/volumecontent/{volume}/file?path=/long"
+        headers = {"Authorization": f"Bearer {token}"}
+        upload = pool.submit(connection.request, "PUT", route, trickle(), headers)
+        try:
+            wait_until(begun.is_set, "the upload is under way")
+            sandbox, operation = server.begin_create(volume_mounts=[mount(volume)])
+            server.fail(operation, "conflict", "volume_in_use")
+            sandbox.delete()
+            assert content(server, volume, "GET", "/name").body == b"kept"
+        finally:
+            done.set()
+        upload.result()
+        assert connection.getresponse().status == 201

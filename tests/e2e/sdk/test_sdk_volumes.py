@@ -105,6 +105,15 @@ def test_folders_are_made_listed_and_removed(volume):
     assert not volume.exists("/a")
 
 
+def test_only_a_new_volume_is_emptied_and_opened(volume):
+    assert volume.get_info("/").mode == 0o777 and not volume.exists("/lost+found")
+    volume.update_metadata("/", mode=0o755)
+    volume.make_dir("/lost+found")
+
+    assert volume.get_info("/").mode == 0o755 and volume.exists("/lost+found")
+    volume.update_metadata("/", mode=0o777)
+
+
 def test_async_client_does_the_same(volume):
     async def use():
         made = await AsyncVolume.create("async")
