@@ -16,7 +16,8 @@ install_python_tools() {
         say "installing tests/requirements.txt into .venv"
         rm -rf .venv
         python3 -m venv .venv
-        .venv/bin/pip install --disable-pip-version-check -r tests/requirements.txt >&2 ||
+        .venv/bin/pip install --disable-pip-version-check --no-compile \
+            -r tests/requirements.txt >&2 ||
             die "cannot install the Python tools; check that pip can reach its index"
         cp tests/requirements.txt .venv/requirements.txt
     } 9<tests

@@ -229,6 +229,7 @@ def test_a_stage_copies_from_another_which_is_built_only_when_needed(builder):
     assert build.log.count(BOOT) == 1
 
 
+@pytest.mark.heavy
 def test_a_snapshot_gives_its_files_and_not_its_identity(builder):
     source = builder.create()
     script = """echo kept >/srv/kept; echo '10.0.0.1 mine' >>/etc/hosts; rm /etc/pip.conf
@@ -251,6 +252,7 @@ def test_a_snapshot_gives_its_files_and_not_its_identity(builder):
     assert not [name for name in disk.names("/etc/profile.d") if "berth" in name]
 
 
+@pytest.mark.heavy
 def test_a_full_disk_names_the_setting(builder):
     filling = recipe("seed", run("yes >/tmp/full")) | {"build_config": {"disk_bytes": 16 * MIB}}
     assert "raise build_config.disk_bytes" in templates.start(builder, "never", filling).fail()

@@ -211,6 +211,7 @@ def test_kill_after_any_step_loses_nothing_and_leaks_nothing(stage, scene, chanc
         assert stage.play(scene, step) or step > total * 0.75
 
 
+@pytest.mark.heavy
 def test_host_is_as_it_was_once_a_killed_servers_sandboxes_are_deleted(stage):
     server = stage.server
 

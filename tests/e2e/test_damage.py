@@ -147,6 +147,7 @@ def test_doctor_names_what_is_damaged_and_start_saves_the_disk(server, sandbox):
     assert marks(sandbox) == ("", "saved")
 
 
+@pytest.mark.heavy
 def test_damaged_base_is_made_again_and_those_built_on_it_wait_for_its_repair(warm_server):
     server = warm_server().start()
     sandbox = server.create()

@@ -33,6 +33,7 @@ def test_process_that_takes_all_memory_dies_with_that_reason(small):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_many_small_processes_that_take_all_memory_do_not_take_the_agent(small):
     # Each dd fills its buffer and then blocks, writing to a pipe that is never read.
     holder = "dd if=/dev/zero bs=5M count=1 >&3"

@@ -76,7 +76,7 @@ def test_misbehaving_agent_fails_its_own_sandbox_and_nothing_else(api, sandbox, 
         ("vmm", signal.SIGKILL, "vmm_exited"),
         ("keeper", signal.SIGKILL, "keeper_exited"),
         pytest.param("vmm", signal.SIGSTOP, "vmm_hung", marks=pytest.mark.slow),
-        pytest.param("keeper", signal.SIGSTOP, "keeper_hung", marks=pytest.mark.slow),
+        pytest.param("keeper", signal.SIGSTOP, "keeper_hung", marks=pytest.mark.heavy),
     ],
 )
 def test_lost_vmm_or_keeper_fails_its_sandbox(api, sandbox, neighbour, member, number, reason):

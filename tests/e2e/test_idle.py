@@ -230,6 +230,7 @@ def test_command_without_a_reader_is_suspended_and_carries_on_when_it_gets_one(s
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_last_moment_writes_survive_each_timeout_and_waking_keeps_the_policy(server):
     sandbox = server.create(idle_timeout="2s")
 

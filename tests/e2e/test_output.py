@@ -90,6 +90,7 @@ def test_quiet_stream_outlasts_a_proxy_that_drops_idle_connections(server, sandb
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_flood_with_a_stalled_reader_costs_no_memory_and_no_other_job(server, sandbox):
     size = 64 << 20
     bystander = sandbox.spawn(["sleep", "infinity"])

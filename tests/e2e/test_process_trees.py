@@ -86,6 +86,7 @@ def test_timeout_ends_a_tree_that_ignores_sigterm_and_frees_its_port(sandbox):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_orphans_are_reaped_and_no_exit_status_is_stolen(sandbox):
     orphans = sandbox.spawn("for i in $(seq 50); do (sleep 0.05 &); done")
 

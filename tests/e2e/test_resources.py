@@ -30,6 +30,7 @@ def test_default_size_needs_no_new_snapshot_and_little_of_the_hosts_disk(server)
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_new_size_gets_one_snapshot_however_many_ask_at_once(server):
     resources = {"vcpu": 2, "memory_mib": 320, "disk_mib": 1024}
     snapshots = server.log.count(MAKING_A_SNAPSHOT)
@@ -49,6 +50,7 @@ def test_new_size_gets_one_snapshot_however_many_ask_at_once(server):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_smallest_memory_works_and_a_full_disk_is_the_guests_own_problem(server):
     sandbox = server.create(resources={"memory_mib": 128, "disk_mib": 32})
     check_size(sandbox, vcpu=1, memory_mib=128, disk_mib=32)

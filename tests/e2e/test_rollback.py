@@ -46,6 +46,7 @@ def test_rollback_brings_back_memory_disk_and_processes(server, sandbox):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_rollback_works_from_every_resting_state(server, sandbox):
     mark(sandbox, "saved")
     snapshot = sandbox.snapshot()

@@ -134,6 +134,7 @@ def test_vmm_keeps_its_own_seccomp_filter_inside_the_jails(server, sandbox):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_sandbox_that_was_booted_from_its_disk_can_be_suspended_again_and_again(sandbox):
     sandbox.output("echo disk >file")
     sandbox.act("stop")
@@ -203,6 +204,7 @@ def test_firecracker_that_is_too_old_is_refused_by_version(new_server, scratch):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_auto_passes_over_a_firecracker_that_runs_no_guest_and_says_why(new_server, scratch):
     broken = posing_as_firecracker(scratch, "1.16.1")
     server = new_server("--runtime", "auto", "--firecracker", broken).start()

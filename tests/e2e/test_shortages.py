@@ -93,6 +93,7 @@ def test_operation_that_fills_the_disk_fails_and_leaves_the_sandbox_as_it_was(sm
     assert sandbox.state == "stopped"
 
 
+@pytest.mark.heavy
 def test_deletes_work_on_a_completely_full_disk_even_after_a_restart(small_disk):
     server, disk = small_disk(1024)
     kept, first, second = server.create(), server.create(), server.create()

@@ -237,6 +237,7 @@ def test_listening_beyond_loopback_warns_that_there_is_no_tls(warm_server, warm_
 
 
 @needs_root
+@pytest.mark.heavy
 def test_without_kvm_sandboxes_are_emulated_and_say_so(new_server):
     script = """
         exec 3< /dev
@@ -256,6 +257,7 @@ def test_without_kvm_sandboxes_are_emulated_and_say_so(new_server):
 
 
 @needs_root
+@pytest.mark.heavy
 def test_without_a_tun_device_sandboxes_have_no_network_interface(new_server):
     server = new_server(prefix=inside("--mount", "mount -t tmpfs net /dev/net")).start()
 
@@ -287,6 +289,7 @@ def test_without_namespaces_the_server_refuses_and_names_the_fix(new_server):
 
 
 @needs_root
+@pytest.mark.heavy
 def test_without_namespaces_no_jail_runs_with_a_warning(new_server, warm_cache):
     server = new_server("--no-jail", prefix=WITHOUT_NAMESPACES).start()
 

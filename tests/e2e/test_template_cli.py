@@ -69,6 +69,7 @@ def cli(start):
     return run
 
 
+@pytest.mark.heavy
 def test_every_form_of_an_image_gives_one_release(cli, server, image, reference, tmp_path):
     pulled = cli("import", "base:pulled", reference).stdout
     sandbox = server.create(template=pulled.strip())
@@ -117,6 +118,7 @@ EOF
 """
 
 
+@pytest.mark.heavy
 def test_a_dockerfile_with_stages_builds_and_is_then_cached(cli, server, reference, tmp_path):
     files = {"Dockerfile": DOCKERFILE.replace("\n", "\r\n").encode("utf-8-sig")}
     files |= {"src/a.txt": b"kept", "src/b.txt": b"ignored", ".dockerignore": b"**/b.*"}

@@ -230,6 +230,7 @@ def test_releases_keep_their_digests_while_tags_move(server, tiny, name):
     assert [digest for digest, _ in listed()] == [*later[:0:-1], first]
 
 
+@pytest.mark.heavy
 def test_an_image_with_no_shell_and_no_users_runs_programs_and_takes_files(server, name):
     alone = layer({"busybox": File(busybox().read_bytes(), 0o755), "data": Folder(uid=7, gid=8)})
     image = Image([alone], user="7:8")

@@ -91,6 +91,7 @@ def test_a_boot_gives_a_bare_disk_roots_and_replaces_a_former_authority(sandbox)
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_a_base_that_trusts_another_authority_is_not_used(warm_server):
     server = warm_server()
     authority = server.data_dir / "keys" / "authority.pem"

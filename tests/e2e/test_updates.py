@@ -46,6 +46,7 @@ def test_idle_policy_can_be_set_switched_off_and_inherited(server):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_only_a_stopped_sandbox_is_resized_and_it_keeps_its_disk(api, sandbox):
     change = {"resources": {"vcpu": 2, "memory_mib": 256}, "metadata": {"small": True}}
     sandbox.output("echo kept >file")

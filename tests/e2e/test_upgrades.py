@@ -90,6 +90,7 @@ def test_upgrade_makes_a_new_generation_and_keeps_the_old_while_it_is_used(fresh
     assert server.bases() == {new}
 
 
+@pytest.mark.heavy
 def test_template_snapshot_that_no_longer_restores_is_made_again(fresh_server):
     server = fresh_server
     (damaged,) = server.bases()

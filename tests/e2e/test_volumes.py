@@ -257,3 +257,29 @@ def test_a_long_upload_fails_a_create_and_does_not_hold_up_other_requests(fresh_
             done.set()
         upload.result()
         assert connection.getresponse().status == 201
+
+
+@pytest.mark.heavy
+def test_deleted_files_give_their_room_back(fresh_server):
+    server = fresh_server
+    volume = make_volume(server, size_gib=1)
+    disk = server.data_dir / "volumes" / volume / "disk"
+    sandbox = server.create(volume_mounts=[mount(volume)])
+    if sandbox.get()["runtime"] != "qemu":
+        pytest.skip("only QEMU's drives have discard")
+
+    sandbox.output("yes | head -c 64M >/data/file; sync")
+    full = disk.stat().st_blocks * 512
+    sandbox.output("rm /data/file; sync")
+
+    wait_until(lambda: disk.stat().st_blocks * 512 < full - (56 << 20), "the disk has shrunk")
+
+
+@pytest.mark.heavy
+def test_the_number_of_volumes_is_limited(fresh_server):
+    made = [make_volume(fresh_server) for _ in range(1000)]
+
+    refusal = fresh_server.api.post("/v1/volumes", {})
+    refusal.expect_error(429, "quota_exceeded", reason="volume_capacity")
+    fresh_server.api.delete(f"/v1/volumes/{made[0]}").expect(202)
+    make_volume(fresh_server)

@@ -152,6 +152,7 @@ def test_copied_connections_fail_at_once_and_the_parents_carry_on(world, guest):
     released.set()
 
 
+@pytest.mark.heavy
 def test_the_first_request_after_each_resume_works_under_traffic(world, guest):
     guest("keep_trying", "b.test")
     with Files(guest.sandbox).busy_uploading():

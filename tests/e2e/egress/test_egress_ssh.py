@@ -32,6 +32,7 @@ def openssh(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_git_over_ssh_needs_a_rule_with_a_port(openssh, enclosed, world, tmp_path):
     data = mirror.make_repository(tmp_path / "app")
     served = tmp_path / "ssh"

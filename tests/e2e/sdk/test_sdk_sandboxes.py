@@ -95,6 +95,7 @@ def test_timeout_may_shorten_the_deadline_and_connect_may_not(shared):
     assert ends_in(shared, 3000, start)
 
 
+@pytest.mark.heavy
 def test_connect_boots_a_lost_vm_and_leaves_its_deadline(native):
     with Sandbox.create(timeout=3000) as sandbox:
         end = sandbox.get_info().end_at
