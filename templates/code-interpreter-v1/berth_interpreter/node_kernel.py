@@ -10,7 +10,8 @@ RUNNER = Path(__file__).parent / "in_node" / "runner.js"
 
 # In a script from the command line, require() and import() look in the current folder.
 SCRIPT = (
-    "require(process.argv[1]).serve(name => import(name), ...process.argv.slice(2).map(Number))"
+    "require(process.argv[1])"
+    ".serve((name, options) => import(name, options), ...process.argv.slice(2).map(Number))"
 )
 
 

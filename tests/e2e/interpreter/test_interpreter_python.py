@@ -117,6 +117,9 @@ def test_tables_and_other_forms(run):
     (result,) = run(table).results
     assert result["data"] == {"a": [1.5, None], "2": ["2020-01-01T00:00:00.000"] * 2}
     assert "<table" in result["html"]
+    assert run("pd.DataFrame({'a': [1.23456789e-12]})").results[0]["data"] == {
+        "a": [1.23456789e-12]
+    }
 
     assert "json" not in run("[float('nan')]").results[0]
     (shown,) = run("display({'text/markdown': '*a*', 'x/y': 'z'}, raw=True)").results
@@ -164,6 +167,29 @@ def test_bars(chart, kind):
     bars = chart(f"pd.DataFrame({{'g': [1, 2], 'h': [3, -4]}}, ['a', 'b']).plot.{kind}()")
     found = [(each["group"], each["label"], each["value"]) for each in bars["elements"]]
     assert found == [("g", "a", 1), ("g", "b", 2), ("h", "a", 3), ("h", "b", -4)]
+
+
+@pytest.mark.parametrize(
+    ("draw", "labels"),
+    [
+        ("plt.bar([2020, 2021, 2022], 1); plt.xticks([2020, 2022])", "2020 2021 2022"),
+        ("plt.bar(list('abcd'), 1); plt.xticks([0, 3])", "a b c d"),
+        ("plt.bar(list('ab'), 1); plt.xticks([0, 1], ['x', 'y'])", "x y"),
+        ("plt.bar([-2, 8], 1); plt.bar([2, 12], 1); plt.xticks([0, 10], ['x', 'y'])", "x y x y"),
+        ("plt.hist([0, 1, 2], 4); plt.xticks([0, 2])", "0.25 0.75 1.25 1.75"),
+        ("pd.DataFrame({'g': [1, 2], 'h': [3, 4]}).plot.bar()", "0 1 0 1"),
+    ],
+)
+def test_bars_keep_their_names_whatever_the_ticks(chart, draw, labels):
+    assert [each["label"] for each in chart(draw)["elements"]] == labels.split()
+
+
+def test_a_shared_axis_names_the_bars_of_both(chart):
+    draw = "for each in plt.subplots(2, sharex=True)[1]: each.bar(['x', 'y'], 1)"
+    upper, lower = chart(f"{draw}\nplt.title('t', loc='left')")["elements"]
+
+    assert [each["label"] for each in upper["elements"] + lower["elements"]] == list("xyxy")
+    assert lower["title"] == "t"
 
 
 @pytest.mark.parametrize("options", ["", "patch_artist=True", "orientation='horizontal'"])

@@ -201,3 +201,23 @@ def test_javascript_imports_from_its_folder(interpreter, js):
         const fs = require('fs'), text = `import x from 'y'; import('z')`;
         [one, two, all.b, (await import('./m.mjs')).b, require('./c.cjs').c, text]"""
     assert js(code).results[0]["json"] == [1, 2, 2, 2, 3, "import x from 'y'; import('z')"]
+
+
+def test_javascript_imports_in_other_forms(interpreter, js):
+    (interpreter.home / "j.json").write_text("[1]")
+    code = """import {
+          sep, // a comment
+          /* another */ delimiter
+        } from "path"
+        import list from "./j.json" with {type: "json"}
+        class Store { import(x) { return x } }
+        const again = await import("./j.json", {with: {type: "json"}});
+        [sep, delimiter, list, again.default, new Store().import(2)]"""
+    assert js(code).results[0]["json"] == ["/", ":", [1], [1], 2]
+
+
+def test_a_cell_may_take_the_names_of_javascripts_globals(interpreter):
+    inside = {"context_id": interpreter.call("POST", "/contexts", {"language": "js"})["id"]}
+    interpreter.run("function process() { return 1 }; let JSON, Promise, setImmediate", **inside)
+
+    assert interpreter.run("[process()]", **inside).results[0]["json"] == [1]

@@ -4,15 +4,25 @@
 const IMPORT = "__berthImport";
 const AsyncFunction = (async () => {}).constructor;
 
-const CANDIDATE =
-  /(?<![.\w$])import(?:(?=\s*\()|\s*(?:([\w$*{][\w$\s,*{}]*?)\s*\bfrom\s*)?("[^"\n]+"|'[^'\n]+'))/g;
+const COMMENT = /\/\/[^\n]*\n|\/\*[^*]*\*\//g;
+const CLAUSE = String.raw`[\w$*{](?:[\w$\s,*{}]|${COMMENT.source})*?`;
+const SOURCE = String.raw`("[^"\n]+"|'[^'\n]+')(?:\s*with\s*(\{[^}]*\}))?`;
+
+// What is followed by parameters and a body is a method.
+const CALL = String.raw`(?=\s*\((?![^()]*\)[ \t]*\{))`;
+
+const CANDIDATE = new RegExp(
+  String.raw`(?<![.\w$])import(?:${CALL}|\s*(?:(${CLAUSE})\s*\bfrom\s*)?${SOURCE})`,
+  "g",
+);
 
 /**
  * @param {string} clause as in `a, {b as c}` or `* as d`
  * @param {string} source an expression for the module
  */
 function declare(clause, source) {
-  const bindings = clause.match(/\{[^}]*\}|\*\s*as\s+[\w$]+|[\w$]+/g).map((part) => {
+  const parts = clause.replace(COMMENT, " ").match(/\{[^}]*\}|\*\s*as\s+[\w$]+|[\w$]+/g);
+  const bindings = parts.map((part) => {
     if (part.startsWith("{")) return part.replace(/\s+as\s+/g, ": ");
     return part.startsWith("*") ? part.replace(/\*\s*as\s+/, "") : `{default: ${part}}`;
   });
@@ -34,8 +44,8 @@ function parses(code) {
  */
 function rewriteImports(code) {
   const rewrite = (choose) =>
-    code.replace(CANDIDATE, (original, clause, name, at) => {
-      const source = `await ${IMPORT}(${name})`;
+    code.replace(CANDIDATE, (original, clause, name, attributes, at) => {
+      const source = `await ${IMPORT}(${name}${attributes ? `, {with: ${attributes}}` : ""})`;
       const statement = clause ? declare(clause, source) : `void ${source}`;
       return choose(at, original, name ? `${statement};` : IMPORT);
     });

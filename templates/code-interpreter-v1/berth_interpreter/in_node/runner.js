@@ -4,12 +4,16 @@
 const fs = require("node:fs");
 const inspector = require("node:inspector");
 const net = require("node:net");
+const process = require("node:process");
 const readline = require("node:readline");
 const util = require("node:util");
 const vm = require("node:vm");
 
 const { IMPORT, rewriteImports } = require("./imports.js");
 const { reseed } = require("./random.js");
+
+// A cell may declare any of these names for itself.
+const { Array, Error, JSON, Object, Promise, console, queueMicrotask, setImmediate } = globalThis;
 
 /**
  * @typedef {{id: string, code: string, reseed: boolean, lasting: Variables, temporary: Variables}} Cell
@@ -131,7 +135,7 @@ async function run(cell, count, report) {
 }
 
 /**
- * @param {(name: string) => Promise<unknown>} importModule
+ * @param {(name: string, options?: object) => Promise<unknown>} importModule
  * @param {number} requests a descriptor
  * @param {number} reports a descriptor
  */

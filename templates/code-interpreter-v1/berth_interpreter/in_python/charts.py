@@ -24,10 +24,23 @@ def _scale(axis: Any) -> str:
     return "datetime" if "Date" in converter or "Period" in converter else str(axis.get_scale())
 
 
+def _names(axis: Any) -> dict[float, str]:
+    """The places on an axis that stand for a name."""
+    if _scale(axis) == "categorical":
+        # Its ticks may have been thinned, and their labels hidden or replaced.
+        categories = {float(place): str(name) for name, place in axis.units._mapping.items()}
+    elif "Fixed" in type(axis.get_major_locator()).__name__:
+        categories = {}
+    else:
+        return {}
+    ticks = zip(axis.get_ticklocs(), _tick_labels(axis), strict=False)
+    return categories | {float(place): label for place, label in ticks if label}
+
+
 def _values(axis: Any, numbers: Any) -> list[Any]:
     """Turns places on an axis back into the dates or categories that they stand for."""
     if _scale(axis) == "categorical":
-        names = dict(zip(axis.get_ticklocs(), _tick_labels(axis), strict=False))
+        names = _names(axis)
         return [names.get(each, float(each)) for each in numbers]
     if _scale(axis) != "datetime":
         return [float(each) for each in numbers]
@@ -44,7 +57,8 @@ def _values(axis: Any, numbers: Any) -> list[Any]:
 
 
 def _tick_labels(axis: Any) -> list[str]:
-    return [each.get_text() for each in axis.get_ticklabels()]
+    """Also those that a shared axis hides."""
+    return [str(each) for each in axis.get_major_formatter().format_ticks(axis.get_ticklocs())]
 
 
 def _labels(axes: Any) -> Chart:
@@ -86,14 +100,21 @@ def _scatter(axes: Any) -> Chart | None:
     return _points(axes, "scatter", [(each, each.get_offsets()) for each in groups])
 
 
-def _category(axis: Any, place: float) -> str:
-    """The label of the tick that something stands at, or else its place."""
-    ticks = list(zip(axis.get_ticklocs(), _tick_labels(axis), strict=False))
-    is_named = _scale(axis) == "categorical" or "Fixed" in type(axis.get_major_locator()).__name__
-    if ticks and is_named:
-        return str(min(ticks, key=lambda tick: abs(tick[0] - place))[1])
-    (value,) = _values(axis, [place])
-    return value if isinstance(value, str) else f"{value:.12g}"
+def _categories(axis: Any, places: list[float]) -> list[str]:
+    """The names that a series stands at, or else its places.
+
+    Series that share names stand beside them. But if two of one series are nearest to the same
+    name, the names are too few, and only what stands right at one has it.
+    """
+    names = _names(axis)
+    at = [round(each, 9) for each in places]
+    if names:
+        near = [each if each in names else min(names, key=lambda n: abs(n - each)) for each in at]
+        if len(set(near)) == len(set(at)):
+            at = near
+
+    values = (each if isinstance(each, str) else f"{each:.12g}" for each in _values(axis, places))
+    return [names.get(place, value) for place, value in zip(at, values, strict=True)]
 
 
 def _bars(axes: Any) -> Chart | None:
@@ -101,12 +122,16 @@ def _bars(axes: Any) -> Chart | None:
     groups = [each for each in axes.containers if type(each).__name__ == "BarContainer"]
     for number, group in enumerate(groups):
         is_upright = group.orientation != "horizontal"
-        axis = axes.xaxis if is_upright else axes.yaxis
+        drawn = [
+            each
+            for each in zip(group.patches, group.datavalues, strict=True)
+            if math.isfinite(each[1])
+        ]
+        places = [float(bar.get_center()[0 if is_upright else 1]) for bar, _ in drawn]
+        labels = _categories(axes.xaxis if is_upright else axes.yaxis, places)
         name = _name(group, f"Group {number}")
-        for bar, value in zip(group.patches, group.datavalues, strict=True):
-            if math.isfinite(value):
-                label = _category(axis, bar.get_center()[0 if is_upright else 1])
-                elements.append({"label": label, "group": name, "value": float(value)})
+        for label, (_, value) in zip(labels, drawn, strict=True):
+            elements.append({"label": label, "group": name, "value": float(value)})
     return {"type": "bar", "elements": elements, **_labels(axes)} if elements else None
 
 
@@ -120,16 +145,20 @@ def _pie(axes: Any) -> Chart | None:
 
 
 def _boxes(axes: Any) -> Chart | None:
-    elements = [
-        {"label": _category(axis, place), **figures} for axis, place, figures in find_boxes(axes)
-    ]
-    return {"type": "box_and_whisker", "elements": elements, **_labels(axes)} if elements else None
+    boxes = list(find_boxes(axes))
+    if not boxes:
+        return None
+
+    labels = _categories(boxes[0][0], [place for _, place, _ in boxes])
+    elements = [{"label": label, **box[2]} for label, box in zip(labels, boxes, strict=True)]
+    return {"type": "box_and_whisker", "elements": elements, **_labels(axes)}
 
 
 def _describe_axes(axes: Any) -> Chart:
     readers = (_pie, _boxes, _bars, _scatter, _lines) if axes.name == "rectilinear" else ()
     charts = filter(None, (read(axes) for read in readers))
-    return {"title": axes.get_title() or None, **next(charts, {"type": "unknown", "elements": []})}
+    title = axes.get_title() or axes.get_title("left") or axes.get_title("right") or None
+    return {"title": title, **next(charts, {"type": "unknown", "elements": []})}
 
 
 def describe_figure(figure: Any) -> Chart:

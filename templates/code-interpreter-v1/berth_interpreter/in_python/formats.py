@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import sys
 from typing import Any
 
@@ -17,12 +18,16 @@ def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _describe_table(table: Any) -> dict[str, Any]:
+def _describe_column(column: Any) -> Any:
+    # to_json() keeps 15 decimal places, which are few digits of a small number.
+    if column.dtype == "float64":
+        return [each if math.isfinite(each) else None for each in column.tolist()]
     options = {"date_format": "iso", "double_precision": 15, "default_handler": str}
-    return {
-        str(name): json.loads(column.to_json(orient="values", **options))
-        for name, column in table.items()
-    }
+    return json.loads(column.to_json(orient="values", **options))
+
+
+def _describe_table(table: Any) -> dict[str, Any]:
+    return {str(name): _describe_column(column) for name, column in table.items()}
 
 
 def _more_forms(value: Any) -> dict[str, Any]:
