@@ -37,9 +37,14 @@ static bool is_assignment(const char *text) {
 }
 
 /* The server checks the name and the rest of the path. */
+/* The path has no colon, or a mistyped ":ro" would be part of it and leave the volume writable. */
 static bool is_mount(const char *text) {
     const char *colon = strchr(text, ':');
-    return is_utf8(text) && colon && colon > text && colon[1] == '/';
+    if (!is_utf8(text) || !colon || colon == text || colon[1] != '/')
+        return false;
+
+    const char *option = strchr(colon + 1, ':');
+    return !option || text_equal(option, ":ro") || text_equal(option, ":rw");
 }
 
 static bool is_duration(const char *text) {

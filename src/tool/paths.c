@@ -50,8 +50,10 @@ int path_make_folder(const char *path, struct error *error) {
     if (mkdir(path, 0777) == 0)
         return 0;
     int cause = errno;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return 0;
+    if (stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode)
+                   ? 0
+                   : error_set(error, ERROR_CONFLICT, "%.512s exists, and is not a folder", path);
     errno = cause;
     return error_system(error, "cannot make the folder %.512s", path);
 }

@@ -231,3 +231,10 @@ def test_unused_sandbox_is_suspended_and_wakes_for_the_next_call(launch, server)
 
     assert peer.make("run_command", sandbox_id=sandbox.id, command="exit 7") == "7"
     peer.leave()
+
+
+def test_a_refused_token_ends_it_at_once(launch, server):
+    peer = Peer(launch, server.client_environment() | {"SPACE_API_TOKEN": "wrong"})
+    result = finish(peer.process)
+
+    assert (result.returncode, result.stdout) == (6, b"") and "token" in result.stderr

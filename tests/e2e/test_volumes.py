@@ -105,7 +105,8 @@ def test_verbs_make_list_and_delete_volumes(launch, server):
     [row] = cli.table("volume", "ls")
     assert (row["ID"], row["NAME"], row["GIB"], row["SANDBOXES"]) == (volume, "cache", "3", "0")
     assert "already" in cli.fails(WRONG_STATE, "volume", "create", "cache")
-    assert "VOLUME:/PATH" in cli.fails(USAGE, "create", "--volume", "cache")
+    for mistyped in ("cache", "cache:/data:RO", "cache:/data:ro:"):
+        assert "VOLUME:/PATH" in cli.fails(USAGE, "create", "--volume", mistyped)
     assert "no volume other" in cli.fails(NO_SUCH_THING, "create", "--volume", "other:/data")
     assert "other" in cli.fails(NO_SUCH_THING, "volume", "rm", "other", "cache")
     assert cli.json("volume", "ls") == []

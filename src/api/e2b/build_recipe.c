@@ -1,5 +1,7 @@
 #include "api/e2b/build_recipe.h"
 
+#include <ctype.h>
+
 #include "api/e2b/build_scripts.h"
 #include "api/e2b/errors.h"
 #include "base/text.h"
@@ -103,11 +105,27 @@ static int translate_copy(struct translation *translation, struct error *error) 
     return 0;
 }
 
-/* A word in which only "$NAME", "${...}" and "\$" mean anything. */
+/* How many bytes at the start of `text` stand for HOME and give no fallback; or 0. */
+static size_t home_length(const char *text) {
+    const char *rest = text_after(text, "$HOME");
+    if (rest && !isalnum((unsigned char)*rest) && *rest != '_')
+        return strlen("$HOME");
+    return text_after(text, "${HOME}") ? strlen("${HOME}") : 0;
+}
+
+/* A word in which only "$NAME", "${...}" and "\$" mean anything. Only the guest knows a user's
+ * home, and a PATH made with an empty one would be wrong without a sign. */
 static json_t *quote(const char *value) {
-    AUTO(buffer_clear) struct buffer word = BUFFER_WITH_LIMIT(2 * strlen(value) + sizeof "\"\"");
+    static const char home[] = "${HOME:?is not known to set_envs; write the path}";
+    AUTO(buffer_clear) struct buffer word = BUFFER_WITH_LIMIT(sizeof home * (strlen(value) + 1));
     buffer_append_text(&word, "\"");
     for (const char *c = value; *c; c++) {
+        size_t length = c > value && c[-1] == '\\' ? 0 : home_length(c);
+        if (length > 0) {
+            buffer_append_text(&word, home);
+            c += length - 1;
+            continue;
+        }
         if (*c == '"' || (*c == '\\' && c[1] != '$'))
             buffer_append_text(&word, "\\");
         buffer_append(&word, c, 1);

@@ -75,7 +75,8 @@ static int parse_environment(const json_t *body, const char *template,
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(variables, name, value) {
-        TRY(body_check_text(value, "envVars", error));
+        AUTO_FREE char *field = text_format("envVars.%.128s", name);
+        TRY(body_check_text(value, field, error));
         TRY(error_wrap(
             environment_add(&request->environment, name, json_string_value(value), error), error,
             "envVars"));

@@ -121,11 +121,18 @@ int e2b_resolve_template(struct control *control, const char *given,
                          struct e2b_template *ret_template, struct error *error) {
     struct e2b_template template = {0};
     const struct template_reference *parts = &template.parts;
-    if (e2b_template_parse(given, &template.parts, NULL) < 0 ||
-        !TRY(find(control, &template, error)))
-        return error_set(error, ERROR_NOT_FOUND, "template \"%.384s\" was not found", given);
-
     AUTO(template_clear) struct template record = {0};
+    bool is_valid = e2b_template_parse(given, &template.parts, NULL) >= 0;
+    if (!is_valid || !TRY(find(control, &template, error))) {
+        bool has_name = is_valid && *parts->tag &&
+                        control_get_template(control, parts->name, &record, NULL) >= 0;
+        AUTO_FREE char *hint =
+            has_name ? text_format("; %s has no tag \"%s\"", parts->name, e2b_tag_of(parts->tag))
+                     : NULL;
+        return error_set(error, ERROR_NOT_FOUND, "template \"%.384s\" was not found%s", given,
+                         hint ?: "");
+    }
+
     if (!text_equal(parts->name, SEED_TEMPLATE))
         TRY(control_get_template(control, parts->name, &record, error));
     template.size = size_over(template.tag.size, record.base_size);

@@ -110,7 +110,8 @@ const struct mcp_tool mcp_command_tools[] = {
             {
                 MCP_SANDBOX_PARAMETER,
                 {"command", MCP_TEXT, "Shell text, of one line or many.", .required = true},
-                {"cwd", MCP_TEXT, "Where it runs. Default: the sandbox's working folder."},
+                {"cwd", MCP_TEXT,
+                 "Where it runs, without \"~\". Default: the sandbox's working folder."},
                 {MCP_TIMEOUT_PARAMETER, MCP_INTEGER,
                  "After this long it is killed, with all that it started. Default: 60.", .least = 1,
                  .most = TIMEOUT_SECONDS_MAX},

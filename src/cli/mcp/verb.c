@@ -42,6 +42,12 @@ static int clean_up(struct mcp_calls *calls, struct remote *remote, struct error
 static int request_mcp(struct invocation *invocation, struct error *error) {
     const struct settings *settings = invocation->settings;
     struct remote *remote = &invocation->remote;
+
+    /* Or only the model would hear that the token is refused. */
+    json_auto_t *page = NULL;
+    if (remote_get(remote, &page, error, "/v1/sandboxes?limit=1") == -ERROR_UNAUTHORIZED)
+        return -ERROR_UNAUTHORIZED;
+
     json_auto_t *sandbox_request = NULL;
     TRY(compose_sandbox_request(invocation, &sandbox_request, error));
 

@@ -356,6 +356,7 @@ def test_what_berth_lacks_is_refused_by_name(shared):
         ("is a template", lambda: shared.create_snapshot("seed")),
         ("must have a name", lambda: shared.create_snapshot("a b")),
         ("404.*missing", lambda: Sandbox.create("missing")),
+        ('seed has no tag "v9"', lambda: Sandbox.create("seed:v9")),
     ]:
         with pytest.raises(SandboxException, match=feature):
             call()
@@ -375,7 +376,7 @@ def test_bad_input_names_its_cause(shared, enclosed):
         ("timeout", api.post("/v2/sandboxes", base | {"timeout": 2**62})),
         ("cpuCount", api.post("/v2/sandboxes", base | {"cpuCount": 0})),
         ("envVars", api.post("/v2/sandboxes", base | {"envVars": {"A=": "b"}})),
-        ("envVars", api.post("/v2/sandboxes", base | {"envVars": {"A": 1}})),
+        ("envVars.A", api.post("/v2/sandboxes", base | {"envVars": {"A": 1}})),
         ("timeout", api.post(f"{path}/timeout", {"timeout": -1})),
         ("timeout", api.post(f"{path}/timeout", {})),
         ("count", api.post(f"{path}/fork", {"count": 257})),

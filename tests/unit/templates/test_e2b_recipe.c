@@ -113,6 +113,21 @@ TEST(a_value_has_variables_and_no_other_syntax) {
     assert_string_equal(variable_find(variables, "C"), "");
 }
 
+TEST(home_is_refused_in_a_value_unless_it_was_set) {
+    AUTO(planned_clear) struct planned refused = {0};
+    struct error failure = {0};
+    assert_true(plan(STEPS(STEP("ENV", "'A', '$HOME/bin'")), "user", &refused, &failure) < 0);
+    assert_non_null(strstr(failure.message, "write the path"));
+
+    AUTO(planned_clear) struct planned planned = {0};
+    MUST(plan(STEPS(STEP("ENV", "'A', '\\\\$HOME $HOMES.', 'HOME', '/h'") "," STEP(
+                  "ENV", "'B', '$HOME/a ${HOME}b'")),
+              "user", &planned, &error));
+    const struct text_list *variables = &planned.plan.stages[0].config.environment;
+    assert_string_equal(variable_find(variables, "A"), "$HOME .");
+    assert_string_equal(variable_find(variables, "B"), "/h/a /hb");
+}
+
 TEST(a_start_command_replaces_the_inherited_ones_and_a_check_alone_does_not) {
     const struct image_config origin = {.apps = {{{.name = "web"}}, 1}};
     AUTO(planned_clear) struct planned started = {.origin = origin};
@@ -168,6 +183,7 @@ int main(void) {
         cmocka_unit_test(only_a_plain_name_gets_an_account),
         cmocka_unit_test(a_copy_takes_its_source_or_the_folder_above_a_wildcard),
         cmocka_unit_test(a_value_has_variables_and_no_other_syntax),
+        cmocka_unit_test(home_is_refused_in_a_value_unless_it_was_set),
         cmocka_unit_test(a_start_command_replaces_the_inherited_ones_and_a_check_alone_does_not),
         cmocka_unit_test(a_bad_step_is_named_by_its_number),
         cmocka_unit_test(a_team_is_dropped_and_the_default_tag_is_the_latest),
