@@ -34,12 +34,16 @@ lint_python() {
     project_files -name '*.py' ! -path './tests/*' | xargs -r -d '\n' .venv/bin/mypy --strict
 }
 
-lint_javascript() (
-    cd "$JAVASCRIPT_DIR" || exit
-    with_node node_modules/.bin/eslint --max-warnings 0 .
-    with_node node_modules/.bin/prettier --log-level warn --check ./*.js ||
+lint_javascript() {
+    local tools=$JAVASCRIPT_DIR/node_modules/.bin files
+
+    mapfile -t files < <(project_files -name '*.js')
+    with_node "$tools/eslint" --config "$JAVASCRIPT_DIR/eslint.config.js" --max-warnings 0 \
+        "${files[@]}"
+    with_node "$tools/prettier" --config "$JAVASCRIPT_DIR/package.json" --log-level warn --check \
+        "${files[@]}" ||
         die "some JavaScript is not laid out as prettier wants; run it with --write"
-)
+}
 
 shell_files() {
     project_files -name '*.sh'

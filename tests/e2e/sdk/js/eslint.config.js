@@ -1,4 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.nodeBuiltin } }];
+// For all of the tree's JavaScript, with paths from its top.
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ["templates/**"], languageOptions: { sourceType: "commonjs" } },
+];
