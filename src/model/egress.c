@@ -1,5 +1,6 @@
 #include "model/egress.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -136,6 +137,8 @@ static bool is_public(const struct address *address) {
 
 static struct egress_verdict check_allows(const struct egress_rules *rules,
                                           const struct wish *wish) {
+    assert(wish->name || wish->address);
+
     const struct destination *rule = find_allow(&rules->policy.allow, wish);
     if (rule)
         return by_rule(true, "the policy", rule);
