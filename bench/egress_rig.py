@@ -190,7 +190,10 @@ class Network:
     def resolving_by(self, resolver: str, command: Sequence[str]) -> list[str]:
         """Wraps a command so that it has a resolv.conf of its own."""
         path = self.folder / f"resolv-{resolver}.conf"
-        path.write_text(f"nameserver {resolver}\nsearch corp.test\n")
+
+        # A server that has this file would drop its pooled VMs if it were written again.
+        if not path.exists():
+            path.write_text(f"nameserver {resolver}\nsearch corp.test\n")
         script = 'mount --bind "$0" /etc/resolv.conf && exec "$@"'
         return ["unshare", "--mount", "sh", "-c", script, str(path), *command]
 
