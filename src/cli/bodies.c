@@ -56,13 +56,11 @@ static json_t *body_volume_mounts(const struct text_list *flags) {
     json_t *mounts = flags->count > 0 ? json_array() : NULL;
     for (size_t i = 0; i < flags->count; i++) {
         AUTO_FREE char *volume = text_duplicate(flags->items[i]);
-        char *path = volume;
-        strsep(&path, ":");
+        char *rest = volume;
+        strsep(&rest, ":");
+        const char *path = strsep(&rest, ":");
+        bool read_only = rest && text_equal(rest, "ro");
 
-        char *option = strrchr(path, ':');
-        bool read_only = option && text_equal(option, ":ro");
-        if (read_only || (option && text_equal(option, ":rw")))
-            *option = '\0';
         json_array_append_new(mounts,
                               json_pack("{s:s, s:s, s:s}", "volume_id", volume, "mount", path,
                                         "permissions", read_only ? "read_only" : "read_write"));

@@ -18,8 +18,7 @@ static int request_env(struct invocation *invocation, struct error *error) {
     struct remote *remote = &invocation->remote;
 
     /* A token that is refused is easier to understand here than in an SDK's exception. */
-    json_auto_t *page = NULL;
-    TRY(remote_get(remote, &page, error, "/v1/sandboxes?limit=1"));
+    TRY(remote_check_token(remote, error));
 
     /* For any URL or domain that they are not given, E2B's SDKs turn to E2B's own. */
     AUTO_FREE char *key = text_format(E2B_KEY_PREFIX "%s", remote->token);

@@ -180,6 +180,11 @@ int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, c
     return remote_call(remote, &call, ret_reply, error);
 }
 
+int remote_check_token(struct remote *remote, struct error *error) {
+    json_auto_t *page = NULL;
+    return remote_get(remote, &page, error, "/v1/sandboxes?limit=1");
+}
+
 int remote_send(struct remote *remote, const char *method, const char *path, const json_t *body,
                 json_t **ret_reply, struct error *error) {
     const struct request_id key = request_id_generate();

@@ -42,6 +42,9 @@ int remote_get(struct remote *remote, json_t **ret_reply, struct error *error, c
 int remote_send(struct remote *remote, const char *method, const char *path, const json_t *body,
                 json_t **ret_reply, struct error *error);
 
+/* Makes a small request, for a verb that would not otherwise learn that its token is refused. */
+int remote_check_token(struct remote *remote, struct error *error);
+
 /* Turns an error reply of either plane into an error with the server's message. Its code is
  * ERROR_BUSY if it is worth a retry; else as from remote_error_code(); else ERROR_INVALID for a
  * 4xx, or ERROR_PROTOCOL. */

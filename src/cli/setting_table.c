@@ -36,8 +36,8 @@ static bool is_assignment(const char *text) {
     return is_utf8(text) && text[0] != '=' && strchr(text, '=');
 }
 
-/* The server checks the name and the rest of the path. */
-/* The path has no colon, or a mistyped ":ro" would be part of it and leave the volume writable. */
+/* The path has no colon, or a mistyped ":ro" would be part of it and leave the volume writable.
+ * The server checks the name and the rest of the path. */
 static bool is_mount(const char *text) {
     const char *colon = strchr(text, ':');
     if (!is_utf8(text) || !colon || colon == text || colon[1] != '/')

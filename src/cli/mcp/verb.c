@@ -44,8 +44,7 @@ static int request_mcp(struct invocation *invocation, struct error *error) {
     struct remote *remote = &invocation->remote;
 
     /* Or only the model would hear that the token is refused. */
-    json_auto_t *page = NULL;
-    if (remote_get(remote, &page, error, "/v1/sandboxes?limit=1") == -ERROR_UNAUTHORIZED)
+    if (remote_check_token(remote, error) == -ERROR_UNAUTHORIZED)
         return -ERROR_UNAUTHORIZED;
 
     json_auto_t *sandbox_request = NULL;

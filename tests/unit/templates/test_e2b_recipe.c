@@ -103,12 +103,17 @@ TEST(a_copy_takes_its_source_or_the_folder_above_a_wildcard) {
     }
 }
 
+static const struct text_list *plan_variables(const char *given, struct planned *planned) {
+    MUST(plan(given, "user", planned, &error));
+    return &planned->plan.stages[0].config.environment;
+}
+
 TEST(a_value_has_variables_and_no_other_syntax) {
     AUTO(planned_clear) struct planned planned = {0};
-    MUST(plan(STEPS(STEP("ENV", "'A', '1'") "," STEP(
-                  "ENV", "'B', '$A ${A}x \\\\$A $(id) \\'q\\' \\\\n \\\\', 'C', ''")),
-              "user", &planned, &error));
-    const struct text_list *variables = &planned.plan.stages[0].config.environment;
+    const struct text_list *variables =
+        plan_variables(STEPS(STEP("ENV", "'A', '1'") "," STEP(
+                           "ENV", "'B', '$A ${A}x \\\\$A $(id) \\'q\\' \\\\n \\\\', 'C', ''")),
+                       &planned);
     assert_string_equal(variable_find(variables, "B"), "1 1x $A $(id) \"q\" \\n \\");
     assert_string_equal(variable_find(variables, "C"), "");
 }
@@ -120,10 +125,10 @@ TEST(home_is_refused_in_a_value_unless_it_was_set) {
     assert_non_null(strstr(failure.message, "write the path"));
 
     AUTO(planned_clear) struct planned planned = {0};
-    MUST(plan(STEPS(STEP("ENV", "'A', '\\\\$HOME $HOMES.', 'HOME', '/h'") "," STEP(
-                  "ENV", "'B', '$HOME/a ${HOME}b'")),
-              "user", &planned, &error));
-    const struct text_list *variables = &planned.plan.stages[0].config.environment;
+    const struct text_list *variables =
+        plan_variables(STEPS(STEP("ENV", "'A', '\\\\$HOME $HOMES.', 'HOME', '/h'") "," STEP(
+                           "ENV", "'B', '$HOME/a ${HOME}b'")),
+                       &planned);
     assert_string_equal(variable_find(variables, "A"), "$HOME .");
     assert_string_equal(variable_find(variables, "B"), "/h/a /hb");
 }
