@@ -13,7 +13,7 @@ from harness.waiting import PATIENCE, scaled
 
 
 def test_first_example_in_the_docs_runs_with_no_dns(enclosed, world):
-    """Field case 33."""
+    """A host with no wildcard DNS needs no edits to run a command through the SDK."""
     blocks = re.findall(r"(?:^    .*\n)+", (ROOT / "docs" / "cli.md").read_text(), re.M)
     (script,) = [block for block in blocks if "from e2b import" in block]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("E2B_")}
