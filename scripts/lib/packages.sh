@@ -35,6 +35,8 @@ want_build_packages() {
     want pkg-config have pkg-config
     want libjansson-dev pkg-config --exists jansson
     want libsqlite3-dev pkg-config --exists sqlite3
+    want libpq-dev pkg-config --exists libpq
+    want libargon2-dev pkg-config --exists libargon2
     want libxxhash-dev pkg-config --exists libxxhash
     want libssl-dev pkg-config --exists openssl
     want libseccomp-dev pkg-config --exists libseccomp

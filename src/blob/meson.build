@@ -1,9 +1,7 @@
 blob = declare_dependency(
   link_with: static_library(
     'blob',
-    'blob.c',
-    'blob_writer.c',
-    'checksum.c',
+    files(run_command(sh, '-c', 'find * -name \\*.c ! -path main.c | sort', check: true).stdout().split()),
     dependencies: [base, libxxhash],
   ),
   dependencies: base,

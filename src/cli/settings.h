@@ -29,7 +29,36 @@ struct settings {
     struct egress_flags egress;
     bool e2b_closed_network;
 
+    const char *database_url;
+    const char *key_file;
+    const char *token_file;
+    const char *tls_certificate;
+    const char *tls_key;
+    bool allow_plaintext;
+    const char *log_format;
+
+    /* A server in a cluster */
+    const char *role;
+    const char *node_name;
+    const char *cluster_listen;
+    const char *cluster_address;
+    unsigned lease;
+    bool drain_on_stop;
+    const char *s3_url;
+    const char *s3_region;
+    const char *s3_ca;
+
+    /* Administration */
+    const char *organisation;
+    const char *user_role;
+    const char *display_name;
+    const char *password_file;
+    struct text_list surfaces;
+    bool all;
+    bool forced;
+
     /* Where the server is */
+    const char *server_ca;
     const char *server_directory;
 
     /* A sandbox */
@@ -168,6 +197,10 @@ enum settings_group {
     SETTINGS_BENCH = 1 << 24,
     SETTINGS_VOLUME = 1 << 25,
     SETTINGS_MCP = 1 << 26,
+    SETTINGS_RECORDS = 1 << 27, /* whatever opens the store without a server */
+    SETTINGS_ORGANISATION = 1 << 28,
+    SETTINGS_ACCOUNT = 1 << 29,
+    SETTINGS_FORCED = 1 << 30,
 };
 
 /* The others say what one call is to do, which a forgotten variable must not change. */

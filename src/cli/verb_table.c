@@ -39,10 +39,15 @@ static const struct {
     {env_verbs, "Agents"},
     {mcp_verbs, NULL},
 
+    {account_verbs, "Administration"},
+    {quota_verbs, NULL},
+    {node_verbs, NULL},
+
     {serve_verbs, "The server"},
     {doctor_verbs, NULL},
     {bench_verbs, NULL},
     {drain_verbs, NULL},
+    {backup_verbs, NULL},
 };
 
 /* The second word of its name; NULL if it is not of that family. */

@@ -1,5 +1,9 @@
 /* The schema. A released step is never changed: a change is a new step at the end. */
 #include "store/database.h"
+#include "store/schema/accounts.h"
+#include "store/schema/archive.h"
+#include "store/schema/cluster.h"
+#include "store/schema/tenancy.h"
 
 /* Times are milliseconds since 1970. States and kinds are the model's names. */
 static const char *const steps[] = {
@@ -226,6 +230,11 @@ static const char *const steps[] = {
     "CREATE TABLE volume_operations ("
     "  id TEXT PRIMARY KEY, volume_id TEXT NOT NULL, deletes INTEGER NOT NULL,"
     "  created_at BIGINT NOT NULL);",
+
+    SCHEMA_ACCOUNTS,
+    SCHEMA_TENANCY,
+    SCHEMA_ARCHIVE,
+    SCHEMA_CLUSTER,
 };
 
 int database_migrate(struct store *store, struct error *error) {

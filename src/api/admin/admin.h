@@ -11,6 +11,7 @@
 int admin_serve(struct api_call *call, const char *path, struct error *error);
 
 /* Under ADMIN_BASE "/v1". A handler that wants the body reads it. */
+extern const struct route admin_tenancy_routes[], admin_node_routes[];
 extern const struct route admin_routes[];
 
 /* blobs.c */

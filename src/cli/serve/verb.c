@@ -1,4 +1,3 @@
-#include <grp.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -9,10 +8,11 @@
 #include "base/text.h"
 #include "cli/endpoints.h"
 #include "cli/places.h"
+#include "cli/records.h"
+#include "cli/serve/server.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
 #include "control/control.h"
-#include "http/client_url.h"
 #include "secret/key.h"
 #include "store/store.h"
 
@@ -21,18 +21,6 @@
 
 /* SQLite takes paths of up to 512 bytes. */
 #define DATA_DIRECTORY_LENGTH_MAX 400
-
-struct server {
-    const struct settings *settings;
-    int signals;
-    int directory;
-    int endpoints;
-    struct operator_egress egress;
-    struct node *node;
-    struct store *store;
-    struct control *control;
-    struct api *api;
-};
 
 static int raise_descriptor_limit(struct error *error) {
     struct rlimit limit;
@@ -57,70 +45,9 @@ static int open_data_directory(const char *path, struct error *error) {
     return error_wrap(result, error, "--data-dir");
 }
 
-/* The file decides, so editing or removing it revokes the token that it had. */
-static int provide_admin_token(const struct server *server, struct error *error) {
-    struct token token;
-    int result = endpoints_read_token(server->settings->node.data_directory, &token, error);
-    if (result == -ERROR_NOT_FOUND) {
-        token = token_generate(TOKEN_MANAGEMENT);
-        AUTO_FREE char *line = text_format("%s\n", token.text);
-        result = file_replace(server->directory, TOKEN_FILE, line, strlen(line), 0600, FILE_DURABLE,
-                              error);
-    }
-    TRY(result);
-    return control_set_admin_token(server->control, &token, error);
-}
-
-static int share_system_token(const struct server *server, struct error *error) {
-    if (geteuid() != 0 || !text_equal(server->settings->node.data_directory, SYSTEM_DATA_DIRECTORY))
-        return 0;
-    const struct group *group = getgrnam(SYSTEM_GROUP);
-    if (!group)
-        return 0;
-
-    AUTO_CLOSE int fd = TRY(file_open(server->directory, TOKEN_FILE, O_RDONLY | O_NOFOLLOW, error));
-    if (fchown(fd, 0, group->gr_gid) < 0 || fchmod(fd, 0640) < 0)
-        return error_system(error, "cannot let the group " SYSTEM_GROUP " read the token");
-    return 0;
-}
-
-static void warn_if_exposed(const char *url) {
-    if (!client_url_is_loopback(url))
-        log_warning("%s is not a loopback address, and Berth has no TLS: tokens and output cross "
-                    "the network in the clear unless a proxy encrypts them",
-                    url);
-}
-
-static int start_api(struct server *server, struct error *error) {
-    const struct api_settings settings = {
-        .listen = server->settings->listen,
-        .data_listen = server->settings->data_listen,
-        .data_plane_public_url = server->settings->data_public_url,
-        .port_domain = server->settings->port_domain,
-        .e2b_closed_network = server->settings->e2b_closed_network,
-    };
-    TRY(api_start(server->control, &settings, &server->api, error));
-
-    warn_if_exposed(api_management_url(server->api));
-    warn_if_exposed(api_data_plane_url(server->api));
-    return 0;
-}
-
-/* On a full disk the server must still come up, since only it can delete sandboxes. */
-static int publish_endpoints(struct server *server, struct error *error) {
-    unlinkat(server->directory, ENDPOINTS_FILE, 0);
-    int result = endpoints_write(server->directory, api_management_url(server->api),
-                                 api_data_plane_url(server->api), error);
-    if (result < 0 && (error->system_errno == ENOSPC || error->system_errno == EDQUOT)) {
-        log_warning("clients need " API_URL_VARIABLE " to find this server: %s", error->message);
-        return 0;
-    }
-    server->endpoints = TRY(result);
-    return 0;
-}
-
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
+    TRY(prepare_listeners(settings, error));
     TRY(operator_egress_read(&settings->egress, &server->egress, error));
     if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
         return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
@@ -149,7 +76,7 @@ static int serve(struct server *server, struct error *error) {
     server->directory = TRY(open_data_directory(path, error));
     TRY(node_open(&node, &server->node, error));
     TRY(key_open(path, &key, error));
-    TRY(store_open(path, &server->store, error));
+    TRY(records_open(settings, &server->store, error));
     TRY(control_new(server->store, server->node, &limits, &server->control, error));
     TRY(provide_admin_token(server, error));
     TRY(share_system_token(server, error));

@@ -1,0 +1,5 @@
+#include "cli/verbs.h"
+
+const struct verb node_verbs[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "cli/records.h"
+
+int records_open(const struct settings *settings, struct store **ret_store, struct error *error) {
+    return store_open(settings->node.data_directory, ret_store, error);
+}
