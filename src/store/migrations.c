@@ -3,6 +3,7 @@
 #include "store/schema/accounts.h"
 #include "store/schema/archive.h"
 #include "store/schema/cluster.h"
+#include "store/schema/template_owners.h"
 #include "store/schema/tenancy.h"
 
 /* Times are milliseconds since 1970. States and kinds are the model's names. */
@@ -233,6 +234,7 @@ static const char *const steps[] = {
 
     SCHEMA_ACCOUNTS,
     SCHEMA_TENANCY,
+    SCHEMA_TEMPLATE_OWNERS,
     SCHEMA_ARCHIVE,
     SCHEMA_CLUSTER,
 };
