@@ -82,8 +82,10 @@ int main(int argc, char **argv) {
     const struct verb *verb = verb_take(&arguments);
     if (verb)
         return perform(verb, arguments);
-    if (verb_is_family(argv[1]))
-        return explain_family(argv[1], argv[2]);
+
+    AUTO_FREE char *family = verb_take_family(&arguments);
+    if (family)
+        return explain_family(family, *arguments);
 
     log_error("there is no verb \"%s\"; see \"berth --help\"", argv[1]);
     return STATUS_USAGE;

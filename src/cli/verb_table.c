@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "cli/verbs.h"
 
+#define NAME_WIDTH_MIN 17
+
 /* In the order of --help. A row without a heading belongs under the one before. */
 static const struct {
     const struct verb *verbs;
@@ -50,7 +52,7 @@ static const struct {
     {backup_verbs, NULL},
 };
 
-/* The second word of its name; NULL if it is not of that family. */
+/* The rest of its name; NULL if it is not of that family. */
 static const char *name_within(const struct verb *verb, const char *family) {
     const char *rest = text_after(verb->name, family);
     return rest ? text_after(rest, " ") : NULL;
@@ -58,37 +60,75 @@ static const char *name_within(const struct verb *verb, const char *family) {
 
 /* How many of the words are its name: 0 if they are not. */
 static size_t match(const struct verb *verb, char *const *words) {
-    if (text_equal(words[0], verb->name))
-        return 1;
-    const char *second = name_within(verb, words[0]);
-    return second && words[1] && text_equal(words[1], second) ? 2 : 0;
+    const char *rest = verb->name;
+    for (size_t i = 0; rest && words[i]; i++) {
+        if (text_equal(rest, words[i]))
+            return i + 1;
+        rest = text_after(rest, words[i]);
+        rest = rest ? text_after(rest, " ") : NULL;
+    }
+    return 0;
 }
 
 const struct verb *verb_take(char *const **arguments) {
+    const struct verb *best = NULL;
+    size_t most = 0;
     for (size_t i = 0; i < ARRAY_SIZE(files); i++)
         for (const struct verb *verb = files[i].verbs; verb->name; verb++) {
             size_t words = match(verb, *arguments);
-            *arguments += words;
-            if (words > 0)
-                return verb;
+            if (words > most) {
+                best = verb;
+                most = words;
+            }
         }
-    return NULL;
+    *arguments += most;
+    return best;
 }
 
-bool verb_is_family(const char *word) {
+static bool is_family(const char *words) {
     for (size_t i = 0; i < ARRAY_SIZE(files); i++)
         for (const struct verb *verb = files[i].verbs; verb->name; verb++)
-            if (name_within(verb, word))
+            if (name_within(verb, words))
                 return true;
     return false;
 }
 
+char *verb_take_family(char *const **arguments) {
+    char *family = NULL;
+    for (; **arguments; ++*arguments) {
+        AUTO_FREE char *longer =
+            family ? text_format("%s %s", family, **arguments) : text_duplicate(**arguments);
+        if (!is_family(longer))
+            break;
+        free(family);
+        family = TAKE_POINTER(longer);
+    }
+    return family;
+}
+
+static bool is_listed(const struct verb *verb, const char *family) {
+    return !family || name_within(verb, family);
+}
+
+/* Of the names under the heading at `first`. */
+static int width_from(size_t first, const char *family) {
+    size_t width = NAME_WIDTH_MIN;
+    for (size_t i = first; i < ARRAY_SIZE(files) && (i == first || !files[i].heading); i++)
+        for (const struct verb *verb = files[i].verbs; verb->name; verb++)
+            if (is_listed(verb, family))
+                width = MAX(width, strlen(verb->name));
+    return (int)width;
+}
+
 void verb_print_list(const char *family, FILE *stream) {
+    int width = 0;
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        if (files[i].heading)
+            width = width_from(i, family);
         if (files[i].heading && !family)
             fprintf(stream, "\n%s:\n", files[i].heading);
         for (const struct verb *verb = files[i].verbs; verb->name; verb++)
-            if (!family || name_within(verb, family))
-                fprintf(stream, "  %-17s %s\n", verb->name, verb->summary);
+            if (is_listed(verb, family))
+                fprintf(stream, "  %-*s %s\n", width, verb->name, verb->summary);
     }
 }

@@ -28,7 +28,7 @@ struct invocation {
 };
 
 struct verb {
-    const char *name; /* one word, or two in a family such as "snapshot ls" */
+    const char *name; /* one word, or more in a family: "snapshot ls", "admin user ls" */
 
     /* As --help shows them, and as they are checked: [ONE] is optional, MANY... may repeat, and
      * flags end where CMD... begins. NULL for none. */
@@ -66,8 +66,8 @@ extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs
 /* Takes a verb's name off the front of *arguments, which end with NULL. NULL if none is there. */
 const struct verb *verb_take(char *const **arguments);
 
-/* Whether `word` is the first of the two in some verbs' names. */
-bool verb_is_family(const char *word);
+/* The same for as many words as begin some verbs' names, such as "admin user". Allocated. */
+char *verb_take_family(char *const **arguments);
 
 /* One line for each verb of a family, or with NULL, for every verb. */
 void verb_print_list(const char *family, FILE *stream);
