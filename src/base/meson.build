@@ -17,7 +17,7 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    files('child.c', 'crypto.c', 'json.c', 'name_lock.c', 'thread.c'),
+    files('child.c', 'crypto.c', 'json.c', 'log_json.c', 'metrics.c', 'name_lock.c', 'thread.c'),
     include_directories: includes,
     dependencies: [jansson, libcrypto, threads],
   ),
