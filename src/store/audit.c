@@ -6,6 +6,7 @@
 
 #define ENTRY_COLUMNS "position, sandbox_id, kind, number, created_at, event, previous, hash"
 #define PAGE_BYTES (512 * KIB)
+#define STRAYS_MAX 16 /* rows of no chain that a page can pass over */
 
 void sealed_head_clear(struct sealed_head *head) {
     free(head->text);
@@ -81,8 +82,10 @@ int store_list_audit_entries(struct store *store, const struct sandbox_id *id, i
     AUTO(rows_close) struct rows rows = {0};
     int found = TRY(rows_open(store,
                               "SELECT " ENTRY_COLUMNS " FROM audit_entries"
-                              " WHERE sandbox_id = $1 AND position > $2 ORDER BY position",
-                              VALUES(text_value(id->text), integer_value(after)), &rows, error));
+                              " WHERE sandbox_id = $1 AND position > $2 ORDER BY position LIMIT $3",
+                              VALUES(text_value(id->text), integer_value(after),
+                                     integer_value((int64_t)limit + 1 + STRAYS_MAX)),
+                              &rows, error));
 
     page->items = NEW_ARRAY(struct audit_entry, limit);
     for (size_t bytes = 0; found && page->count < limit && bytes < PAGE_BYTES;
@@ -98,7 +101,8 @@ int store_expire_audits(struct store *store, int64_t ended_before, int64_t bytes
     return database_expire(store,
                            "SELECT sandbox_id FROM (SELECT sandbox_id, updated_at, sum(bytes) OVER"
                            "  (ORDER BY updated_at DESC ROWS UNBOUNDED PRECEDING) AS total"
-                           "  FROM audit_heads WHERE sandbox_id NOT IN (SELECT id FROM sandboxes)"
+                           "  FROM audit_heads WHERE NOT EXISTS"
+                           "  (SELECT 1 FROM sandboxes WHERE id = audit_heads.sandbox_id)"
                            ") AS ended WHERE updated_at < $1 OR total > $2",
                            VALUES(integer_value(ended_before), integer_value(bytes_max)),
                            "DELETE FROM audit_heads WHERE sandbox_id = $1 AND updated_at <= $2",

@@ -102,8 +102,9 @@ static int list(struct store *store, const char *sql, struct values values, size
 
 int store_list_builds(struct store *store, const char *template, const struct build_id *after,
                       size_t limit, struct build_page *ret_page, struct error *error) {
-    return list(store, SELECT_BUILDS " WHERE template = $1 AND id < $2 ORDER BY id DESC",
-                VALUES(text_value(template), text_value(after ? after->text : AFTER_ALL_IDS)),
+    return list(store, SELECT_BUILDS " WHERE template = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+                VALUES(text_value(template), text_value(after ? after->text : AFTER_ALL_IDS),
+                       integer_value((int64_t)limit + 1)),
                 limit, ret_page, error);
 }
 
@@ -157,10 +158,12 @@ int store_add_build_lines(struct store *store, const struct build_id *id,
 int store_list_build_lines(struct store *store, const struct build_id *id, int64_t after,
                            size_t limit, struct build_lines *ret_lines, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(store,
-                              "SELECT sequence, created_at, text FROM build_lines"
-                              " WHERE build_id = $1 AND sequence > $2 ORDER BY sequence",
-                              VALUES(text_value(id->text), integer_value(after)), &rows, error));
+    int found = TRY(rows_open(
+        store,
+        "SELECT sequence, created_at, text FROM build_lines"
+        " WHERE build_id = $1 AND sequence > $2 ORDER BY sequence LIMIT $3",
+        VALUES(text_value(id->text), integer_value(after), integer_value((int64_t)limit + 1)),
+        &rows, error));
 
     build_lines_clear(ret_lines);
     ret_lines->items = NEW_ARRAY(struct build_line, limit);

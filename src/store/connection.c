@@ -5,7 +5,7 @@
 #define SETTINGS "PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY;"
 #define WRITER_SETTINGS                                              \
     SETTINGS "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;" \
-             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
+             "PRAGMA secure_delete = ON"
 
 /* A first query opens the log, so that no later one needs a descriptor. */
 #define READER_SETTINGS SETTINGS "SELECT count(*) FROM migrations"

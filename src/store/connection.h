@@ -11,7 +11,7 @@
 #include "base/thread.h"
 #include "store/database.h"
 
-#define STATEMENTS_MAX 256
+#define STATEMENTS_MAX 1024
 #define READER_COUNT 4
 
 /* Bounds how long the first transaction of a group waits for the work of the others. */

@@ -15,9 +15,9 @@
     IS_LITERAL                                                                                \
     " AND updated_at < " time                                                                 \
     " AND NOT EXISTS (SELECT 1 FROM credential_holders WHERE credential_id = credentials.id)" \
-    " AND NOT EXISTS (SELECT 1 FROM snapshots WHERE network_policy LIKE '%' || "              \
+    " AND NOT EXISTS (SELECT 1 FROM snapshots WHERE lower(network_policy) LIKE '%' || "       \
     "credentials.id || '%')"                                                                  \
-    " AND NOT EXISTS (SELECT 1 FROM templates WHERE network_policy LIKE '%' || "              \
+    " AND NOT EXISTS (SELECT 1 FROM templates WHERE lower(network_policy) LIKE '%' || "       \
     "credentials.id || '%')"
 
 static struct value text_or_null(const char *text) {

@@ -10,6 +10,7 @@
 static int connect_all(struct store *store, const char *path, struct error *error) {
     TRY(connection_open(&store->writer, path, true, error));
     TRY(database_migrate(store, error));
+    TRY(connection_run_script(&store->writer, "PRAGMA foreign_keys = ON", error));
     for (size_t i = 0; i < READER_COUNT; i++)
         TRY(connection_open(&store->readers[i], path, false, error));
     return 0;
@@ -29,6 +30,16 @@ int store_open(const char *directory, struct store **ret_store, struct error *er
     TRY(file_sync(AT_FDCWD, directory, error));
     *ret_store = TAKE_POINTER(store);
     return 0;
+}
+
+int store_open_shared(const char *url, struct store **ret_store, struct error *error) {
+    (void)url, (void)ret_store;
+    return error_set(error, ERROR_UNSUPPORTED, "this version cannot use PostgreSQL");
+}
+
+bool store_is_shared(const struct store *store) {
+    (void)store;
+    return false;
 }
 
 void store_free(struct store *store) {
@@ -113,6 +124,21 @@ int database_count(struct store *store, const char *sql, struct values values,
                    struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     return TRY(rows_open(store, sql, values, &rows, error)) ? (int)rows_integer(&rows) : 0;
+}
+
+int database_count_alone(struct store *store, const char *sql, struct values values,
+                         struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(store, STORE_DURABLE, &transaction, error));
+    int count = TRY(database_count(store, sql, values, error));
+    TRY(transaction_commit(&transaction, error));
+    return count;
+}
+
+int database_run_alone(struct store *store, const char *sql, struct values values,
+                       struct error *error) {
+    TRY(database_count_alone(store, sql, values, error));
+    return 0;
 }
 
 int database_list(struct store *store, const char *sql, struct values values,

@@ -1,8 +1,13 @@
 /* Running SQL, for the files of this folder. Statements are string literals, prepared once, and
- * take their values only as parameters $1, $2 and so on. */
+ * take their values only as parameters $1, $2 and so on.
+ *
+ * Each must suit SQLite and PostgreSQL. dialect.h says what is translated, and how to write the
+ * rest. On PostgreSQL a query's rows are all fetched at once, so one that can have many needs a
+ * LIMIT; and inside a transaction, a write's failure may be reported by a later call. */
 #pragma once
 
 #include "base/text.h"
+#include "store/dialect.h"
 #include "store/store.h"
 
 struct value {
@@ -63,6 +68,20 @@ int database_run(struct store *store, const char *sql, struct values values, str
 
 /* Returns the one number that a query gives. */
 int database_count(struct store *store, const char *sql, struct values values, struct error *error);
+
+/* Outside a transaction: one statement, which may write, and is durable when this returns. On
+ * PostgreSQL it has a connection of its own and waits for no transaction, unless that has written
+ * the same rows. The second returns the number in the first row, or 0 if there is none. */
+int database_run_alone(struct store *store, const char *sql, struct values values,
+                       struct error *error);
+int database_count_alone(struct store *store, const char *sql, struct values values,
+                         struct error *error);
+
+/* For a statement that has little in common on the two. */
+static inline const char *database_choose(const struct store *store, const char *sqlite_sql,
+                                          const char *postgres_sql) {
+    return store_is_shared(store) ? postgres_sql : sqlite_sql;
+}
 
 /* Appends the first column of each row. */
 int database_list(struct store *store, const char *sql, struct values values,

@@ -252,10 +252,18 @@ int database_migrate(struct store *store, struct error *error) {
                          "Berth that wrote it",
                          done, ARRAY_SIZE(steps));
 
+    if (done == (int)ARRAY_SIZE(steps))
+        return transaction_commit(&transaction, error);
+
     for (; done < (int)ARRAY_SIZE(steps); done++) {
         TRY(database_run_script(store, steps[done], error));
         TRY(database_run(store, "INSERT INTO migrations VALUES ($1)",
                          VALUES(integer_value(done + 1)), error));
     }
+    if (!store_is_shared(store) &&
+        TRY(database_count(store, "SELECT count(*) FROM pragma_foreign_key_check", NO_VALUES,
+                           error)))
+        return error_set(error, ERROR_INTERNAL,
+                         "some of its records refer to others that are gone");
     return transaction_commit(&transaction, error);
 }

@@ -14,11 +14,14 @@
 #define RUNS "(state IN ('creating', 'starting', 'running', 'resuming', 'restoring'))"
 #define TEMPLATE_NAME "substr(template, 1, instr(replace(template, '@', ':') || ':', ':') - 1)"
 
+#define SEARCH_BATCH 256
+
 /* Newest first, and oldest first. `narrowing` takes $1 and $2. */
 #define BETWEEN(time, id) "(" time ", " id ") > ($3, $4) AND (" time ", " id ") < ($5, $6)"
-#define SEARCHES(narrowing, time, id)                                                             \
-    {SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time " DESC, " id " DESC", \
-     SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time ", " id}
+#define SEARCHES(narrowing, time, id)                                                    \
+    {SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time " DESC, " id \
+                                                          " DESC LIMIT $7",              \
+     SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time ", " id " LIMIT $7"}
 
 static void read_timers(struct rows *rows, struct sandbox *sandbox) {
     sandbox->activity.accessed_at = rows_integer(rows);
@@ -162,7 +165,7 @@ static const char *choose_search(const struct sandbox_search *search, struct val
     static const char *const by_template[] =
         SEARCHES(" WHERE " TEMPLATE_NAME " = $1 AND $2 = 0", "created_at", "id");
     static const char *const by_state[] =
-        SEARCHES(" WHERE " RUNS " = $1 AND $2 = 0", "created_at", "id");
+        SEARCHES(" WHERE " RUNS " = ($1 = 1) AND $2 = 0", "created_at", "id");
     static const char *const by_age[] = SEARCHES(" WHERE $1 = 0 AND $2 = 0", "created_at", "id");
 
     ret_values[0] = ret_values[1] = integer_value(0);
@@ -193,22 +196,27 @@ int store_search_sandboxes(struct store *store, const struct sandbox_search *sea
 
     struct value narrowing[2];
     const char *sql = choose_search(search, narrowing);
-    AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(store, sql,
-                              VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
-                                     text_value(low.id.text), integer_value(high.created_at),
-                                     text_value(high.id.text)),
-                              &rows, error));
-
     *ret_page = (struct sandbox_page){.items = NEW_ARRAY(struct sandbox, limit)};
-    for (; found && !ret_page->more; found = TRY(rows_next(&rows, error))) {
-        AUTO(sandbox_clear) struct sandbox sandbox = {0};
-        TRY(read_sandbox(&rows, &sandbox, error));
-        if (!sandbox_search_admits(search, &sandbox))
-            continue;
-        ret_page->more = ret_page->count == limit;
-        if (!ret_page->more)
-            ret_page->items[ret_page->count++] = TAKE_STRUCT(sandbox);
+
+    for (size_t seen = SEARCH_BATCH; seen == SEARCH_BATCH && !ret_page->more;) {
+        AUTO(rows_close) struct rows rows = {0};
+        int found = TRY(rows_open(store, sql,
+                                  VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
+                                         text_value(low.id.text), integer_value(high.created_at),
+                                         text_value(high.id.text), integer_value(SEARCH_BATCH)),
+                                  &rows, error));
+
+        for (seen = 0; found && !ret_page->more; seen++, found = TRY(rows_next(&rows, error))) {
+            AUTO(sandbox_clear) struct sandbox sandbox = {0};
+            TRY(read_sandbox(&rows, &sandbox, error));
+            *(search->oldest_first ? &low : &high) =
+                (struct sandbox_position){.created_at = sandbox.created_at, .id = sandbox.id};
+            if (!sandbox_search_admits(search, &sandbox))
+                continue;
+            ret_page->more = ret_page->count == limit;
+            if (!ret_page->more)
+                ret_page->items[ret_page->count++] = TAKE_STRUCT(sandbox);
+        }
     }
     return 0;
 }

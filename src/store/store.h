@@ -13,8 +13,16 @@ struct store;
 
 /* Opens or makes the database in `directory`, and migrates it to this version's schema. */
 int store_open(const char *directory, struct store **ret_store, struct error *error);
+
+/* The same for the PostgreSQL database at `url`, which other processes may be using. While it is
+ * out of reach, every call fails with ERROR_UNAVAILABLE within seconds. */
+int store_open_shared(const char *url, struct store **ret_store, struct error *error);
+
 void store_free(struct store *store);
 DEFINE_AUTO_POINTER(struct store, store_free)
+
+/* Whether it is PostgreSQL. */
+bool store_is_shared(const struct store *store);
 
 /* Sets disk space aside, so that the store still works when the filesystem is full. */
 int store_keep_reserve(struct store *store, struct error *error);
@@ -35,6 +43,18 @@ struct transaction {
 
 int transaction_begin(struct store *store, enum store_durability durability,
                       struct transaction *ret_transaction, struct error *error);
+
+/* For hot paths. On PostgreSQL this kind runs beside others of its kind that have another
+ * `subject`, such as a sandbox's id, and each of its statements sees what they have committed by
+ * then. */
+int transaction_begin_on(struct store *store, enum store_durability durability, const char *subject,
+                         struct transaction *ret_transaction, struct error *error);
+
+/* Makes `name` one more subject of this thread's transaction, until it ends. Those that take
+ * several must take them in one order. */
+int transaction_lock(struct store *store, const char *name, struct error *error);
+
+/* On PostgreSQL, ERROR_UNAVAILABLE leaves open whether it took effect. */
 int transaction_commit(struct transaction *transaction, struct error *error);
 
 /* Rolls back unless it was committed. */

@@ -63,6 +63,18 @@ int transaction_begin(struct store *store, enum store_durability durability,
                                    : begin_group(store, durability, error);
 }
 
+int transaction_begin_on(struct store *store, enum store_durability durability, const char *subject,
+                         struct transaction *ret_transaction, struct error *error) {
+    (void)subject;
+    return transaction_begin(store, durability, ret_transaction, error);
+}
+
+int transaction_lock(struct store *store, const char *name, struct error *error) {
+    if (!transaction_is_open(store))
+        return error_set(error, ERROR_INTERNAL, "%s was locked outside a transaction", name);
+    return 0;
+}
+
 /* Ends SQLite's transaction: with a commit, unless `failure` already says why not. */
 static void end_group(struct store *store, bool keep, struct error *failure) {
     if (keep && failure->code == ERROR_NONE)
