@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from .programs import require
+from harness.programs import require
 
 USER = "berth"
 LIFETIME = 3600  # seconds, after which one that a test left behind ends
@@ -129,22 +129,18 @@ class Postgres:
     def _initialise(self) -> None:
         # The collation is not bytewise, as in most real databases.
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en"]
+        password = self.home / "password"
+        password.write_text(self.password)
+        password.chmod(0o644)
+        login = [f"-U{USER}", f"--pwfile={password}"]
         with self.log.open("ab") as log:
             subprocess.run(
-                [*self._server("initdb"), f"-U{USER}", "--auth=trust", "--no-sync", *locale],
+                [*self._server("initdb"), "--no-sync", *login, *locale],
                 stdout=log,
                 stderr=log,
                 cwd="/",
                 check=True,
                 timeout=START_TIME,
             )
-        subprocess.run(
-            [*self._server("postgres"), "--single", "-F", "postgres"],
-            input=f"ALTER ROLE {USER} PASSWORD '{self.password}'".encode(),
-            capture_output=True,
-            cwd="/",
-            check=True,
-            timeout=START_TIME,
-        )
         rules = "local all all trust\nhost all all all scram-sha-256\n"
         (self.home / "data/pg_hba.conf").write_text(rules)
