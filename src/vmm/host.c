@@ -149,6 +149,7 @@ int host_probe(const struct host_settings *settings, struct host *ret_host, stru
         .rates = settings->rates,
         .gateway.connections = settings->gateway_connections,
         .memory_limit_mib = settings->memory_limit_mib ?: default_memory_limit_mib(),
+        .lease_path = settings->lease_path ? text_duplicate(settings->lease_path) : NULL,
     };
     AUTO_FREE char *keeper = NULL;
     TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
@@ -169,6 +170,7 @@ int host_probe(const struct host_settings *settings, struct host *ret_host, stru
 
 void host_clear(struct host *host) {
     free(TAKE_POINTER(host->launcher));
+    free(TAKE_POINTER(host->lease_path));
     program_clear(&host->keeper);
     gateway_kit_clear(&host->gateway);
     cgroup_tree_clear(&host->cgroups);

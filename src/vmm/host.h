@@ -26,6 +26,9 @@ struct host_settings {
     const char *cgroup_parent; /* may be NULL */
     unsigned memory_limit_mib; /* for all VMs together; 0 for the host's memory less its reserve */
     const char *name;          /* short, and unique to the data directory; NULL for a random one */
+
+    /* The file that lease_open() or lease_waive() has made. NULL if VMs need no lease. */
+    const char *lease_path;
 };
 
 struct host {
@@ -33,6 +36,7 @@ struct host {
     struct program keeper;
     struct gateway_kit gateway;
     char boot_id[40];
+    char *lease_path; /* may be NULL */
     struct rate_limits rates;
     unsigned memory_limit_mib;
 

@@ -14,7 +14,7 @@ qemu_shim_sources = files('qemu_shim.c', 'qemu_thrift.c')
 monitor = declare_dependency(
   link_with: static_library(
     'monitor',
-    files('filter.c', 'firecracker_monitor.c', 'monitor.c', 'qemu_monitor.c'),
+    files('filter.c', 'firecracker_monitor.c', 'lease.c', 'monitor.c', 'qemu_monitor.c'),
     dependencies: [wire, libseccomp, llhttp],
   ),
   dependencies: [wire, libseccomp],
@@ -34,6 +34,7 @@ vmm = declare_dependency(
       'jail.c',
       'jail/plan.c',
       'launch.c',
+      'lease.c',
       'page_set.c',
       'pages.c',
       'prefetch.c',

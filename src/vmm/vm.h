@@ -49,6 +49,7 @@ struct vm_plan {
     bool network;       /* it has a card */
     bool online;        /* and a gateway behind it */
     bool in_background; /* it starts as after vm_set_background(), and as a spare */
+    bool needs_no_lease; /* it is no sandbox, and never will be; it takes no prepared jail */
 
     const char *kernel; /* these two are needed only to boot */
     const char *initramfs;
@@ -78,6 +79,7 @@ struct vm {
     struct process keeper;
     struct process gateway;
     struct text_list cgroups;
+    const char *lease_path; /* the host's, or NULL */
     bool launch_failed; /* its processes could not be started, whatever they were to run */
 };
 
