@@ -8,6 +8,8 @@
 #include "control/catalog.h"
 #include "control/pool_orders.h"
 #include "store/builds.h"
+#include "store/catalog.h"
+#include "store/scope.h"
 
 struct build_entry *entry_new(struct control *control, struct build_job *job,
                               struct chore *waiter) {
@@ -17,6 +19,7 @@ struct build_entry *entry_new(struct control *control, struct build_job *job,
 
     struct build_run *run = &entry->run;
     run->control = control;
+    run->organisation = entry->job.organisation;
     text_copy(run->template, sizeof run->template, entry->job.template);
     run->size = entry->job.size;
     run->log = BUILD_LOG_OF(control, entry->job.id);
@@ -73,6 +76,7 @@ static int save(struct build_entry *entry, const struct build_job *next, struct 
 
 static void *work(void *argument) {
     struct build_entry *entry = argument;
+    AUTO(scope_end) struct scope scope = scope_enter(&entry->run.organisation);
     entry->result = build_run_execute(&entry->run, &entry->failure);
     entry->phase = ENTRY_DONE;
     chore_poke(entry->waiter);
@@ -145,10 +149,13 @@ static int publish(struct build_entry *entry, struct error *error) {
     AUTO_FREE char *line = text_format("published %s@sha256:%s", next.template, next.digest.text);
     const struct tag_record target = {.release = run->release, .build = next.id, .size = next.size};
 
+    AUTO(scope_end) struct scope scope = scope_enter(&run->organisation);
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(run->control->store, STORE_DURABLE, &transaction, error));
     TRY(catalog_publish(run->control, next.template, run->recipe.description, &target, &next.tags,
                         error));
+    TRY(store_set_release_size(run->control->store, next.template, &next.digest,
+                               (int64_t)run->disk_bytes, error));
     TRY(end(entry, &transaction, &next, line, error));
     pool_orders_renew(run->control);
     return 0;

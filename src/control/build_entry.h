@@ -18,6 +18,7 @@ struct build_entry {
     struct build_job job; /* as the store has it */
     struct build_run run;
     _Atomic enum entry_phase phase;
+    uint64_t last_turn; /* when a build of its organisation last began, by the queue's count */
 
     struct chore *waiter; /* is poked when the work is done */
     bool has_thread;

@@ -7,6 +7,7 @@
 #include "control/pulls.h"
 #include "node/releases.h"
 #include "node/uploads.h"
+#include "store/template_owners.h"
 
 void resolved_origin_clear(struct resolved_origin *resolved) {
     release_contents_clear(&resolved->contents);
@@ -77,12 +78,17 @@ static int admit_image(void *context, const struct image *image, struct error *e
     struct node *node = run->control->node;
     uint64_t missing = 0;
     for (size_t i = 0; i < image->layer_count; i++)
-        if (!TRY(node_keep_upload(node, &image->layers[i].digest, NULL, error)))
+        if (!TRY(node_keep_upload(node, template_owner(), &image->layers[i].digest, NULL, error)))
             missing += image->layers[i].size;
 
     build_log_add(&run->log, "the image is sha256:%s, with %" PRIu64 " MiB to fetch",
                   image->digest.text, howmany(missing, MIB));
     return node_require_disk(node, missing, error);
+}
+
+static int has_layer(void *context, const struct digest *layer, struct error *error) {
+    struct build_run *run = context;
+    return node_keep_upload(run->control->node, template_owner(), layer, NULL, error);
 }
 
 /* A layer is kept like an upload, so that the next build need not fetch it. */
@@ -93,8 +99,7 @@ static int report_layer(void *context, const struct pull_progress *progress, str
                                        progress->image->layer_count, layer->digest.text);
     if (progress->is_done) {
         build_log_add(&run->log, "%s: %s", name, progress->was_stored ? "already here" : "fetched");
-        TRY(node_keep_upload(run->control->node, &layer->digest, NULL, error));
-        return 0;
+        return node_grant_upload(run->control->node, template_owner(), &layer->digest, error);
     }
 
     if (progress->received > 0)
@@ -110,6 +115,7 @@ static int resolve_image(struct build_run *run, const char *name, struct resolve
         .cancel_fd = run->cancel_fd,
         .admit = admit_image,
         .report = report_layer,
+        .may_reuse = has_layer,
         .context = run,
     };
     TRY(image_reference_parse(name, &pull.reference, error));

@@ -4,15 +4,17 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/build_entry.h"
+#include "control/template_erasure.h"
 #include "node/releases.h"
 #include "store/builds.h"
 #include "store/catalog.h"
+#include "store/template_owners.h"
 
 #define TICK 100 /* between looks at the running builds' logs and deadlines */
 #define COLLECTION_INTERVAL (10 * MINUTE)
 #define COLLECTION_PATIENCE (6 * HOUR)
 #define RECORD_RETENTION (7 * DAY)
-#define RECORDS_KEPT 256
+#define RECORDS_KEPT 256 /* of one organisation */
 
 struct build_queue {
     struct control *control;
@@ -20,18 +22,34 @@ struct build_queue {
 
     pthread_mutex_t lock; /* guards the rest and the entries; it is taken before the store's */
     TAILQ_HEAD(, build_entry) entries; /* oldest first */
-    size_t count;
+    uint64_t turns;                    /* how many builds have begun */
     struct deadline collection_due;
 };
 
+static bool belongs_to(const struct build_entry *entry, const struct organisation_id *owner) {
+    return text_equal(entry->job.organisation.text, owner->text);
+}
+
+static size_t count_of(const struct build_queue *queue, const struct organisation_id *owner) {
+    size_t count = 0;
+    const struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        count += belongs_to(entry, owner);
+    }
+    return count;
+}
+
 static void append(struct build_queue *queue, struct build_entry *entry) {
+    const struct build_entry *other = NULL;
+    TAILQ_FOREACH(other, &queue->entries, links) {
+        if (belongs_to(other, &entry->job.organisation))
+            entry->last_turn = other->last_turn;
+    }
     TAILQ_INSERT_TAIL(&queue->entries, entry, links);
-    queue->count++;
 }
 
 static void drop(struct build_queue *queue, struct build_entry *entry) {
     TAILQ_REMOVE(&queue->entries, entry, links);
-    queue->count--;
     entry_free(entry);
 }
 
@@ -65,19 +83,40 @@ static unsigned tend_running(struct build_queue *queue) {
 
 static bool is_first_of_template(const struct build_queue *queue, const struct build_entry *entry) {
     const struct build_entry *first = TAILQ_FIRST(&queue->entries);
-    while (first && !text_equal(first->job.template, entry->job.template))
+    while (first && !(belongs_to(first, &entry->job.organisation) &&
+                      text_equal(first->job.template, entry->job.template)))
         first = TAILQ_NEXT(first, links);
     return first == entry;
 }
 
-static int begin_waiting(struct build_queue *queue, unsigned *running, struct error *error) {
+/* The oldest that may begin, of the organisation whose turn was longest ago. NULL if none may. */
+static struct build_entry *choose_next(const struct build_queue *queue) {
+    struct build_entry *next = NULL;
     struct build_entry *entry = NULL;
     TAILQ_FOREACH(entry, &queue->entries, links) {
-        if (*running < queue->control->settings.builds.at_once && entry->phase == ENTRY_WAITING &&
-            is_first_of_template(queue, entry)) {
-            TRY(entry_begin(entry, error));
-            ++*running;
-        }
+        if (entry->phase == ENTRY_WAITING && (!next || entry->last_turn < next->last_turn) &&
+            is_first_of_template(queue, entry))
+            next = entry;
+    }
+    return next;
+}
+
+static void end_turn(struct build_queue *queue, const struct organisation_id *owner) {
+    queue->turns++;
+    struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        if (belongs_to(entry, owner))
+            entry->last_turn = queue->turns;
+    }
+}
+
+static int begin_waiting(struct build_queue *queue, unsigned *running, struct error *error) {
+    for (; *running < queue->control->settings.builds.at_once; ++*running) {
+        struct build_entry *next = choose_next(queue);
+        if (!next)
+            break;
+        TRY(entry_begin(next, error));
+        end_turn(queue, &next->job.organisation);
     }
     return 0;
 }
@@ -116,6 +155,7 @@ static int64_t begin_collection(struct build_queue *queue) {
 
 static int collect_into(struct control *control, struct wanted *wanted, struct error *error) {
     TRY(store_expire_builds(control->store, clock_wall() - RECORD_RETENTION, RECORDS_KEPT, error));
+    TRY(templates_erase_strays(control, error));
     TRY(store_list_release_digests(control->store, &wanted->releases, error));
     TRY(store_list_tagged_digests(control->store, &wanted->tagged, error));
     return node_collect_releases(control->node, wanted, error);
@@ -145,7 +185,8 @@ int build_queue_new(struct control *control, struct build_queue **ret_queue, str
     TAILQ_INIT(&queue->entries);
 
     AUTO(build_page_clear) struct build_page left = {0};
-    TRY(store_list_unfinished_builds(control->store, NULL, BUILD_QUEUE_MAX, &left, error));
+    size_t count = (size_t)TRY(store_count_unfinished_builds(control->store, error));
+    TRY(store_list_unfinished_builds(control->store, NULL, MAX(count, 1), &left, error));
     for (size_t i = 0; i < left.count; i++) {
         struct build_entry *entry = entry_new(control, &left.items[i], &queue->chore);
         entry_recover(entry);
@@ -194,12 +235,13 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
                     struct error *error) {
     LOCK_SCOPE(&queue->lock);
     TRY(refuse_if_draining(queue, error));
-    if (queue->count >= BUILD_QUEUE_MAX)
+    if (count_of(queue, template_owner()) >= BUILD_QUEUE_MAX)
         return error_set(error, ERROR_BUSY, "%d builds are waiting or running; let some finish",
                          BUILD_QUEUE_MAX);
 
     AUTO(build_job_clear) struct build_job job = {
         .id = *id,
+        .organisation = *template_owner(),
         .tags = TAKE_STRUCT(order->tags),
         .size = order->size,
         .has_secrets = order->secrets.login_count > 0 || order->secrets.variables.count > 0,

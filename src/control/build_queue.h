@@ -7,13 +7,14 @@
  * That needs no locks and no counts. If a collection has waited for hours, or the disk is short,
  * new builds wait for it.
  *
- * Builds of one template run in the order in which they came, so the last one's tags stand. */
+ * Builds of one template run in the order in which they came, so the last one's tags stand.
+ * Organisations take turns, so that one's long queue does not hold up another's build. */
 #pragma once
 
 #include "control/internal.h"
 #include "model/build_job.h"
 
-#define BUILD_QUEUE_MAX 64
+#define BUILD_QUEUE_MAX 64 /* of one organisation */
 
 /* Takes up the builds that the last server left. Nothing runs before build_queue_start(). */
 int build_queue_new(struct control *control, struct build_queue **ret_queue, struct error *error);
@@ -27,7 +28,7 @@ void build_queue_free(struct build_queue *queue);
 
 /* ---- Outside any transaction ---- */
 
-/* Takes the secrets out of `order`. */
+/* For the scope's organisation. Takes the secrets out of `order`. */
 int build_queue_add(struct build_queue *queue, const struct build_id *id, struct build_order *order,
                     struct error *error);
 

@@ -5,6 +5,7 @@
 #include "node/releases.h"
 #include "oci/reference.h"
 #include "store/catalog.h"
+#include "store/template_owners.h"
 
 struct origins {
     struct resolved_origin resolved[RECIPE_STAGES_MAX];
@@ -73,6 +74,7 @@ static int build_disk(struct build_run *run, struct build_result *ret_result, st
                         run->plan.profiles, &egress, error));
 
     struct build_request request = {
+        .owner = *template_owner(),
         .recipe = &run->recipe,
         .origins = origins->lent,
         .force = run->plan.force,
@@ -89,7 +91,7 @@ static int build_disk(struct build_run *run, struct build_result *ret_result, st
 static int make_base(struct build_run *run, const struct image_config *config,
                      struct error *error) {
     AUTO(template_clear) struct template template = {0};
-    TRY(store_find_template(run->control->store, run->template, &template, error));
+    TRY(store_find_own_template(run->control->store, run->template, &template, error));
     if (template.skips_base && config->apps.count == 0)
         return 0;
 
@@ -105,7 +107,13 @@ int build_run_execute(struct build_run *run, struct error *error) {
     TRY(build_read_recipe(&run->plan, &run->recipe, error));
     TRY(build_disk(run, &result, error));
 
-    const struct release_contents contents = {result.root, result.config};
+    struct release_contents contents = {.root = result.root, .config = result.config};
+    if (template_owner_is_tenant())
+        contents.tenant = *template_owner();
     TRY(node_add_release(run->control->node, &contents, &run->release, error));
+
+    struct release_facts facts;
+    TRY(node_describe_release(run->control->node, &run->release, &facts, error));
+    run->disk_bytes = facts.disk_bytes;
     return make_base(run, &result.config, error);
 }

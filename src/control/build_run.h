@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/build_log.h"
+#include "model/organisation_id.h"
 #include "model/recipe.h"
 #include "model/release.h"
 #include "node/build.h"
@@ -9,6 +10,7 @@
 /* It owns its members. */
 struct build_run {
     struct control *control;
+    struct organisation_id organisation;
     char template[TEMPLATE_NAME_MAX + 1];
     struct resources size;
     struct build_plan plan;
@@ -20,10 +22,12 @@ struct build_run {
     /* What it gives. */
     struct recipe recipe;
     struct template_release release;
+    uint64_t disk_bytes;
 };
 
-/* Resolves the origins, has the node build the disk, and makes the base. Each step can be run
- * again. No collection may run meanwhile, or until the release has been published. */
+/* In its organisation's scope: resolves the origins, has the node build the disk, and makes the
+ * base. Each step can be run again. No collection may run meanwhile, or until the release has been
+ * published. */
 int build_run_execute(struct build_run *run, struct error *error);
 
 /* Also checks the names in its origins. `ret_recipe` needs clearing either way. */

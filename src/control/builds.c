@@ -7,25 +7,36 @@
 #include "control/egress.h"
 #include "model/field.h"
 #include "store/builds.h"
-#include "store/policies.h"
+#include "store/catalog.h"
+#include "store/template_owners.h"
 
+/* Of one organisation. */
 #define RESERVATIONS_KEPT 1024
 #define UPLOAD_KEYS_KEPT 16384
 
 int control_find_blob(struct control *control, const struct digest *digest, uint64_t *ret_size,
                       struct error *error) {
-    return node_keep_upload(control->node, digest, ret_size, error);
+    return node_keep_upload(control->node, template_owner(), digest, ret_size, error);
+}
+
+/* An upload's URL needs no key, so it can outlast its organisation. */
+static int require_owner(struct control *control, struct error *error) {
+    if (!TRY(store_has_template_owner(control->store, template_owner(), error)))
+        return error_set(error, ERROR_UNAUTHORIZED, "the organisation has been deleted");
+    return 0;
 }
 
 int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
                          struct error *error) {
-    return node_begin_upload(control->node, size, ret_upload, error);
+    TRY(require_owner(control, error));
+    return node_begin_upload(control->node, template_owner(), size, ret_upload, error);
 }
 
 int control_key_blob(struct control *control, const char *template, const char *key,
                      const struct digest *blob, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(require_owner(control, error));
     TRY(store_put_upload_key(control->store, template, key, blob, UPLOAD_KEYS_KEPT, error));
     return transaction_commit(&transaction, error);
 }
@@ -34,7 +45,7 @@ int control_find_keyed_blob(struct control *control, const char *template, const
                             struct digest *ret_blob, struct error *error) {
     if (!TRY(store_find_upload_key(control->store, template, key, ret_blob, error)))
         return 0;
-    return node_keep_upload(control->node, ret_blob, NULL, error);
+    return node_keep_upload(control->node, template_owner(), ret_blob, NULL, error);
 }
 
 static int check_tags(const struct text_list *tags, struct error *error) {
@@ -73,7 +84,7 @@ static int keep_blobs(struct control *control, const struct recipe *recipe, stru
     for (size_t i = 0; i < names.count; i++) {
         struct digest digest;
         text_copy(digest.text, sizeof digest.text, names.items[i]);
-        if (!TRY(node_keep_upload(control->node, &digest, NULL, error)))
+        if (!TRY(node_keep_upload(control->node, template_owner(), &digest, NULL, error)))
             return error_set_detail(error, ERROR_PRECONDITION, "reason", "blob_missing",
                                     "the recipe names the blob %s, which was not uploaded or has "
                                     "expired; PUT it first",
@@ -85,11 +96,11 @@ static int keep_blobs(struct control *control, const struct recipe *recipe, stru
 /* As for a create: the request's policy or else the template's, and the profiles. */
 static int choose_egress(struct control *control, struct build_order *order, struct error *error) {
     struct build_plan *plan = &order->plan;
+    AUTO(template_clear) struct template template = {0};
     if (plan->network_policy)
         TRY(egress_check_policy(control, plan->network_policy, error));
-    else
-        TRY(store_get_template_policy(control->store, order->template, &plan->network_policy,
-                                      error));
+    else if (TRY(store_find_own_template(control->store, order->template, &template, error)))
+        plan->network_policy = TAKE_POINTER(template.network_policy);
     return egress_profiles_choose(&control->settings.egress_profiles, order->profile_changes,
                                   &plan->profiles, error);
 }

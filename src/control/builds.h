@@ -1,6 +1,9 @@
 /* What the APIs may ask about builds, and the blobs that they are made from. The rules of control.h
  * apply.
  *
+ * All of these are the scope's organisation's own; see store/template_owners.h. It has a blob only
+ * if it has brought the bytes itself.
+ *
  * A build is stored durably before it is acknowledged. One that a server's end cuts short is run
  * again by the next, unless it came with secrets, which are never stored: then it fails. */
 #pragma once

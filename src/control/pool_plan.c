@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "store/catalog.h"
 #include "store/pools.h"
+#include "store/scope.h"
 
 static struct pool_entry *append(struct pool_plan *plan, const struct pool_rule *rule) {
     plan->items = memory_resize(plan->items, plan->count + 1, sizeof *plan->items);
@@ -77,6 +78,8 @@ static int add_policy(struct store *store, struct pool_plan *plan, const struct 
 }
 
 int pool_plan_make(struct store *store, struct pool_plan *plan, struct error *error) {
+    /* Rules name the operators' templates, whoever's change has led here. */
+    AUTO(scope_end) struct scope scope = scope_enter(NULL);
     AUTO(pool_rules_clear) struct pool_rules rules = {0};
     TRY(store_list_pool_rules(store, NULL, &rules, error));
     for (size_t i = 0; i < rules.count; i++) {

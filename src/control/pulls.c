@@ -2,6 +2,7 @@
 
 #include "control/internal.h"
 #include "node/egress.h"
+#include "store/template_owners.h"
 
 int control_pull_image(struct control *control, const struct pull *pull, struct image *ret_image,
                        struct error *error) {
@@ -10,5 +11,9 @@ int control_pull_image(struct control *control, const struct pull *pull, struct 
 
     struct registry_access access = control->settings.registries;
     access.egress.own = own;
+    if (template_owner_is_tenant()) {
+        access.local = (struct text_list){0};
+        access.egress.opened = (struct destination_list){0};
+    }
     return pull_image(&access, pull, ret_image, error);
 }

@@ -5,9 +5,11 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/pool_orders.h"
+#include "model/network_policy.h"
 #include "node/releases.h"
 #include "store/builds.h"
 #include "store/catalog.h"
+#include "store/template_owners.h"
 
 int catalog_check_changeable(const char *name, struct error *error) {
     TRY(template_name_check(name, "template", error));
@@ -38,7 +40,7 @@ int control_list_templates(struct control *control, const char *after, size_t li
 /* Returns whether it is there. If not, *ret_template is a new one that is yet to be saved. */
 static int find_or_draft(struct control *control, const char *name, struct template *ret_template,
                          struct error *error) {
-    if (TRY(store_find_template(control->store, name, ret_template, error)))
+    if (TRY(store_find_own_template(control->store, name, ret_template, error)))
         return 1;
     if (TRY(store_count_templates(control->store, error)) >= TEMPLATES_MAX)
         return error_set(error, ERROR_QUOTA, "there are %d templates already; delete some",
@@ -54,10 +56,23 @@ static int save(struct control *control, struct template *template, struct error
     return store_put_template(control->store, template, error);
 }
 
+int template_require_own(const struct template *template, struct error *error) {
+    if (template->is_borrowed)
+        return error_set(error, ERROR_FORBIDDEN,
+                         "template \"%s\" is shared by the operators, and only they can change it; "
+                         "build one of your own from it",
+                         template->name);
+    return 0;
+}
+
 static int begin_change(struct control *control, const char *name,
                         struct transaction *ret_transaction, struct error *error) {
     TRY(catalog_check_changeable(name, error));
-    return transaction_begin(control->store, STORE_DURABLE, ret_transaction, error);
+    TRY(transaction_begin(control->store, STORE_DURABLE, ret_transaction, error));
+
+    AUTO(template_clear) struct template template = {0};
+    TRY(store_find_template(control->store, name, &template, error));
+    return template_require_own(&template, error);
 }
 
 /* For a change that may have left something with nothing that names it. */
@@ -69,11 +84,27 @@ static int commit_and_collect(struct control *control, struct transaction *trans
     return 0;
 }
 
+static int check_shareable(const struct template *template, struct error *error) {
+    AUTO(network_policy_clear) struct network_policy policy = {0};
+    TRY(network_policy_from_text(template->network_policy, &policy, error));
+    if (policy.credential_rules.count > 0)
+        return error_set(error, ERROR_CONFLICT,
+                         "template \"%s\" cannot both be shared and have credential rules in its "
+                         "network_policy: those would give every organisation your credentials",
+                         template->name);
+    return 0;
+}
+
 static int apply(struct control *control, struct template *template, struct template_change *change,
                  struct error *error) {
+    if (change->sets_shared && change->values.shared && template_owner_is_tenant())
+        return error_set(error, ERROR_FORBIDDEN, "only operators can share a template");
     if (change->sets_network)
         TRY(egress_check_policy(control, change->values.network_policy, error));
+
     template_apply(template, change);
+    if (template->shared)
+        TRY(check_shareable(template, error));
     return save(control, template, error);
 }
 
@@ -81,7 +112,8 @@ int control_create_template(struct control *control, const char *name,
                             struct template_change *change, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(template_clear) struct template template = {0};
-    TRY(begin_change(control, name, &transaction, error));
+    TRY(catalog_check_changeable(name, error));
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     if (TRY(find_or_draft(control, name, &template, error)))
         return error_set(error, ERROR_CONFLICT, "there is a template \"%s\" already", name);
 

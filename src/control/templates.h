@@ -1,6 +1,9 @@
 /* What the APIs may ask about templates, their releases and their tags. The rules of control.h
  * apply. Each change is durable when it returns, and none affects a sandbox or a snapshot that
- * exists. The seed is the server's own, and changing it is ERROR_CONFLICT. */
+ * exists. The seed is the server's own, and changing it is ERROR_CONFLICT.
+ *
+ * Names mean what store/template_owners.h says. A tenant that changes a shared template, or shares
+ * one, gets ERROR_FORBIDDEN, but it may make one of its own with that name. */
 #pragma once
 
 #include "control/control.h"
@@ -11,6 +14,9 @@ int control_create_template(struct control *control, const char *name,
                             struct template_change *change, struct error *error);
 int control_update_template(struct control *control, const char *name,
                             struct template_change *change, struct error *error);
+
+/* ERROR_FORBIDDEN if the scope's organisation has it only because it is shared. */
+int template_require_own(const struct template *template, struct error *error);
 
 /* ERROR_CONFLICT while it has unfinished builds, or an enabled pool or policy. */
 int control_delete_template(struct control *control, const char *name, struct error *error);

@@ -5,6 +5,7 @@
 #include "base/text_list.h"
 #include "model/credential.h"
 #include "model/id.h"
+#include "model/organisation_id.h"
 #include "model/resources.h"
 #include "model/template.h"
 
@@ -68,6 +69,7 @@ bool build_state_parse(const char *name, enum build_state *ret_state);
 
 struct build_job {
     struct build_id id;
+    struct organisation_id organisation;
     char template[TEMPLATE_NAME_MAX + 1];
     struct text_list tags; /* owned */
     struct resources size; /* that its base is made for; a member of 0 is the template's */

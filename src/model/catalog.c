@@ -11,6 +11,8 @@ void template_apply(struct template *template, struct template_change *change) {
         free(template->description);
         template->description = TAKE_POINTER(values->description);
     }
+    if (change->sets_shared)
+        template->shared = values->shared;
     if (change->sets_idle) {
         template->has_idle = values->has_idle;
         template->idle = values->idle;

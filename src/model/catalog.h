@@ -7,7 +7,7 @@
 #include "model/resources.h"
 #include "model/template.h"
 
-#define TEMPLATES_MAX 1000
+#define TEMPLATES_MAX 1000    /* of one organisation */
 #define TEMPLATE_TAGS_MAX 256 /* of one template */
 #define TEMPLATE_DESCRIPTION_MAX 4096
 
@@ -15,6 +15,8 @@
 struct template {
     char name[TEMPLATE_NAME_MAX + 1];
     char *description; /* may be NULL */
+    bool shared;       /* every organisation may use it */
+    bool is_borrowed;  /* the organisation that asked for it has it only for that reason */
 
     /* For the sandboxes whose create has none. */
     bool has_idle;
@@ -36,6 +38,7 @@ DEFINE_AUTO_VALUE(struct template, template_clear)
 struct template_change {
     struct template values;
     bool sets_description;
+    bool sets_shared;
     bool sets_idle;
     bool sets_network;
     bool sets_base;

@@ -8,8 +8,9 @@
 int release_contents_encode(const struct release_contents *contents, char **ret_manifest,
                             struct error *error) {
     json_auto_t *manifest =
-        json_pack("{s:i, s:s, s:o}", "format", MANIFEST_FORMAT, "root", contents->root.text,
-                  "config", image_config_to_json(&contents->config));
+        json_pack("{s:i, s:s, s:o, s:s*}", "format", MANIFEST_FORMAT, "root", contents->root.text,
+                  "config", image_config_to_json(&contents->config), "tenant",
+                  *contents->tenant.text ? contents->tenant.text : NULL);
     AUTO_FREE char *text = manifest ? json_dumps(manifest, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     if (!text)
         return error_set(error, ERROR_INVALID, "the image's ENV, WORKDIR or USER is not UTF-8");
@@ -35,6 +36,10 @@ int release_contents_decode(json_t *manifest, struct release_contents *ret_conte
     if (!json_copy_text(manifest, "root", root->text, sizeof root->text) ||
         !hex_is_valid(root->text, sizeof root->text - 1))
         return error_set(error, ERROR_INVALID, "the release names no disk");
+
+    const char *tenant = json_string_value(json_object_get(manifest, "tenant"));
+    if (tenant)
+        TRY(organisation_id_parse(tenant, &ret_contents->tenant, error));
 
     struct place config = place_root(json_object_get(manifest, "config"), "image");
     return image_config_from_json(&config, &ret_contents->config, error);

@@ -5,12 +5,17 @@
 #pragma once
 
 #include "model/image_config.h"
+#include "model/organisation_id.h"
 #include "model/template.h"
 
 /* It owns its configuration. Zeroed, it can be cleared. */
 struct release_contents {
     struct digest root; /* the blob that is its read-only disk */
     struct image_config config;
+
+    /* Empty for the managing organisation. It keeps tenants' equal releases apart, and so their
+     * bases, which hold what the apps made up as they started. */
+    struct organisation_id tenant;
 };
 
 /* Gives the manifest, allocated. Equal contents give equal text. ERROR_INVALID if the configuration

@@ -148,7 +148,7 @@ int node_build(struct node *node, const struct build_request *request,
                struct build_result *ret_result, struct error *error) {
     AUTO(build_clear) struct build build = {node, .transcript.request = request};
     TRY(recipe_plan_make(request, &build.plan, error));
-    TRY(cache_open(node, request->force, &build.cache, error));
+    TRY(cache_open(node, &request->owner, request->force, &build.cache, error));
     TRY(cache_trim(&build.cache, error));
 
     size_t last = request->recipe->stage_count - 1;

@@ -6,6 +6,7 @@
  * a build that finds all of them there boots nothing and gives the same digest. */
 #pragma once
 
+#include "model/organisation_id.h"
 #include "model/recipe.h"
 #include "node/egress.h"
 #include "node/node.h"
@@ -29,6 +30,7 @@ struct build_origin {
 
 /* The caller keeps every blob and snapshot that this names from being removed meanwhile. */
 struct build_request {
+    struct organisation_id owner; /* whose cache it uses */
     const struct recipe *recipe;
     const struct build_origin *origins; /* one for each stage */
     bool force;                         /* nothing is taken from the cache */

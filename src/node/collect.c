@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/bases.h"
+#include "node/owned_files.h"
 #include "node/pool_table.h"
 #include "node/releases.h"
 
@@ -130,7 +131,7 @@ static int keep_uploads(struct node *node, json_t *names, int64_t since, struct 
 
     for (size_t i = 0; i < marks.count; i++) {
         if (was_changed_since(folder, marks.items[i], since))
-            keep(names, marks.items[i]);
+            keep(names, owned_name_digest(marks.items[i]).text);
         else
             TRY(file_remove_tree(folder, marks.items[i], error));
     }

@@ -7,33 +7,38 @@
 #include "base/text.h"
 #include "blob/blob_writer.h"
 #include "node/internal.h"
+#include "node/owned_files.h"
 
 /* How much is written between two looks at the disk's free space. */
 #define ROOM_STEP (8 * MIB)
 
 struct upload {
     struct node *node;
+    struct organisation_id owner;
     struct blob_writer writer;
     uint64_t admitted; /* the size up to which there was room */
 };
 
-/* Called with node->collecting. */
-static int mark(struct node *node, const struct digest *digest, struct error *error) {
+int node_grant_upload(struct node *node, const struct organisation_id *owner,
+                      const struct digest *digest, struct error *error) {
+    LOCK_SCOPE(&node->collecting);
+    struct owned_name mark = owned_name_of(digest, owner);
     AUTO_CLOSE int folder = TRY(directory_open(node->folder, UPLOADS_FOLDER, error));
-    if (utimensat(folder, digest->text, NULL, 0) == 0)
+    if (utimensat(folder, mark.text, NULL, 0) == 0)
         return 0;
-    TRY(file_touch(folder, digest->text, error));
+    TRY(file_touch(folder, mark.text, error));
     return file_sync(folder, ".", error);
 }
 
-int node_keep_upload(struct node *node, const struct digest *digest, uint64_t *ret_size,
-                     struct error *error) {
+int node_keep_upload(struct node *node, const struct organisation_id *owner,
+                     const struct digest *digest, uint64_t *ret_size, struct error *error) {
     LOCK_SCOPE(&node->collecting);
     struct stat status;
-    if (fstatat(node->blobs.folder, digest->text, &status, 0) < 0)
+    AUTO_FREE char *mark = text_format(UPLOADS_FOLDER "/%s", owned_name_of(digest, owner).text);
+    if (utimensat(node->folder, mark, NULL, 0) < 0 ||
+        fstatat(node->blobs.folder, digest->text, &status, 0) < 0)
         return errno == ENOENT ? 0 : error_system(error, "cannot examine blob %s", digest->text);
 
-    TRY(mark(node, digest, error));
     if (ret_size)
         *ret_size = (uint64_t)status.st_size;
     return 1;
@@ -55,13 +60,14 @@ static int check_size(uint64_t size, struct error *error) {
     return 0;
 }
 
-int node_begin_upload(struct node *node, uint64_t size, struct upload **ret_upload,
-                      struct error *error) {
+int node_begin_upload(struct node *node, const struct organisation_id *owner, uint64_t size,
+                      struct upload **ret_upload, struct error *error) {
     TRY(check_size(size, error));
     TRY(node_require_disk(node, size, error));
 
     AUTO(upload_free) struct upload *upload = NEW(struct upload);
     upload->node = node;
+    upload->owner = *owner;
     TRY(blob_writer_begin(&node->blobs, &upload->writer, error));
     *ret_upload = TAKE_POINTER(upload);
     return 0;
@@ -81,14 +87,12 @@ struct digest upload_digest(struct upload *upload) {
     return blob_writer_digest(&upload->writer);
 }
 
-static int mark_ahead(struct node *node, const struct digest *digest, struct error *error) {
-    LOCK_SCOPE(&node->collecting);
-    return mark(node, digest, error);
-}
-
-/* The mark comes first, so that no collection finds the blob without it. */
+/* The mark comes first, so that no collection finds the blob without it. But it is the right to
+ * use the blob, so only the right bytes earn it. */
 int upload_finish(struct upload *upload, const struct digest *digest, struct error *error) {
-    TRY(mark_ahead(upload->node, digest, error));
+    struct digest found = upload_digest(upload);
+    if (digest_equal(&found, digest))
+        TRY(node_grant_upload(upload->node, &upload->owner, digest, error));
     return blob_writer_finish(&upload->writer, digest, error);
 }
 

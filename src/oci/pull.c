@@ -117,6 +117,9 @@ static int provide_layer(struct registry *registry, const struct image *image, s
     struct stat stored;
     download.progress.was_stored =
         fstatat(download.pull->blobs->folder, layer->digest.text, &stored, 0) == 0;
+    if (download.progress.was_stored && download.pull->may_reuse)
+        download.progress.was_stored =
+            TRY(download.pull->may_reuse(download.pull->context, &layer->digest, error));
     if (!download.progress.was_stored)
         TRY(download_layer(registry, &download, error));
     else if ((uint64_t)stored.st_size != layer->size)

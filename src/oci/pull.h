@@ -32,6 +32,10 @@ struct pull {
      * `report` is called as each layer begins and ends, and at most once a second between. */
     int (*admit)(void *context, const struct image *image, struct error *error);
     int (*report)(void *context, const struct pull_progress *progress, struct error *error);
+
+    /* Optional. Returns whether a layer that is in the store may be taken from there. If not it is
+     * fetched all the same, since a manifest can name any digest. */
+    int (*may_reuse)(void *context, const struct digest *layer, struct error *error);
     void *context;
 };
 

@@ -1,11 +1,11 @@
 #include "store/builds.h"
 
 #include "base/memory.h"
-#include "store/database.h"
+#include "store/template_keys.h"
 
 #define SELECT_BUILDS                                                                        \
     "SELECT id, template, tags, has_secrets, created_at, state, canceled, attempts, digest," \
-    " failure, started_at, completed_at, vcpu, memory_mib, disk_mib FROM builds"
+    " failure, started_at, completed_at, vcpu, memory_mib, disk_mib, organisation FROM builds"
 
 static int read_build(struct rows *rows, struct build_job *job, struct error *error) {
     *job = (struct build_job){0};
@@ -23,6 +23,7 @@ static int read_build(struct rows *rows, struct build_job *job, struct error *er
     job->started_at = rows_integer(rows);
     job->completed_at = rows_integer(rows);
     job->size = rows_resources(rows);
+    rows_copy_text(rows, job->organisation.text);
     return valid ? 0 : database_damaged(error, job->id.text);
 }
 
@@ -31,10 +32,12 @@ int store_add_build(struct store *store, const struct build_job *job, const stru
     AUTO_FREE char *tags = database_encode_list(&job->tags);
     TRY(database_run(store,
                      "INSERT INTO builds (id, template, tags, has_secrets, created_at, state, vcpu,"
-                     " memory_mib, disk_mib) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+                     " memory_mib, disk_mib, organisation)"
+                     " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
                      VALUES(text_value(job->id.text), text_value(job->template), text_value(tags),
                             integer_value(job->has_secrets), integer_value(job->created_at),
-                            text_value(build_state_name(job->state)), RESOURCE_VALUES(job->size)),
+                            text_value(build_state_name(job->state)), RESOURCE_VALUES(job->size),
+                            template_owner_value()),
                      error));
     return database_run(store, "INSERT INTO build_plans VALUES ($1, $2, $3, $4, $5, $6)",
                         VALUES(text_value(job->id.text), text_value(plan->recipe),
@@ -63,8 +66,9 @@ int store_update_build(struct store *store, const struct build_job *job, struct 
 int store_get_build(struct store *store, const struct build_id *id, struct build_job *ret_job,
                     struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_BUILDS " WHERE id = $1", VALUES(text_value(id->text)), &rows,
-                       error)))
+    if (!TRY(rows_open(store,
+                       SELECT_BUILDS " WHERE id = $1 AND organisation = coalesce($2, organisation)",
+                       VALUES(text_value(id->text), template_scope_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no build %s", id->text);
 
     build_job_clear(ret_job);
@@ -102,26 +106,40 @@ static int list(struct store *store, const char *sql, struct values values, size
 
 int store_list_builds(struct store *store, const char *template, const struct build_id *after,
                       size_t limit, struct build_page *ret_page, struct error *error) {
-    return list(store, SELECT_BUILDS " WHERE template = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+    return list(store,
+                SELECT_BUILDS " WHERE template = $1 AND id < $2 AND organisation = $3"
+                              " ORDER BY id DESC LIMIT $4",
                 VALUES(text_value(template), text_value(after ? after->text : AFTER_ALL_IDS),
-                       integer_value((int64_t)limit + 1)),
+                       template_owner_value(), integer_value((int64_t)limit + 1)),
                 limit, ret_page, error);
 }
 
 int store_list_unfinished_builds(struct store *store, const char *template, size_t limit,
                                  struct build_page *ret_page, struct error *error) {
-    return list(store,
-                SELECT_BUILDS " WHERE completed_at = 0 AND template = coalesce($1, template)"
-                              " ORDER BY id",
-                VALUES(text_value(template)), limit, ret_page, error);
+    return list(
+        store,
+        SELECT_BUILDS " WHERE completed_at = 0 AND template = coalesce($1, template)"
+                      " AND organisation = coalesce($2, organisation) ORDER BY id",
+        VALUES(text_value(template), template ? template_owner_value() : template_scope_value()),
+        limit, ret_page, error);
+}
+
+int store_count_unfinished_builds(struct store *store, struct error *error) {
+    return database_count(store,
+                          "SELECT count(*) FROM builds WHERE completed_at = 0 AND organisation = "
+                          "coalesce($1, organisation)",
+                          VALUES(template_scope_value()), error);
 }
 
 int store_expire_builds(struct store *store, int64_t ended_before, unsigned keep,
                         struct error *error) {
-    return database_run(store,
-                        "DELETE FROM builds WHERE completed_at > 0 AND (completed_at < $1 OR id"
-                        " NOT IN (SELECT id FROM builds ORDER BY completed_at DESC LIMIT $2))",
-                        VALUES(integer_value(ended_before), integer_value(keep)), error);
+    return database_run(
+        store,
+        "DELETE FROM builds WHERE completed_at > 0 AND (completed_at < $1 OR id IN"
+        " (SELECT id FROM (SELECT id, row_number() OVER"
+        "  (PARTITION BY organisation ORDER BY completed_at DESC) AS place FROM builds)"
+        "  AS ranked WHERE place > $2))",
+        VALUES(integer_value(ended_before), integer_value(keep)), error);
 }
 
 static int find_end(struct store *store, const struct build_id *id, int64_t *ret_sequence,

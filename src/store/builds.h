@@ -1,5 +1,6 @@
 /* Builds, their plans and their logs. The rules of store.h apply; those that change several rows
- * are for use inside a transaction. */
+ * are for use inside a transaction. store/template_owners.h says whose they are, and each `keep`
+ * is for one organisation. */
 #pragma once
 
 #include "model/build_job.h"
@@ -28,6 +29,8 @@ int store_list_builds(struct store *store, const char *template, const struct bu
 /* Oldest first. `template` may be NULL. */
 int store_list_unfinished_builds(struct store *store, const char *template, size_t limit,
                                  struct build_page *ret_page, struct error *error);
+
+int store_count_unfinished_builds(struct store *store, struct error *error);
 
 /* Drops those that ended before `ended_before`, and all but the `keep` that ended last. */
 int store_expire_builds(struct store *store, int64_t ended_before, unsigned keep,

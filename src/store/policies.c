@@ -1,6 +1,6 @@
 #include "store/policies.h"
 
-#include "store/database.h"
+#include "store/template_keys.h"
 
 void egress_choice_clear(struct egress_choice *choice) {
     free(TAKE_POINTER(choice->policy));
@@ -60,17 +60,22 @@ int store_list_sandbox_policies(struct store *store, const struct sandbox_id *id
 
 int store_get_template_policy(struct store *store, const char *name, char **ret_policy,
                               struct error *error) {
+    struct template_key row;
+    TRY(template_key_seen(store, name, &row, error));
+
     AUTO(rows_close) struct rows rows = {0};
     bool found = TRY(rows_open(store, "SELECT network_policy FROM templates WHERE name = $1",
-                               VALUES(text_value(name)), &rows, error));
+                               VALUES(text_value(row.text)), &rows, error));
     *ret_policy = found ? text_duplicate(rows_text(&rows)) : NULL;
-    return 0;
+    return row.is_borrowed ? template_policy_lend(ret_policy, error) : 0;
 }
 
 int store_set_template_policy(struct store *store, const char *name, const char *policy,
                               struct error *error) {
-    return database_run(store,
-                        "INSERT INTO templates (name, network_policy) VALUES ($1, $2)"
-                        " ON CONFLICT (name) DO UPDATE SET network_policy = $2",
-                        VALUES(text_value(name), text_value(policy)), error);
+    struct template_key row = template_key_own(name);
+    return database_run(
+        store,
+        "INSERT INTO templates (name, network_policy, organisation) VALUES ($1, $2, $3)"
+        " ON CONFLICT (name) DO UPDATE SET network_policy = $2",
+        VALUES(text_value(row.text), text_value(policy), template_owner_value()), error);
 }

@@ -1,7 +1,7 @@
 #include "store/pools.h"
 
 #include "base/memory.h"
-#include "store/database.h"
+#include "store/template_keys.h"
 
 static struct pool_rule read_rule(struct rows *rows) {
     struct pool_rule rule = {0};
@@ -23,6 +23,7 @@ static struct pool_rule read_rule(struct rows *rows) {
 
 int store_list_pool_rules(struct store *store, const char *template, struct pool_rules *rules,
                           struct error *error) {
+    struct template_key row = template_key_own(template ?: "");
     AUTO(rows_close) struct rows rows = {0};
     int found = TRY(rows_open(store,
                               "SELECT id, is_policy, template, digest, vcpu, memory_mib, disk_mib,"
@@ -30,7 +31,7 @@ int store_list_pool_rules(struct store *store, const char *template, struct pool
                               " created_at, updated_at FROM pool_rules"
                               " WHERE template = coalesce($1, template)"
                               " ORDER BY is_policy, digest IS NULL, id",
-                              VALUES(text_value(template)), &rows, error));
+                              VALUES(text_value(template ? row.text : NULL)), &rows, error));
     for (; found; found = TRY(rows_next(&rows, error))) {
         rules->items = memory_resize(rules->items, rules->count + 1, sizeof *rules->items);
         rules->items[rules->count++] = read_rule(&rows);
@@ -65,6 +66,7 @@ int store_find_release_owner(struct store *store, const struct digest *digest,
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
                        "SELECT name FROM template_releases WHERE digest = $1"
+                       " AND organisation = '" MANAGING_ORGANISATION_TEXT "'"
                        " ORDER BY created_at, name LIMIT 1",
                        VALUES(text_value(digest->text)), &rows, error)))
         return 0;

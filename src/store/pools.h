@@ -1,5 +1,5 @@
 /* The rules for warm pools. The rules of store.h apply. A rule goes with its template, and with the
- * release that it pins. */
+ * release that it pins. Only the managing organisation has any. */
 #pragma once
 
 #include "model/pool_rule.h"
@@ -15,6 +15,7 @@ int store_put_pool_rule(struct store *store, const struct pool_rule *rule, struc
 
 int store_remove_pool_rule(struct store *store, const char *id, struct error *error);
 
-/* Names a template that has this release. Returns whether there is any. */
+/* Names a template of the managing organisation that has this release. Returns whether there is
+ * any. */
 int store_find_release_owner(struct store *store, const struct digest *digest,
                              char ret_name[TEMPLATE_NAME_MAX + 1], struct error *error);

@@ -29,10 +29,11 @@ static int parse_policy(const struct place *place, char **ret_text, struct error
 int admin_parse_template(json_t *body, bool is_new, struct template_change *change,
                          struct error *error) {
     const char *const *keys =
-        KEYS("name", "description", "default_auto_lifecycle", "network_policy");
+        KEYS("name", "description", "shared", "default_auto_lifecycle", "network_policy");
     struct place root = place_root(body, "");
     struct place name = place_member(&root, "name");
     struct place description = place_member(&root, "description");
+    struct place shared = place_member(&root, "shared");
     struct place idle = place_member(&root, "default_auto_lifecycle");
     struct place network = place_member(&root, "network_policy");
     struct template *values = &change->values;
@@ -44,11 +45,13 @@ int admin_parse_template(json_t *body, bool is_new, struct template_change *chan
     }
 
     change->sets_description = json_object_get(body, description.name) != NULL;
+    change->sets_shared = json_object_get(body, shared.name) != NULL;
     change->sets_idle = json_object_get(body, idle.name) != NULL;
     change->sets_network = json_object_get(body, network.name) != NULL;
     values->has_idle = idle.value != NULL;
     if (values->has_idle)
         TRY(idle_policy_from_json(idle.value, idle.name, &values->idle, error));
+    TRY(place_boolean(&shared, &values->shared, error));
     TRY(parse_description(&description, &values->description, error));
     return parse_policy(&network, &values->network_policy, error);
 }

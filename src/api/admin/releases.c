@@ -45,7 +45,7 @@ int admin_list_releases(struct api_call *call, struct error *error) {
                               page.limit, &found, error));
     AUTO(pool_plan_clear) struct pool_plan pools = {0};
     if (found.count > 0)
-        TRY(control_list_pools(call->control, &pools, error));
+        TRY(control_list_visible_pools(call->control, &pools, error));
 
     for (size_t i = 0; i < found.count; i++) {
         struct release_facts facts;
@@ -75,7 +75,7 @@ int admin_tag_release(struct api_call *call, struct error *error) {
     TRY(control_describe_release(call->control, &record.release, &facts, error));
 
     AUTO(pool_plan_clear) struct pool_plan pools = {0};
-    TRY(control_list_pools(call->control, &pools, error));
+    TRY(control_list_visible_pools(call->control, &pools, error));
     return api_reply(call, 200, admin_render_release(&record, &facts, &pools), error);
 }
 

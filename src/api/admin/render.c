@@ -15,9 +15,10 @@ char *admin_release_id(const struct release_record *record) {
 /* clang-format off */
 json_t *admin_render_template(const struct template *template, json_t *variants) {
     const char *policy = template->network_policy;
-    return json_pack("{s:s, s:s, s:o, s:o, s:o?, s:o?, s:o}",
+    return json_pack("{s:s, s:s, s:b, s:o, s:o, s:o?, s:o?, s:o}",
         "name",                   template->name,
         "description",            template->description ?: "",
+        "shared",                 template->shared,
         "created_at",             render_time(template->created_at),
         "updated_at",             render_time(template->updated_at),
         "default_auto_lifecycle", template->has_idle ? idle_policy_to_json(&template->idle) : NULL,

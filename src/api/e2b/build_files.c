@@ -9,6 +9,7 @@
 #include "api/e2b/template_names.h"
 #include "base/text.h"
 #include "control/builds.h"
+#include "store/template_owners.h"
 
 #define URL_LIFETIME HOUR /* within which an upload must begin */
 #define HASH_LENGTH 64
@@ -26,10 +27,17 @@ static int parse_files(const struct api_call *call, struct files *ret_files, str
     return e2b_template_name_parse(api_call_parameter(call, 0), &ret_files->template, error);
 }
 
+/* What a URL says of the scope's organisation. */
+static char *describe_owner(void) {
+    return template_owner_is_tenant() ? text_format("&organisation=%s", template_owner()->text)
+                                      : text_duplicate("");
+}
+
 static struct digest token_for(const struct api_call *call, const struct files *files,
                                int64_t expires) {
+    AUTO_FREE char *owner = describe_owner();
     AUTO_FREE char *subject =
-        text_format("%s %s %" PRId64, files->template.name, files->hash, expires);
+        text_format("%s %s %" PRId64 "%s", files->template.name, files->hash, expires, owner);
     return control_derive_token(call->control, "e2b build files", subject);
 }
 
@@ -44,10 +52,11 @@ static int make_url(const struct api_call *call, const struct files *files, char
     const char *scheme = http_request_header(call->request, "X-Forwarded-Proto");
     bool is_secure = scheme ? text_after(scheme, "https") != NULL : site_is_secure(e2b->site);
 
+    AUTO_FREE char *owner = describe_owner();
     int64_t expires = (clock_wall() + URL_LIFETIME) / SECOND;
-    *ret_url = text_format("%s://%s/templates/%s/files/%s?expires=%" PRId64 "&token=%s",
+    *ret_url = text_format("%s://%s/templates/%s/files/%s?expires=%" PRId64 "%s&token=%s",
                            is_secure ? "https" : "http", host, files->template.name, files->hash,
-                           expires, token_for(call, files, expires).text);
+                           expires, owner, token_for(call, files, expires).text);
     return 0;
 }
 
@@ -81,6 +90,12 @@ static int check_token(const struct api_call *call, const struct files *files,
 int e2b_upload_build_files(struct api_call *call, struct error *error) {
     struct files files;
     TRY(parse_files(call, &files, error));
+
+    struct organisation_id owner = MANAGING_ORGANISATION;
+    const char *named = url_query_find(&call->query, "organisation");
+    if (named)
+        TRY(id_parse("", "organisation", named, owner.text, error));
+    AUTO(scope_end) struct scope scope = scope_enter(&owner);
     TRY(check_token(call, &files, error));
 
     struct digest blob = {0};

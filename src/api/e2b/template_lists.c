@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "control/builds.h"
 
-#define BUILDS_MAX 512 /* more than are ever remembered */
+#define LISTED_MAX ((size_t)2 * TEMPLATES_MAX) /* the caller's own, and the shared ones */
+#define BUILDS_MAX 512                         /* more than are ever remembered */
 
 /* Zeroed, it can be cleared. */
 struct summary {
@@ -78,7 +79,7 @@ static json_t *render_build(const struct summary *summary, const struct build_jo
     return build;
 }
 
-/* Berth does not count a template's sandboxes, and has no accounts. */
+/* Berth does not count a template's sandboxes, or record who made it. */
 static json_t *render_template(const struct summary *summary) {
     const struct template *template = &summary->template;
     const char *name = template->name;
@@ -140,7 +141,7 @@ static int reply_templates(struct api_call *call, const char *after, size_t limi
 
 int e2b_list_all_templates(struct api_call *call, struct error *error) {
     TRY(e2b_check_query(call, E2B_NAMES(NULL), error));
-    return reply_templates(call, "", TEMPLATES_MAX, error);
+    return reply_templates(call, "", LISTED_MAX, error);
 }
 
 int e2b_list_templates(struct api_call *call, struct error *error) {

@@ -1,6 +1,6 @@
 /* What E2B's clients mean by a template, a tag and a build.
  *
- * A template's id is its name. An installation is one team, so a team's prefix says nothing. E2B's
+ * A template's id is its name. The key says whose it is, so a team's prefix says nothing. E2B's
  * tag "default" is Berth's "latest", and a build's id is the UUID in Berth's. */
 #pragma once
 

@@ -37,11 +37,12 @@ int e2b_update_template(struct api_call *call, struct error *error) {
     TRY(e2b_parse_body(call, E2B_NAMES("public"), &body, error));
     TRY(body_get_boolean(body, "public", &is_public, error));
     if (is_public)
-        return e2b_refuse(error, "public templates; whoever has this installation's key can use "
-                                 "all of its templates, and nobody else");
+        return e2b_refuse(error, "public templates; an operator can share one with every "
+                                 "organisation, with \"berth template share\"");
 
     AUTO(template_clear) struct template template = {0};
     TRY(e2b_find_template(call->control, api_call_parameter(call, 0), &template, error));
+    TRY(template_require_own(&template, error));
     return api_reply(call, 200, json_pack("{s:[s]}", "names", template.name), error);
 }
 

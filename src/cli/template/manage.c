@@ -134,6 +134,23 @@ static int request_tag(struct invocation *invocation, struct error *error) {
     return remote_send(&invocation->remote, "PUT", path, body, NULL, error);
 }
 
+static int set_shared(struct invocation *invocation, bool shared, struct error *error) {
+    const char *name = invocation->operands[0];
+    TRY(template_name_check(name, "template", error));
+
+    AUTO_FREE char *path = text_format(TEMPLATES_ROUTE "/%s", name);
+    json_auto_t *body = json_pack("{s:b}", "shared", shared);
+    return remote_send(&invocation->remote, "PATCH", path, body, NULL, error);
+}
+
+static int request_share(struct invocation *invocation, struct error *error) {
+    return set_shared(invocation, true, error);
+}
+
+static int request_unshare(struct invocation *invocation, struct error *error) {
+    return set_shared(invocation, false, error);
+}
+
 static int request_logs(struct invocation *invocation, struct error *error) {
     struct remote *remote = &invocation->remote;
     struct template_reference reference;
@@ -170,6 +187,21 @@ const struct verb template_verbs[] = {
         .notes = "A RELEASE is NAME:TAG or NAME@sha256:DIGEST.\n",
         .example = "berth template tag web:v1 latest",
         .request = request_tag,
+    },
+    {
+        .name = "template share",
+        .operands = "NAME",
+        .summary = "Let every organisation use a template; for operators",
+        .notes = "They can read all that is in its releases, but not its builds or their logs.\n",
+        .example = "berth template share web",
+        .request = request_share,
+    },
+    {
+        .name = "template unshare",
+        .operands = "NAME",
+        .summary = "Stop sharing a template; sandboxes made from it carry on",
+        .example = "berth template unshare web",
+        .request = request_unshare,
     },
     {
         .name = "template logs",

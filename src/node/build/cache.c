@@ -6,18 +6,18 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define CACHE_FOLDER "build-cache"
 #define SHARING "sharing" /* a second name, which is then renamed into the cache */
 
 /* Held while the cache is trimmed, or a file becomes a blob. */
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
-int cache_open(struct node *node, bool force, struct cache *ret_cache, struct error *error) {
-    *ret_cache =
-        (struct cache){node, force, home_at(node, DRAFTS_FOLDER, build_id_generate().text), -1, -1};
+int cache_open(struct node *node, const struct organisation_id *owner, bool force,
+               struct cache *ret_cache, struct error *error) {
+    *ret_cache = (struct cache){
+        node, *owner, force, home_at(node, DRAFTS_FOLDER, build_id_generate().text), -1, -1};
     TRY(home_make(&ret_cache->home, error));
     ret_cache->held = TRY(directory_open(AT_FDCWD, ret_cache->home.path, error));
-    ret_cache->shared = TRY(directory_make(node->folder, CACHE_FOLDER, 0700, error));
+    ret_cache->shared = TRY(directory_make(node->folder, BUILD_CACHE_FOLDER, 0700, error));
     return 0;
 }
 
@@ -37,7 +37,8 @@ bool cache_holds(const struct cache *cache, const struct digest *key) {
 bool cache_find(const struct cache *cache, const struct digest *key) {
     if (cache_holds(cache, key))
         return true;
-    if (cache->force || linkat(cache->shared, key->text, cache->held, key->text, 0) < 0)
+    struct owned_name name = owned_name_of(key, &cache->owner);
+    if (cache->force || linkat(cache->shared, name.text, cache->held, key->text, 0) < 0)
         return false;
     utimensat(cache->held, key->text, NULL, 0);
     return true;
@@ -100,18 +101,19 @@ int cache_trim(const struct cache *cache, struct error *error) {
 }
 
 int cache_share(const struct cache *cache, const struct digest *key, struct error *error) {
+    struct owned_name name = owned_name_of(key, &cache->owner);
     struct stat status;
     if (fstatat(cache->held, key->text, &status, 0) < 0)
         return error_system(error, "cannot examine a step's result");
 
     /* It would push all else out, and then go itself. What an earlier build left is out of date. */
     if ((uint64_t)status.st_blocks * S_BLKSIZE > limit_of(cache))
-        return file_remove_tree(cache->shared, key->text, error);
+        return file_remove_tree(cache->shared, name.text, error);
 
     /* A power cut may lose its name, but must not leave the name without the content. */
     TRY(file_sync(cache->held, key->text, error));
     if (linkat(cache->held, key->text, cache->held, SHARING, 0) < 0 ||
-        renameat(cache->held, SHARING, cache->shared, key->text) < 0)
+        renameat(cache->held, SHARING, cache->shared, name.text) < 0)
         return error_system(error, "cannot put a step's result in the cache");
     return cache_trim(cache, error);
 }

@@ -1,4 +1,5 @@
-/* The results of builds' steps: files named by their keys, in the folder build-cache/.
+/* The results of builds' steps: files named by their keys, in the folder build-cache/. An
+ * organisation finds and replaces only its own; see node/owned_files.h.
  *
  * A build holds what it finds or makes by a hard link in a folder of its own, so nothing that it
  * needs can be evicted from under it. Files never change. When they come to more than the operator
@@ -6,9 +7,11 @@
 #pragma once
 
 #include "node/internal.h"
+#include "node/owned_files.h"
 
 struct cache {
     struct node *node;
+    struct organisation_id owner;
     bool force;       /* only what this build has made is found */
     struct home home; /* the build's own folder, in drafts/ */
     int held;         /* that folder; the files in it are named by their keys too */
@@ -16,7 +19,8 @@ struct cache {
 };
 
 /* `ret_cache` starts zeroed, and needs closing either way. */
-int cache_open(struct node *node, bool force, struct cache *ret_cache, struct error *error);
+int cache_open(struct node *node, const struct organisation_id *owner, bool force,
+               struct cache *ret_cache, struct error *error);
 void cache_close(struct cache *cache);
 
 /* Whether there is such a result. If so it is now held. */
