@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/egress.h"
+#include "control/tenancy/quotas.h"
 #include "node/egress.h"
+#include "store/scope.h"
 
 static void on_value_changed(void *control, const struct credential_id *id) {
     struct error error;
@@ -21,6 +23,16 @@ struct vault *credentials_new_vault(struct control *control) {
         .context = control,
     };
     return vault_new(control->store, control->settings.key, &settings);
+}
+
+static int add(struct control *control, const struct credential *credential, const char *sealed,
+               struct error *error) {
+    struct organisation_id owner = scope_owner();
+    TRY(quota_admit_other(control, &owner, error));
+    TRY(store_add_credential(control->store, credential, sealed, error));
+    return credential->provider == PROVIDER_AWS
+               ? store_check_aws_access(control->store, &credential->id, error)
+               : 0;
 }
 
 static int add_credential(struct control *control, const struct credential_draft *draft,
@@ -40,7 +52,7 @@ static int add_credential(struct control *control, const struct credential_draft
     text_copy(credential.arn, sizeof credential.arn, draft->arn ?: "");
 
     AUTO_FREE char *sealed = draft->value ? vault_seal(control->vault, ret_id, draft->value) : NULL;
-    TRY(store_add_credential(control->store, &credential, sealed, error));
+    TRY(add(control, &credential, sealed, error));
     return store_set_credential_metadata(control->store, ret_id, draft->metadata, error);
 }
 
@@ -71,10 +83,14 @@ int control_create_credential(struct control *control, const struct credential_d
     return transaction_commit(&transaction, error);
 }
 
-/* A UUID of version 8, which no generated id can be. Without the key it says nothing of the value.
- */
+/* A UUID of version 8, which no generated id can be. Without the key it says nothing of the value,
+ * nor that two organisations have the same. */
 static struct credential_id literal_id(struct control *control, const char *value) {
-    struct digest digest = control_derive_token(control, "credential literal", value);
+    struct organisation_id owner = scope_owner();
+    AUTO_FREE char *purpose = text_equal(owner.text, MANAGING_ORGANISATION_TEXT)
+                                  ? text_duplicate("credential literal")
+                                  : text_format("credential literal of %s", owner.text);
+    struct digest digest = control_derive_token(control, purpose, value);
     const char *digits = digest.text;
     struct credential_id id;
     snprintf(id.text, sizeof id.text, "%.8s-%.4s-8%.3s-8%.3s-%.12s", digits, digits + 8,
@@ -102,7 +118,7 @@ int control_keep_literal(struct control *control, const char *value, struct cred
                          "the limit of %d values written into rules is reached; name secrets there",
                          CREDENTIAL_LITERALS_MAX);
     literal = (struct credential){*ret_id, PROVIDER_LOCAL, .created_at = clock_wall()};
-    TRY(store_add_credential(control->store, &literal, sealed, error));
+    TRY(add(control, &literal, sealed, error));
     return transaction_commit(&transaction, error);
 }
 
@@ -188,6 +204,7 @@ int control_list_credentials(struct control *control, const struct credential_id
 int control_list_audit(struct control *control, const struct sandbox_id *id, int64_t after,
                        size_t limit, struct audit_page *ret_page, struct error *error) {
     /* What is stored can be read even if the gateway is silent. */
-    node_flush_egress(control->node, id, NULL);
+    if (control->node && store_get_sandbox_owner(control->store, id, NULL, NULL) >= 0)
+        node_flush_egress(control->node, id, NULL);
     return audit_list(control->audit, id, after, limit, ret_page, error);
 }

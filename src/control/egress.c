@@ -3,9 +3,11 @@
 
 #include "base/text.h"
 #include "control/audit.h"
+#include "control/tenancy/limits.h"
 #include "node/egress.h"
 #include "store/credentials.h"
 #include "store/policies.h"
+#include "store/tenancy/limits.h"
 
 /* The audit trail names a policy by the digest that is also its ETag. */
 static int save_choice(struct control *control, const struct sandbox_id *id,
@@ -98,19 +100,27 @@ int egress_choose(struct control *control, const struct sandbox *sandbox, struct
     }
     if (request->profile_changes || !*request->snapshot.text) {
         free(TAKE_POINTER(choice.profiles));
-        TRY(egress_profiles_choose(&control->settings.egress_profiles, request->profile_changes,
-                                   &choice.profiles, error));
+        TRY(egress_choose_profiles(control, request->profile_changes, &choice.profiles, error));
     }
 
     return save_first_choice(control, &sandbox->id, &choice, error);
+}
+
+static int is_confined(struct control *control, const struct sandbox_id *id, struct error *error) {
+    struct organisation_id owner;
+    AUTO(organisation_limits_clear) struct organisation_limits limits = {0};
+    TRY(store_get_sandbox_owner(control->store, id, &owner, error));
+    TRY(store_get_limits(control->store, &owner, &limits, error));
+    return limits.ceiling || limits.profiles;
 }
 
 int egress_inherit(struct control *control, const struct sandbox_id *child,
                    const struct sandbox_id *parent, struct error *error) {
     AUTO(egress_choice_clear) struct egress_choice choice = {0};
     TRY(store_get_sandbox_egress(control->store, parent, &choice, error));
-    /* Its gateway got its secrets before it held them, and may have missed a new value. */
-    if (TRY(save_first_choice(control, child, &choice, error)))
+    /* Its gateway was told before it was on record, and may have missed a new value or limit. */
+    if (TRY(save_first_choice(control, child, &choice, error)) ||
+        ((choice.policy || *choice.profiles) && TRY(is_confined(control, parent, error))))
         return queue_add_inspection(control, child, error);
     return 0;
 }
@@ -156,6 +166,7 @@ int egress_replace_policy(struct control *control, const struct sandbox_id *id, 
 int control_get_network_policy(struct control *control, const struct sandbox_id *id,
                                char **ret_policy, struct error *error) {
     AUTO(egress_choice_clear) struct egress_choice choice = {0};
+    TRY(store_get_sandbox_owner(control->store, id, NULL, error));
     TRY(store_get_sandbox_egress(control->store, id, &choice, error));
     if (!choice.policy)
         return error_set(error, ERROR_NOT_FOUND,

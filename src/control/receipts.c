@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/internal.h"
+#include "store/scope.h"
 
 #define RECEIPT_LIFETIME DAY
 
@@ -38,6 +39,13 @@ struct claim claim_for(const struct idempotency *idempotency, const struct finge
     struct fingerprint key = {0};
     fingerprint_add(&key, idempotency->scope);
     fingerprint_add(&key, idempotency->key);
+
+    /* Its first half names the organisation, so that an erasure finds it. The managing one's keys
+     * stay as earlier versions stored them. */
+    struct organisation_id owner = scope_owner();
+    struct id_digits digits = id_digits(owner.text);
+    if (!text_equal(owner.text, MANAGING_ORGANISATION_TEXT))
+        memcpy(key.digest.text, digits.text, sizeof digits.text - 1);
     return (struct claim){key.digest, request->digest};
 }
 

@@ -3,6 +3,7 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/search.h"
+#include "control/tenancy/headcount.h"
 #include "control/volumes.h"
 #include "model/environment.h"
 #include "model/field.h"
@@ -11,7 +12,7 @@
 
 int sandbox_check_quota(struct control *control, unsigned more, struct error *error) {
     unsigned limit = control->settings.max_sandboxes;
-    if ((unsigned)TRY(store_count_sandboxes(control->store, error)) + more > limit)
+    if (!TRY(headcount_admit(control->store, limit, more, error)))
         return error_set(error, ERROR_QUOTA,
                          "that would pass the limit of %u sandboxes; delete some, or raise "
                          "--max-sandboxes",

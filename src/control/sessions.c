@@ -6,8 +6,7 @@
 
 static int check_sandbox(struct control *control, const struct sandbox_id *id,
                          struct error *error) {
-    AUTO(sandbox_clear) struct sandbox sandbox = {0};
-    return store_get_sandbox(control->store, id, &sandbox, error);
+    return store_get_sandbox_owner(control->store, id, NULL, error);
 }
 
 int session_not_found(struct control *control, const struct sandbox_id *id,

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "control/internal.h"
 #include "control/search.h"
+#include "control/tenancy/quotas.h"
+#include "store/scope.h"
 #include "store/search.h"
 
 int snapshot_add(struct control *control, struct operation *operation, enum snapshot_tier tier,
@@ -13,6 +15,12 @@ int snapshot_add(struct control *control, struct operation *operation, enum snap
                          "the limit of %u snapshots is reached; delete some, or raise "
                          "--max-snapshots",
                          limit);
+
+    if (tier != SNAPSHOT_FORK) {
+        struct organisation_id owner;
+        TRY(store_get_sandbox_owner(control->store, &operation->sandbox, &owner, error));
+        TRY(quota_admit_stored(control, &owner, false, error));
+    }
 
     /* A fork's is deleted from the start, so only its operation keeps it. */
     struct snapshot snapshot = {
@@ -87,6 +95,7 @@ int control_delete_snapshot(struct control *control, const struct snapshot_id *i
     TRY(transaction_commit(&transaction, error));
 
     /* A client that deletes to make room expects to find it. */
+    AUTO(scope_end) struct scope everything = scope_enter(NULL);
     if (housekeeping_sweep_snapshots(control, NULL) < 0)
         chore_poke(&control->housekeeping);
     return 0;

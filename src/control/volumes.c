@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "control/internal.h"
+#include "control/tenancy/quotas.h"
 #include "node/volumes.h"
+#include "store/scope.h"
 #include "store/volumes.h"
 
 /* Long enough for a holder that has to boot a guest and empty the journal. */
@@ -27,7 +29,11 @@ static int add(struct control *control, struct volume *volume, struct error *err
                                 "the limit of %d volumes is reached; delete some", VOLUMES_MAX);
     volume->id = volume_id_generate();
     volume->created_at = clock_wall();
-    return store_add_volume(control->store, volume, error);
+    TRY(store_add_volume(control->store, volume, error));
+
+    /* One that goes with its sandbox counts once that holds it, and is admitted with it. */
+    struct organisation_id owner = scope_owner();
+    return volume->retained ? quota_admit_stored(control, &owner, true, error) : 0;
 }
 
 static int create(struct control *control, struct volume *volume, struct error *error) {
@@ -200,6 +206,7 @@ static int remove_volume(struct control *control, const char *name, struct error
 }
 
 int volumes_sweep(struct control *control, struct error *error) {
+    AUTO(scope_end) struct scope everything = scope_enter(NULL);
     AUTO(text_list_clear) struct text_list ids = {0};
     TRY(store_list_dead_volumes(control->store, &ids, error));
 

@@ -62,11 +62,15 @@ struct destination_text route_format(const struct route *route) {
 
 static bool rules_deny_names(const struct egress_rules *rules) {
     return destination_list_has_names(&rules->policy.deny) ||
-           destination_list_has_names(&rules->settings.denied);
+           destination_list_has_names(&rules->settings.denied) ||
+           destination_list_has_names(&rules->grant.ceiling.deny);
 }
 
 bool route_needs_no_name(const struct egress_rules *rules, const struct route *route) {
-    return (!route->to_name || rules->policy.allows_by_default) && !rules_deny_names(rules);
+    const struct egress_ceiling *ceiling = &rules->grant.ceiling;
+    bool any_name_will_do =
+        rules->policy.allows_by_default && (!ceiling->exists || ceiling->allows_public);
+    return (!route->to_name || any_name_will_do) && !rules_deny_names(rules);
 }
 
 bool route_is_on_web_port(const struct route *route) {
@@ -74,6 +78,12 @@ bool route_is_on_web_port(const struct route *route) {
 }
 
 static bool has_address_rule(const struct egress_rules *rules, const struct route *route) {
+    /* A tenant's own rule must not get it past the names that its ceiling denies. */
+    const struct egress_ceiling *ceiling = &rules->grant.ceiling;
+    if (destination_list_has_names(&ceiling->deny) &&
+        !destination_list_find_address(&ceiling->allow, &route->address, route->port))
+        return false;
+
     return !route->to_name &&
            (destination_list_find_address(&rules->policy.allow, &route->address, route->port) ||
             destination_list_find_address(&rules->grant.allow, &route->address, route->port));

@@ -3,8 +3,10 @@
 
 #include "model/credential_rule.h"
 
+/* Both for each organisation. */
 #define CREDENTIALS_MAX 10000
 #define CREDENTIAL_LITERALS_MAX 100000
+
 #define CREDENTIAL_NAME_MAX 128
 #define CREDENTIAL_ARN_MAX 2048
 
@@ -30,7 +32,7 @@ bool credential_provider_parse(const char *name, enum credential_provider *ret_p
 struct credential {
     struct credential_id id;
     enum credential_provider provider;
-    char name[CREDENTIAL_NAME_MAX + 1]; /* unique; a reference to AWS need not have one */
+    char name[CREDENTIAL_NAME_MAX + 1]; /* unique in its organisation; one to AWS may have none */
     char arn[CREDENTIAL_ARN_MAX + 1];   /* empty for a local one */
     int64_t created_at;
     int64_t updated_at;

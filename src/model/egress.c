@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+#define CEILING "the organisation's egress ceiling"
+
 /* The first that holds an address says what it is. Documentation ranges count as public. */
 static const struct special_range {
     const char *range;
@@ -86,6 +88,12 @@ static struct egress_verdict check_platform(const struct egress_settings *settin
     return no_objection;
 }
 
+static const struct destination *find_deny(const struct destination_list *list,
+                                           const struct host_name *name,
+                                           const struct address *const forms[2], uint16_t port) {
+    return destination_list_find_name(list, name, port) ?: destination_list_find_address(list, forms[0], port) ?: destination_list_find_address(list, forms[1], port);
+}
+
 /* Either pointer may be NULL. Port 0 meets only the rules that have no port. */
 static struct egress_verdict check_denies(const struct egress_rules *rules,
                                           const struct host_name *name,
@@ -104,9 +112,11 @@ static struct egress_verdict check_denies(const struct egress_rules *rules,
     if (rule)
         return by_rule(false, "the operator", rule);
 
-    rule = destination_list_find_name(&rules->policy.deny, name, port);
-    for (size_t i = 0; i < ARRAY_SIZE(forms) && !rule; i++)
-        rule = destination_list_find_address(&rules->policy.deny, forms[i], port);
+    rule = find_deny(&rules->grant.ceiling.deny, name, forms, port);
+    if (rule)
+        return by_rule(false, CEILING, rule);
+
+    rule = find_deny(&rules->policy.deny, name, forms, port);
     return rule ? by_rule(false, "the policy", rule) : no_objection;
 }
 
@@ -135,9 +145,31 @@ static bool is_public(const struct address *address) {
     return !find_special(address) && !(address_unwrap(address, &inner) && find_special(&inner));
 }
 
+static struct egress_verdict check_ceiling(const struct egress_ceiling *ceiling,
+                                           const struct wish *wish) {
+    if (!ceiling->exists)
+        return no_objection;
+
+    /* A name does not vouch for a private address: a tenant may be the one who says where it leads.
+     */
+    if (wish->address && !is_public(wish->address) &&
+        !destination_list_find_address(&ceiling->allow, wish->address, wish->port))
+        return verdict(false, CEILING " leaves out the private address %s",
+                       address_format(wish->address).text);
+
+    if (ceiling->allows_public || find_allow(&ceiling->allow, wish))
+        return no_objection;
+    return verdict(false, CEILING " leaves out %s%s",
+                   wish->name ? wish->name->text : address_format(wish->address).text,
+                   wish->port ? " at that port, or for that kind of traffic" : "");
+}
+
 static struct egress_verdict check_allows(const struct egress_rules *rules,
                                           const struct wish *wish) {
     assert(wish->name || wish->address);
+    struct egress_verdict ceiling = check_ceiling(&rules->grant.ceiling, wish);
+    if (!ceiling.allowed)
+        return ceiling;
 
     const struct destination *rule = find_allow(&rules->policy.allow, wish);
     if (rule)

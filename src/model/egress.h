@@ -2,8 +2,8 @@
  *
  * Theory of operation
  *
- * The first of these that applies decides: the platform's denies, the policy's denies, the allows
- * of the policy and the profiles, the policy's default.
+ * The first of these that applies decides: the platform's denies, the policy's denies, the
+ * organisation's ceiling, the allows of the policy and the profiles, the policy's default.
  *
  * A connection is made either to a name or to an address. One to a name is judged twice: by the
  * name before any lookup, and again with each address that the gateway itself found, just before

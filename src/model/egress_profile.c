@@ -12,6 +12,7 @@
 void egress_grant_clear(struct egress_grant *grant) {
     destination_list_clear(&grant->allow);
     destination_list_clear(&grant->exemptions);
+    egress_ceiling_clear(&grant->ceiling);
 }
 
 static int load(const char *text, const char *source, json_t **ret_value, struct error *error) {
@@ -92,7 +93,8 @@ int egress_exemptions_parse(const char *text, const char *source, struct destina
     return destination_list_from_json(array, source, DESTINATIONS_MAX, list, error);
 }
 
-static const struct egress_profile *find(const struct egress_profiles *profiles, const char *name) {
+const struct egress_profile *egress_profiles_find(const struct egress_profiles *profiles,
+                                                  const char *name) {
     for (size_t i = 0; i < profiles->count; i++)
         if (text_equal(profiles->items[i].name, name))
             return &profiles->items[i];
@@ -110,7 +112,7 @@ static int read_header(const struct egress_profiles *profiles, const char *heade
                 error, EGRESS_PROFILES_HEADER,
                 "must be +name or -name, with single spaces between; not \"%.80s\"", token);
 
-        const struct egress_profile *profile = find(profiles, token + 1);
+        const struct egress_profile *profile = egress_profiles_find(profiles, token + 1);
         if (!profile)
             return field_invalid(error, EGRESS_PROFILES_HEADER, "names the unknown profile \"%s\"",
                                  token + 1);
@@ -144,7 +146,7 @@ int egress_profiles_grant(const struct egress_profiles *profiles, const char *ch
     char *rest = copy;
     int result = 0;
     for (const char *name; (name = strsep(&rest, " "));) {
-        const struct egress_profile *profile = find(profiles, name);
+        const struct egress_profile *profile = egress_profiles_find(profiles, name);
         if (profile) {
             destination_list_add_all(&grant->allow, &profile->grant.allow);
             destination_list_add_all(&grant->exemptions, &profile->grant.exemptions);

@@ -2,16 +2,17 @@
  * A choice is kept as its names, sorted and joined by spaces. */
 #pragma once
 
-#include "model/destination.h"
+#include "model/egress_ceiling.h"
 
 #define EGRESS_PROFILES_MAX 64
 #define EGRESS_PROFILE_NAME_MAX 63
 #define EGRESS_PROFILES_HEADER "X-Space-Egress-Profiles"
 
-/* What profiles add to a policy. */
+/* What operators add to a policy by profiles, and take from it by a ceiling. */
 struct egress_grant {
     struct destination_list allow;
     struct destination_list exemptions;
+    struct egress_ceiling ceiling;
 };
 
 void egress_grant_clear(struct egress_grant *grant);
@@ -36,6 +37,10 @@ int egress_profiles_parse(const char *text, const char *source,
                           struct egress_profiles *ret_profiles, struct error *error);
 int egress_exemptions_parse(const char *text, const char *source, struct destination_list *list,
                             struct error *error);
+
+/* NULL if there is none of that name. */
+const struct egress_profile *egress_profiles_find(const struct egress_profiles *profiles,
+                                                  const char *name);
 
 /* The defaults, changed by a header such as "+sensor -audit", which may be NULL. The choice is
  * allocated, and may be "". */

@@ -2,11 +2,11 @@
 
 char *egress_rules_to_text(const char *policy, const struct egress_grant *grant,
                            const struct egress_settings *settings) {
-    json_auto_t *object = json_pack("{s:o, s:o, s:o, s:o}", "policy",
-                                    json_loads(policy ?: "{}", 0, NULL) ?: json_null(), "allow",
-                                    destination_list_to_json(&grant->allow), "exemptions",
-                                    destination_list_to_json(&grant->exemptions), "settings",
-                                    egress_settings_to_json(settings));
+    json_auto_t *object = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o*}", "policy", json_loads(policy ?: "{}", 0, NULL) ?: json_null(),
+        "allow", destination_list_to_json(&grant->allow), "exemptions",
+        destination_list_to_json(&grant->exemptions), "settings", egress_settings_to_json(settings),
+        "ceiling", egress_ceiling_to_json(&grant->ceiling));
     return json_dumps(object, JSON_COMPACT);
 }
 
@@ -20,6 +20,8 @@ int egress_rules_from_text(const char *text, struct egress_rules *ret_rules, str
                                  error));
     TRY(destination_list_from_member(&root, "allow", INT32_MAX, &grant->allow, error));
     TRY(destination_list_from_member(&root, "exemptions", INT32_MAX, &grant->exemptions, error));
+    struct place ceiling = place_member(&root, "ceiling");
+    TRY(egress_ceiling_from_json(&ceiling, &grant->ceiling, error));
     return egress_settings_from_json(json_object_get(object, "settings"), &ret_rules->settings,
                                      error);
 }

@@ -41,6 +41,11 @@ void sandbox_clear(struct sandbox *sandbox) {
     free(TAKE_POINTER(sandbox->egress_profiles));
 }
 
+bool sandbox_holds_memory(const struct sandbox *sandbox) {
+    return sandbox->state != SANDBOX_SUSPENDED && sandbox->state != SANDBOX_STOPPED &&
+           sandbox->state != SANDBOX_FAILED;
+}
+
 int sandbox_not_running(const struct sandbox *sandbox, struct error *error) {
     const char *state = sandbox_state_name(sandbox->state);
     const char *remedy = sandbox_state_remedy(sandbox->state);

@@ -6,6 +6,7 @@
 #include "model/idle.h"
 #include "model/lifecycle.h"
 #include "model/lifetime.h"
+#include "model/organisation_id.h"
 #include "model/resources.h"
 #include "model/template.h"
 #include "model/volume.h"
@@ -72,6 +73,7 @@ DEFINE_AUTO_VALUE(struct sandbox_change, sandbox_change_clear)
 
 struct sandbox {
     struct sandbox_id id;
+    struct organisation_id organisation;
     struct sandbox_request request;
     enum sandbox_state state;
     struct sandbox_id parent; /* that was forked, or whose snapshot it started from; or empty */
@@ -100,6 +102,9 @@ struct sandbox {
 
 void sandbox_clear(struct sandbox *sandbox);
 DEFINE_AUTO_VALUE(struct sandbox, sandbox_clear)
+
+/* False if it is suspended, stopped or failed. */
+bool sandbox_holds_memory(const struct sandbox *sandbox);
 
 /* Yields ERROR_CONFLICT, with the details that tell a client the state and the way out of it. */
 int sandbox_not_running(const struct sandbox *sandbox, struct error *error);

@@ -27,6 +27,7 @@ enum snapshot_tier {
 /* It owns no memory. */
 struct snapshot {
     struct snapshot_id id;
+    struct organisation_id organisation;
     struct sandbox_id sandbox;
     enum snapshot_state state;
     enum snapshot_tier tier;

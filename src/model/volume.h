@@ -3,7 +3,7 @@
 
 #include "model/id.h"
 
-#define VOLUMES_MAX 1000
+#define VOLUMES_MAX 1000 /* for each organisation */
 #define VOLUME_NAME_MAX 128
 #define VOLUME_GIB_DEFAULT 10
 #define VOLUME_GIB_MAX 128

@@ -148,9 +148,11 @@ static int resolve(struct vault *vault, const struct credential_id *id, bool ins
     AUTO_FREE char *sealed = NULL;
     TRY(store_get_credential(vault->store, id, &credential, &sealed, error));
 
-    if (credential.provider == PROVIDER_AWS)
+    if (credential.provider == PROVIDER_AWS) {
+        TRY(store_check_aws_access(vault->store, id, error));
         return error_wrap(consult_aws(vault, &credential, insists, ret_value, error), error,
                           "reading credential %s from AWS", id->text);
+    }
     if (!key_unseal(&vault->sealing_key, id->text, sealed ?: "", ret_value))
         return error_set(error, ERROR_PRECONDITION,
                          "credential %s is damaged, or was stored under another installation key; "

@@ -3,8 +3,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 #define ENTRY_COLUMNS "position, sandbox_id, kind, number, created_at, event, previous, hash"
+/* A trail outlives its sandbox, and one that was tampered with may have lost its head. */
+#define TRAIL_IS_IN_SCOPE                                                                          \
+    "($4 IN (SELECT organisation FROM audit_heads WHERE sandbox_id = $1) OR " SANDBOX_IS_IN_SCOPE( \
+        "$1", "$4") ")"
 #define PAGE_BYTES (512 * KIB)
 #define STRAYS_MAX 16 /* rows of no chain that a page can pass over */
 
@@ -16,8 +21,10 @@ void sealed_head_clear(struct sealed_head *head) {
 int store_get_audit_head(struct store *store, const struct sandbox_id *id,
                          struct sealed_head *ret_head, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, "SELECT head, seal FROM audit_heads WHERE sandbox_id = $1",
-                       VALUES(text_value(id->text)), &rows, error)))
+    if (!TRY(rows_open(
+            store,
+            "SELECT head, seal FROM audit_heads WHERE sandbox_id = $1 AND " IS_IN_SCOPE("$2"),
+            VALUES(text_value(id->text), scope_value()), &rows, error)))
         return 0;
 
     ret_head->text = text_duplicate(rows_text(&rows));
@@ -29,10 +36,12 @@ int store_put_audit_head(struct store *store, const struct sandbox_id *id,
                          const struct sealed_head *head, int64_t bytes, struct error *error) {
     return database_run(
         store,
-        "INSERT INTO audit_heads VALUES ($1, $2, $3, $4, $5) ON CONFLICT (sandbox_id)"
-        " DO UPDATE SET head = $2, seal = $3, bytes = $4, updated_at = $5",
+        "INSERT INTO audit_heads VALUES ($1, $2, $3, $4, $5, " OWNER_OF_SANDBOX(
+            "$1", "$6") ")"
+                        " ON CONFLICT (sandbox_id)"
+                        " DO UPDATE SET head = $2, seal = $3, bytes = $4, updated_at = $5",
         VALUES(text_value(id->text), text_value(head->text), text_value(head->seal.text),
-               integer_value(bytes), integer_value(clock_wall())),
+               integer_value(bytes), integer_value(clock_wall()), owner_value()),
         error);
 }
 
@@ -82,9 +91,10 @@ int store_list_audit_entries(struct store *store, const struct sandbox_id *id, i
     AUTO(rows_close) struct rows rows = {0};
     int found = TRY(rows_open(store,
                               "SELECT " ENTRY_COLUMNS " FROM audit_entries"
-                              " WHERE sandbox_id = $1 AND position > $2 ORDER BY position LIMIT $3",
+                              " WHERE sandbox_id = $1 AND position > $2 AND " TRAIL_IS_IN_SCOPE
+                              " ORDER BY position LIMIT $3",
                               VALUES(text_value(id->text), integer_value(after),
-                                     integer_value((int64_t)limit + 1 + STRAYS_MAX)),
+                                     integer_value((int64_t)limit + 1 + STRAYS_MAX), scope_value()),
                               &rows, error));
 
     page->items = NEW_ARRAY(struct audit_entry, limit);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 #define SELECT_CREDENTIALS                                                             \
     "SELECT id, provider, name, arn, created_at, updated_at, version,"                 \
@@ -26,8 +27,9 @@ static struct value text_or_null(const char *text) {
 
 int store_add_credential(struct store *store, const struct credential *credential,
                          const char *sealed, struct error *error) {
-    if (TRY(database_count(store, "SELECT count(*) FROM credentials WHERE name = $1",
-                           VALUES(text_or_null(credential->name)), error)) > 0)
+    if (TRY(database_count(store,
+                           "SELECT count(*) FROM credentials WHERE name = $1 AND organisation = $2",
+                           VALUES(text_or_null(credential->name), owner_value()), error)) > 0)
         return error_set_detail(error, ERROR_CONFLICT, "field", "name",
                                 "there is already a credential named \"%s\"; update it, or choose "
                                 "another name",
@@ -35,12 +37,13 @@ int store_add_credential(struct store *store, const struct credential *credentia
 
     return database_run(
         store,
-        "INSERT INTO credentials (id, provider, name, arn, sealed, created_at, updated_at)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $6)",
+        "INSERT INTO credentials (id, provider, name, arn, sealed, created_at, updated_at,"
+        " organisation)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $6, $7)",
         VALUES(text_value(credential->id.text),
                text_value(credential_provider_name(credential->provider)),
                text_or_null(credential->name), text_or_null(credential->arn), text_value(sealed),
-               integer_value(credential->created_at)),
+               integer_value(credential->created_at), owner_value()),
         error);
 }
 
@@ -77,8 +80,8 @@ int store_get_credential(struct store *store, const struct credential_id *id,
                          struct credential *ret_credential, char **ret_sealed,
                          struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_CREDENTIALS " WHERE id = $1", VALUES(text_value(id->text)),
-                       &rows, error)))
+    if (!TRY(rows_open(store, SELECT_CREDENTIALS " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no credential reference %s", id->text);
 
     TRY(read_credential(&rows, ret_credential, error));
@@ -90,8 +93,8 @@ int store_get_credential(struct store *store, const struct credential_id *id,
 int store_find_credential(struct store *store, const char *name, struct credential *ret_credential,
                           struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_CREDENTIALS " WHERE name = $1", VALUES(text_value(name)),
-                       &rows, error)))
+    if (!TRY(rows_open(store, SELECT_CREDENTIALS " WHERE name = $1 AND organisation = $2",
+                       VALUES(text_value(name), owner_value()), &rows, error)))
         return 0;
     TRY(read_credential(&rows, ret_credential, error));
     return 1;
@@ -100,8 +103,9 @@ int store_find_credential(struct store *store, const char *name, struct credenti
 int store_get_credential_metadata(struct store *store, const struct credential_id *id,
                                   char **ret_metadata, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    bool found = TRY(rows_open(store, "SELECT metadata FROM credentials WHERE id = $1",
-                               VALUES(text_value(id->text)), &rows, error));
+    bool found = TRY(
+        rows_open(store, "SELECT metadata FROM credentials WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                  VALUES(text_value(id->text), scope_value()), &rows, error));
     *ret_metadata = found ? text_duplicate(rows_text(&rows)) : NULL;
     return 0;
 }
@@ -115,10 +119,13 @@ int store_set_credential_metadata(struct store *store, const struct credential_i
 int store_list_credentials(struct store *store, const struct credential_id *after, size_t limit,
                            struct credential_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(
-        store, SELECT_CREDENTIALS " WHERE id < $1 AND NOT " IS_LITERAL " ORDER BY id DESC LIMIT $2",
-        VALUES(text_value(after ? after->text : AFTER_ALL_IDS), integer_value((int64_t)limit + 1)),
-        &rows, error));
+    int found = TRY(
+        rows_open(store,
+                  QUERY_IN_SCOPE(SELECT_CREDENTIALS " WHERE", "$3",
+                                 "AND id < $1 AND NOT " IS_LITERAL " ORDER BY id DESC LIMIT $2"),
+                  VALUES(text_value(after ? after->text : AFTER_ALL_IDS),
+                         integer_value((int64_t)limit + 1), scope_value()),
+                  &rows, error));
 
     *ret_page = (struct credential_page){.items = NEW_ARRAY(struct credential, limit)};
     for (; found && ret_page->count < limit; found = TRY(rows_next(&rows, error)))
@@ -128,13 +135,30 @@ int store_list_credentials(struct store *store, const struct credential_id *afte
 }
 
 int store_count_credentials(struct store *store, struct error *error) {
-    return database_count(store, "SELECT count(*) FROM credentials WHERE NOT " IS_LITERAL,
-                          NO_VALUES, error);
+    return database_count(
+        store, "SELECT count(*) FROM credentials WHERE organisation = $1 AND NOT " IS_LITERAL,
+        VALUES(owner_value()), error);
 }
 
 int store_count_literals(struct store *store, struct error *error) {
-    return database_count(store, "SELECT count(*) FROM credentials WHERE " IS_LITERAL, NO_VALUES,
-                          error);
+    return database_count(
+        store, "SELECT count(*) FROM credentials WHERE organisation = $1 AND " IS_LITERAL,
+        VALUES(owner_value()), error);
+}
+
+int store_check_aws_access(struct store *store, const struct credential_id *id,
+                           struct error *error) {
+    if (TRY(database_count(
+            store,
+            "SELECT count(*) FROM credentials LEFT JOIN organisation_limits USING (organisation)"
+            " WHERE id = $1 AND (organisation = '" MANAGING_ORGANISATION_TEXT "'"
+            " OR substr(arn, 1, length(arn_prefix)) = arn_prefix)",
+            VALUES(text_value(id->text)), error)))
+        return 0;
+    return error_set(
+        error, ERROR_FORBIDDEN,
+        "that secret would be read with the server's own AWS identity, and no operator "
+        "has permitted its ARN to your organisation; use a local credential");
 }
 
 int store_expire_literals(struct store *store, int64_t given_before, struct error *error) {

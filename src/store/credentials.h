@@ -17,7 +17,7 @@ int store_remove_credential(struct store *store, const struct credential_id *id,
 int store_get_credential(struct store *store, const struct credential_id *id,
                          struct credential *ret_credential, char **ret_sealed, struct error *error);
 
-/* Returns whether one has that name. */
+/* Returns whether one has that name. Names and counts are those of scope_owner(). */
 int store_find_credential(struct store *store, const char *name, struct credential *ret_credential,
                           struct error *error);
 
@@ -33,6 +33,10 @@ int store_list_credentials(struct store *store, const struct credential_id *afte
 int store_count_credentials(struct store *store, struct error *error);
 
 int store_count_literals(struct store *store, struct error *error);
+
+/* For a reference to AWS: ERROR_FORBIDDEN unless its organisation may have that secret now. */
+int store_check_aws_access(struct store *store, const struct credential_id *id,
+                           struct error *error);
 
 /* Outside a transaction: removes those that no sandbox, snapshot or template has a use for. */
 int store_expire_literals(struct store *store, int64_t given_before, struct error *error);

@@ -1,11 +1,13 @@
 /* The history of each operation: a copy of its state at each change. */
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 #define SELECT_EVENTS                                                                            \
     "SELECT event.position, sequence, operation_id, event.sandbox_id, kind, cause, event.state," \
     " sandbox_state, event.failure, event.created_at"                                            \
-    " FROM operation_events AS event JOIN operations ON operations.id = operation_id"
+    " FROM operation_events AS event JOIN operations ON operations.id = operation_id"            \
+    " AND " IS_IN_SCOPE("$4")
 
 #define COPY_OPERATIONS                                                                       \
     "INSERT INTO operation_events (operation_id, sandbox_id, sequence, state, sandbox_state," \
@@ -47,9 +49,10 @@ static int read_event(struct rows *rows, struct operation_event *event, struct e
 static int list(struct store *store, const char *sql, const char *id, int64_t after, size_t limit,
                 struct event_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(rows_open(
-        store, sql, VALUES(text_value(id), integer_value(after), integer_value((int64_t)limit + 1)),
-        &rows, error));
+    int found = TRY(rows_open(store, sql,
+                              VALUES(text_value(id), integer_value(after),
+                                     integer_value((int64_t)limit + 1), scope_value()),
+                              &rows, error));
 
     event_page_clear(ret_page);
     ret_page->items = NEW_ARRAY(struct operation_event, limit);
@@ -76,6 +79,9 @@ int store_list_sandbox_events(struct store *store, const struct sandbox_id *id, 
 }
 
 int store_has_events(struct store *store, const struct sandbox_id *id, struct error *error) {
-    return database_count(store, "SELECT 1 FROM operation_events WHERE sandbox_id = $1 LIMIT 1",
-                          VALUES(text_value(id->text)), error);
+    return database_count(
+        store,
+        "SELECT 1 FROM operation_events AS event JOIN operations ON id = operation_id"
+        " WHERE event.sandbox_id = $1 AND " IS_IN_SCOPE("$2") " LIMIT 1",
+        VALUES(text_value(id->text), scope_value()), error);
 }

@@ -1,4 +1,5 @@
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 #define SELECT_OPERATIONS                                                                       \
     "SELECT id, kind, sandbox_id, cause, snapshot_id, children, created_at, state, from_state," \
@@ -38,12 +39,13 @@ int store_add_operation(struct store *store, const struct operation *operation,
     return database_run(
         store,
         "INSERT INTO operations (id, kind, sandbox_id, cause, snapshot_id, children, state,"
-        " created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7)",
+        " created_at, updated_at, organisation)"
+        " VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, " OWNER_OF_SANDBOX("$3", "$8") ")",
         VALUES(text_value(operation->id.text), text_value(operation_kind_verb(operation->kind)),
                text_value(operation->sandbox.text),
                text_value(operation_cause_name(operation->cause)),
                text_value(operation->snapshot.text), integer_value(operation->count),
-               integer_value(operation->created_at)),
+               integer_value(operation->created_at), owner_value()),
         error);
 }
 
@@ -76,8 +78,8 @@ int store_remove_operation(struct store *store, const struct operation_id *id,
 int store_get_operation(struct store *store, const struct operation_id *id,
                         struct operation *ret_operation, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_OPERATIONS " WHERE id = $1", VALUES(text_value(id->text)),
-                       &rows, error)))
+    if (!TRY(rows_open(store, SELECT_OPERATIONS " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no operation %s", id->text);
     return read_operation(&rows, ret_operation, error);
 }

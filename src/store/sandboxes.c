@@ -1,13 +1,14 @@
 #include "base/memory.h"
 #include "store/database.h"
 #include "store/search.h"
+#include "store/tenancy/owner.h"
 
-#define SELECT_SANDBOXES                                                                   \
-    "SELECT id, template, snapshot_id, name, metadata, vcpu, memory_mib, disk_mib,"        \
-    " idle_policy, created_at, state, parent_id, generation, displaced, template_digest,"  \
-    " default_user, runtime, accelerator, failure_reason, failure_message, updated_at,"    \
-    " accessed_at, commanded_at, guest_busy_at, sampled_at, sampled_cpu, sampled_network," \
-    " snapshot_interval, snapshots_retained, snapshot_due_at, egress_profiles,"            \
+#define SELECT_SANDBOXES                                                                          \
+    "SELECT id, organisation, template, snapshot_id, name, metadata, vcpu, memory_mib, disk_mib," \
+    " idle_policy, created_at, state, parent_id, generation, displaced, template_digest,"         \
+    " default_user, runtime, accelerator, failure_reason, failure_message, updated_at,"           \
+    " accessed_at, commanded_at, guest_busy_at, sampled_at, sampled_cpu, sampled_network,"        \
+    " snapshot_interval, snapshots_retained, snapshot_due_at, egress_profiles,"                   \
     " annotations, id_variable, " LIFETIME_COLUMNS ", volume_mounts, environment FROM sandboxes"
 
 /* These two have indexes. The first is sandbox_state_leads_to_running(). */
@@ -16,7 +17,7 @@
 
 #define SEARCH_BATCH 256
 
-/* Newest first, and oldest first. `narrowing` takes $1 and $2. */
+/* Newest first, and oldest first. `narrowing` takes $1, $2 and the owner, $8. */
 #define BETWEEN(time, id) "(" time ", " id ") > ($3, $4) AND (" time ", " id ") < ($5, $6)"
 #define SEARCHES(narrowing, time, id)                                                    \
     {SELECT_SANDBOXES narrowing " AND " BETWEEN(time, id) " ORDER BY " time " DESC, " id \
@@ -39,6 +40,7 @@ static void read_timers(struct rows *rows, struct sandbox *sandbox) {
 static int read_sandbox(struct rows *rows, struct sandbox *sandbox, struct error *error) {
     struct sandbox_request *request = &sandbox->request;
     rows_copy_text(rows, sandbox->id.text);
+    rows_copy_text(rows, sandbox->organisation.text);
     request->template = text_duplicate(rows_text(rows));
     rows_copy_text(rows, request->snapshot.text);
     request->name = text_duplicate(rows_text(rows));
@@ -69,11 +71,12 @@ static int read_sandbox(struct rows *rows, struct sandbox *sandbox, struct error
 
 static int add_metadata_entries(struct store *store, const struct sandbox_id *id,
                                 struct error *error) {
-    return database_run(store,
-                        "INSERT INTO metadata_entries SELECT key,"
-                        " CASE WHEN type IN ('true', 'false') THEN type ELSE value END, created_at,"
-                        " sandboxes.id FROM sandboxes, json_each(metadata) WHERE sandboxes.id = $1",
-                        VALUES(text_value(id->text)), error);
+    return database_run(
+        store,
+        "INSERT INTO metadata_entries SELECT key,"
+        " CASE WHEN type IN ('true', 'false') THEN type ELSE value END, created_at,"
+        " sandboxes.id, organisation FROM sandboxes, json_each(metadata) WHERE sandboxes.id = $1",
+        VALUES(text_value(id->text)), error);
 }
 
 int store_index_metadata(struct store *store, const struct sandbox_id *id, struct error *error) {
@@ -90,16 +93,19 @@ int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct
         store,
         "INSERT INTO sandboxes (id, template, snapshot_id, name, metadata, environment, vcpu,"
         " memory_mib, disk_mib, idle_policy, parent_id, state, created_at, updated_at,"
-        " accessed_at, commanded_at, annotations, id_variable, " LIFETIME_COLUMNS ")"
+        " accessed_at, commanded_at, annotations, id_variable, " LIFETIME_COLUMNS ", organisation)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $13, $13,"
-        " $14, $15, $16, $17, $18, $19, $20)",
+        " $14, $15, $16, $17, $18, $19, $20, coalesce(nullif($21, ''), " OWNER_OF_SANDBOX(
+            "$11", "$22") "))",
         VALUES(text_value(sandbox->id.text), text_value(request->template),
                text_value(request->snapshot.text), text_value(request->name),
                text_value(request->metadata), text_value(environment),
                RESOURCE_VALUES(request->resources), text_value(idle),
                text_value(sandbox->parent.text), text_value(sandbox_state_name(sandbox->state)),
                integer_value(sandbox->created_at), text_value(request->annotations),
-               text_value(request->id_variable), LIFETIME_VALUES(request->lifetime)),
+               text_value(request->id_variable), LIFETIME_VALUES(request->lifetime),
+               scope_organisation() ? scope_value() : text_value(sandbox->organisation.text),
+               owner_value()),
         error));
     return request->metadata ? add_metadata_entries(store, &sandbox->id, error) : 0;
 }
@@ -128,12 +134,28 @@ int store_remove_sandbox(struct store *store, const struct sandbox_id *id, struc
                         error);
 }
 
+static int no_sandbox(const struct sandbox_id *id, struct error *error) {
+    return error_set(error, ERROR_NOT_FOUND, "there is no sandbox %s", id->text);
+}
+
+int store_get_sandbox_owner(struct store *store, const struct sandbox_id *id,
+                            struct organisation_id *ret_owner, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(rows_open(store,
+                       "SELECT organisation FROM sandboxes WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
+        return no_sandbox(id, error);
+    if (ret_owner)
+        rows_copy_text(&rows, ret_owner->text);
+    return 0;
+}
+
 int store_get_sandbox(struct store *store, const struct sandbox_id *id, struct sandbox *ret_sandbox,
                       struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_SANDBOXES " WHERE id = $1", VALUES(text_value(id->text)),
-                       &rows, error)))
-        return error_set(error, ERROR_NOT_FOUND, "there is no sandbox %s", id->text);
+    if (!TRY(rows_open(store, SELECT_SANDBOXES " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
+        return no_sandbox(id, error);
 
     sandbox_clear(ret_sandbox);
     TRY(read_sandbox(&rows, ret_sandbox, error));
@@ -146,8 +168,10 @@ int store_list_sandboxes(struct store *store, const struct sandbox_id *after, si
                          struct sandbox_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     int found = TRY(rows_open(
-        store, SELECT_SANDBOXES " WHERE id < $1 ORDER BY id DESC LIMIT $2",
-        VALUES(text_value(after ? after->text : AFTER_ALL_IDS), integer_value((int64_t)limit + 1)),
+        store,
+        QUERY_IN_SCOPE(SELECT_SANDBOXES " WHERE", "$3", "AND id < $1 ORDER BY id DESC LIMIT $2"),
+        VALUES(text_value(after ? after->text : AFTER_ALL_IDS), integer_value((int64_t)limit + 1),
+               scope_value()),
         &rows, error));
 
     *ret_page = (struct sandbox_page){.items = NEW_ARRAY(struct sandbox, limit)};
@@ -160,13 +184,15 @@ int store_list_sandboxes(struct store *store, const struct sandbox_id *after, si
 /* The query whose index is likely to leave the fewest rows, and the two values that it takes. */
 static const char *choose_search(const struct sandbox_search *search, struct value ret_values[2]) {
     static const char *const by_metadata[] =
-        SEARCHES(" JOIN metadata_entries ON sandbox_id = id WHERE key = $1 AND value = $2",
+        SEARCHES(" JOIN metadata_entries ON sandbox_id = id WHERE sandbox_organisation = $8"
+                 " AND key = $1 AND value = $2",
                  "sandbox_created_at", "sandbox_id");
-    static const char *const by_template[] =
-        SEARCHES(" WHERE " TEMPLATE_NAME " = $1 AND $2 = 0", "created_at", "id");
+    static const char *const by_template[] = SEARCHES(
+        " WHERE organisation = $8 AND " TEMPLATE_NAME " = $1 AND $2 = 0", "created_at", "id");
     static const char *const by_state[] =
-        SEARCHES(" WHERE " RUNS " = ($1 = 1) AND $2 = 0", "created_at", "id");
-    static const char *const by_age[] = SEARCHES(" WHERE $1 = 0 AND $2 = 0", "created_at", "id");
+        SEARCHES(" WHERE organisation = $8 AND " RUNS " = ($1 = 1) AND $2 = 0", "created_at", "id");
+    static const char *const by_age[] =
+        SEARCHES(" WHERE organisation = $8 AND $1 = 0 AND $2 = 0", "created_at", "id");
 
     ret_values[0] = ret_values[1] = integer_value(0);
     void *entry = json_object_iter(search->metadata);
@@ -200,11 +226,12 @@ int store_search_sandboxes(struct store *store, const struct sandbox_search *sea
 
     for (size_t seen = SEARCH_BATCH; seen == SEARCH_BATCH && !ret_page->more;) {
         AUTO(rows_close) struct rows rows = {0};
-        int found = TRY(rows_open(store, sql,
-                                  VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
-                                         text_value(low.id.text), integer_value(high.created_at),
-                                         text_value(high.id.text), integer_value(SEARCH_BATCH)),
-                                  &rows, error));
+        int found = TRY(
+            rows_open(store, sql,
+                      VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
+                             text_value(low.id.text), integer_value(high.created_at),
+                             text_value(high.id.text), integer_value(SEARCH_BATCH), owner_value()),
+                      &rows, error));
 
         for (seen = 0; found && !ret_page->more; seen++, found = TRY(rows_next(&rows, error))) {
             AUTO(sandbox_clear) struct sandbox sandbox = {0};
@@ -223,12 +250,14 @@ int store_search_sandboxes(struct store *store, const struct sandbox_search *sea
 
 int store_list_sandbox_ids(struct store *store, enum sandbox_state state, struct text_list *ids,
                            struct error *error) {
-    return database_list(store, "SELECT id FROM sandboxes WHERE state = $1",
-                         VALUES(text_value(sandbox_state_name(state))), ids, error);
+    return database_list(store,
+                         QUERY_IN_SCOPE("SELECT id FROM sandboxes WHERE", "$2", "AND state = $1"),
+                         VALUES(text_value(sandbox_state_name(state)), scope_value()), ids, error);
 }
 
 int store_list_all_sandbox_ids(struct store *store, struct text_list *ids, struct error *error) {
-    return database_list(store, "SELECT id FROM sandboxes", NO_VALUES, ids, error);
+    return database_list(store, QUERY_IN_SCOPE("SELECT id FROM sandboxes WHERE", "$1", ""),
+                         VALUES(scope_value()), ids, error);
 }
 
 int store_count_sandboxes(struct store *store, struct error *error) {

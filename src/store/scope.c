@@ -16,3 +16,7 @@ void scope_end(struct scope *scope) {
 const struct organisation_id *scope_organisation(void) {
     return *current.text ? &current : NULL;
 }
+
+struct organisation_id scope_owner(void) {
+    return *current.text ? current : MANAGING_ORGANISATION;
+}

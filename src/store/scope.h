@@ -21,3 +21,6 @@ DEFINE_AUTO_VALUE(struct scope, scope_end)
 
 /* This thread's organisation, or NULL. */
 const struct organisation_id *scope_organisation(void);
+
+/* The same, but outside any scope it is the managing one. */
+struct organisation_id scope_owner(void);

@@ -1,4 +1,5 @@
-/* Searches, each of which walks one index. The rules of store.h apply. */
+/* Searches, each of which walks one index. The rules of store.h apply, but outside any scope they
+ * look only at the managing organisation. */
 #pragma once
 
 #include "model/search.h"

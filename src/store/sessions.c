@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 /* More than an agent remembers processes. */
 #define SESSIONS_PER_SANDBOX 8192
@@ -11,6 +12,7 @@
     "SELECT id, sandbox_id, process_id, terminal_columns, started, rewound, reconnect_count," \
     " token_hash, token_expires_at, created_at, updated_at, expires_at, target_port,"         \
     " target_path, target_recursive, target_protocol, kind, state FROM sessions"
+#define IN_SCOPE(parameter) SANDBOX_IS_IN_SCOPE("sessions.sandbox_id", parameter)
 #define MARK_STARTED \
     "UPDATE sessions SET started = 1, arguments = NULL, environment = NULL, directory = NULL"
 #define HAS_PROCESS "kind IN ('process', 'terminal')"
@@ -83,8 +85,8 @@ static int read_session(struct rows *rows, struct session *session, struct error
 int store_get_session(struct store *store, const struct session_id *id, struct session *ret_session,
                       struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_SESSIONS " WHERE id = $1", VALUES(text_value(id->text)), &rows,
-                       error)))
+    if (!TRY(rows_open(store, SELECT_SESSIONS " WHERE id = $1 AND " IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
         return no_session(id, error);
     return read_session(&rows, ret_session, error);
 }
@@ -94,9 +96,10 @@ int store_find_session(struct store *store, const struct sandbox_id *sandbox,
                        struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
-                       SELECT_SESSIONS " WHERE (sandbox_id = $1 AND process_id = $2)"
-                                       " OR (id = $2 AND sandbox_id = $1)",
-                       VALUES(text_value(sandbox->text), text_value(name->text)), &rows, error)))
+                       SELECT_SESSIONS " WHERE ((sandbox_id = $1 AND process_id = $2)"
+                                       " OR (id = $2 AND sandbox_id = $1)) AND " IN_SCOPE("$3"),
+                       VALUES(text_value(sandbox->text), text_value(name->text), scope_value()),
+                       &rows, error)))
         return 0;
     TRY(read_session(&rows, ret_session, error));
     return 1;
@@ -109,11 +112,11 @@ int store_list_sessions(struct store *store, const struct sandbox_id *sandbox,
     int found =
         TRY(rows_open(store,
                       SELECT_SESSIONS " WHERE sandbox_id = $1 AND uuid < $2 AND $3 IN ('', kind)"
-                                      " ORDER BY uuid DESC LIMIT $4",
+                                      " AND " IN_SCOPE("$5") " ORDER BY uuid DESC LIMIT $4",
                       VALUES(text_value(sandbox->text),
                              text_value(after ? session_id_uuid(after) : AFTER_ALL_IDS),
                              text_value(kind < SESSION_KIND_COUNT ? session_kind_name(kind) : ""),
-                             integer_value((int64_t)limit + 1)),
+                             integer_value((int64_t)limit + 1), scope_value()),
                       &rows, error));
 
     *ret_page = (struct session_page){.items = NEW_ARRAY(struct session, limit)};

@@ -1,19 +1,23 @@
 #include "base/memory.h"
 #include "store/database.h"
 #include "store/search.h"
+#include "store/tenancy/owner.h"
 
-#define SELECT_SNAPSHOTS                                                                \
-    "SELECT id, sandbox_id, state, tier, label, created_at, template, template_digest," \
+#define SELECT_SNAPSHOTS                                                              \
+    "SELECT id, organisation, sandbox_id, state, tier, label, created_at, template, " \
+    "template_digest,"                                                                \
     " default_user, vcpu, memory_mib, disk_mib, size_bytes, clean, failure_reason FROM snapshots"
 #define LISTED "state != 'deleted' AND tier != 'checkpoint'"
 #define PAGE LISTED " AND id < $2 ORDER BY id DESC LIMIT $3"
 
 /* One that was found damaged counts, or its name would pass to an older one unnoticed. */
 #define MADE "size_bytes > 0"
+#define SEARCH(narrowing) SELECT_SNAPSHOTS " WHERE " narrowing " AND " MADE " AND " PAGE
 
 static int read_snapshot(struct rows *rows, struct snapshot *snapshot, struct error *error) {
     *snapshot = (struct snapshot){0};
     rows_copy_text(rows, snapshot->id.text);
+    rows_copy_text(rows, snapshot->organisation.text);
     rows_copy_text(rows, snapshot->sandbox.text);
     bool valid = snapshot_state_parse(rows_text(rows), &snapshot->state);
     valid &= snapshot_tier_parse(rows_text(rows), &snapshot->tier);
@@ -34,9 +38,9 @@ int store_add_snapshot(struct store *store, const struct snapshot *snapshot, str
     return database_run(
         store,
         "INSERT INTO snapshots (id, state, tier, label, created_at, sandbox_id, template,"
-        " template_digest, default_user, vcpu, memory_mib, disk_mib, environment)"
+        " template_digest, default_user, vcpu, memory_mib, disk_mib, environment, organisation)"
         " SELECT $1, $2, $3, $4, $5, id, template, template_digest, default_user, vcpu,"
-        " memory_mib, disk_mib, environment FROM sandboxes WHERE id = $6",
+        " memory_mib, disk_mib, environment, organisation FROM sandboxes WHERE id = $6",
         VALUES(text_value(snapshot->id.text), text_value(snapshot_state_name(snapshot->state)),
                text_value(snapshot_tier_name(snapshot->tier)), text_value(snapshot->label),
                integer_value(snapshot->created_at), text_value(snapshot->sandbox.text)),
@@ -61,8 +65,8 @@ int store_update_snapshot(struct store *store, const struct snapshot *snapshot,
 int store_get_snapshot(struct store *store, const struct snapshot_id *id,
                        struct snapshot *ret_snapshot, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_SNAPSHOTS " WHERE id = $1", VALUES(text_value(id->text)),
-                       &rows, error)))
+    if (!TRY(rows_open(store, SELECT_SNAPSHOTS " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no snapshot %s", id->text);
     return read_snapshot(&rows, ret_snapshot, error);
 }
@@ -70,8 +74,9 @@ int store_get_snapshot(struct store *store, const struct snapshot_id *id,
 int store_get_snapshot_environment(struct store *store, const struct snapshot_id *id,
                                    struct text_list *environment, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, "SELECT environment FROM snapshots WHERE id = $1",
-                       VALUES(text_value(id->text)), &rows, error)) ||
+    if (!TRY(rows_open(store,
+                       "SELECT environment FROM snapshots WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)) ||
         !database_decode_list(rows_text(&rows), environment))
         return database_damaged(error, id->text);
     return 0;
@@ -80,13 +85,13 @@ int store_get_snapshot_environment(struct store *store, const struct snapshot_id
 int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, const char *label,
                         struct snapshot *ret_snapshot, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(
-            rows_open(store,
-                      SELECT_SNAPSHOTS
-                      " WHERE label = $2 AND label != '' AND state != 'deleted' AND"
-                      " (sandbox_id = $1 OR id = (SELECT snapshot_id FROM sandboxes WHERE id = $1))"
-                      " ORDER BY id DESC LIMIT 1",
-                      VALUES(text_value(sandbox->text), text_value(label)), &rows, error)))
+    if (!TRY(rows_open(
+            store,
+            SELECT_SNAPSHOTS
+            " WHERE label = $2 AND label != '' AND state != 'deleted' AND"
+            " (sandbox_id = $1 OR id = (SELECT snapshot_id FROM sandboxes WHERE id = $1))"
+            " AND " IS_IN_SCOPE("$3") " ORDER BY id DESC LIMIT 1",
+            VALUES(text_value(sandbox->text), text_value(label), scope_value()), &rows, error)))
         return 0;
     TRY(read_snapshot(&rows, ret_snapshot, error));
     return 1;
@@ -107,37 +112,41 @@ static int read_page(struct store *store, const char *sql, struct values values,
 int store_list_snapshots(struct store *store, const struct sandbox_id *sandbox,
                          const struct snapshot_id *after, size_t limit,
                          struct snapshot_page *ret_page, struct error *error) {
-    const char *sql = sandbox ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " PAGE
-                              : SELECT_SNAPSHOTS " WHERE $1 = '' AND " PAGE;
+    const char *sql =
+        sandbox ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " IS_IN_SCOPE("$4") " AND " PAGE
+                : QUERY_IN_SCOPE(SELECT_SNAPSHOTS " WHERE", "$4", "AND $1 = '' AND " PAGE);
     return read_page(store, sql,
                      VALUES(text_value(sandbox ? sandbox->text : ""),
                             text_value(after ? after->text : AFTER_ALL_IDS),
-                            integer_value((int64_t)limit + 1)),
+                            integer_value((int64_t)limit + 1), scope_value()),
                      limit, ret_page, error);
 }
 
 int store_search_snapshots(struct store *store, const struct snapshot_search *search, size_t limit,
                            struct snapshot_page *ret_page, struct error *error) {
+    /* An index of the owner's must be no temptation where another leaves fewer rows. */
+    static const char by_id[] = SEARCH("id = $5 AND $1 IN ('', sandbox_id) AND " IS_IN_SCOPE("$4"));
+    static const char by_sandbox[] = SEARCH("sandbox_id = $1 AND " IS_IN_SCOPE("$4"));
+    static const char by_age[] = SEARCH("organisation = $4 AND $1 = ''");
+    static const char by_label[] =
+        SEARCH("organisation = $4 AND label BETWEEN $5 AND $6 AND $1 IN ('', sandbox_id)");
+
     struct value sandbox = text_value(search->sandbox.text);
     struct value after = text_value(*search->after.text ? search->after.text : AFTER_ALL_IDS);
     struct value count = integer_value((int64_t)limit + 1);
+    struct value owner = owner_value();
+
     if (*search->id.text)
-        return read_page(
-            store,
-            SELECT_SNAPSHOTS " WHERE id = $4 AND $1 IN ('', sandbox_id) AND " MADE " AND " PAGE,
-            VALUES(sandbox, after, count, text_value(search->id.text)), limit, ret_page, error);
+        return read_page(store, by_id,
+                         VALUES(sandbox, after, count, owner, text_value(search->id.text)), limit,
+                         ret_page, error);
     if (search->label_from)
-        return read_page(store,
-                         SELECT_SNAPSHOTS " WHERE $1 IN ('', sandbox_id) AND " MADE
-                                          " AND label BETWEEN $4 AND $5 AND " PAGE,
-                         VALUES(sandbox, after, count, text_value(search->label_from),
+        return read_page(store, by_label,
+                         VALUES(sandbox, after, count, owner, text_value(search->label_from),
                                 text_value(search->label_to)),
                          limit, ret_page, error);
-
-    const char *sql = *search->sandbox.text
-                          ? SELECT_SNAPSHOTS " WHERE sandbox_id = $1 AND " MADE " AND " PAGE
-                          : SELECT_SNAPSHOTS " WHERE $1 = '' AND " MADE " AND " PAGE;
-    return read_page(store, sql, VALUES(sandbox, after, count), limit, ret_page, error);
+    return read_page(store, *search->sandbox.text ? by_sandbox : by_age,
+                     VALUES(sandbox, after, count, owner), limit, ret_page, error);
 }
 
 int store_count_snapshots(struct store *store, struct error *error) {

@@ -2,7 +2,10 @@
  *
  * Any thread may call. Outside a transaction, each write is a durable transaction of its own, and a
  * read waits for no writer and sees a durable write only once it is flushed. A getter fails with
- * ERROR_NOT_FOUND, in words fit for a client. */
+ * ERROR_NOT_FOUND, in words fit for a client.
+ *
+ * Getters, finders and lists obey scope.h. What only changes a record does not look again, so read
+ * it first. */
 #pragma once
 
 #include "model/command.h"
@@ -63,6 +66,7 @@ DEFINE_AUTO_VALUE(struct transaction, transaction_end)
 
 /* ---- Sandboxes ---- */
 
+/* It belongs to the scope; outside any, to its `organisation`, or else to its parent's. */
 int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error);
 
 /* Writes what only operations change. The columns for timers, below, are left alone. */
@@ -74,12 +78,15 @@ int store_remove_sandbox(struct store *store, const struct sandbox_id *id, struc
 /* Replaces what `ret_sandbox` held. */
 int store_get_sandbox(struct store *store, const struct sandbox_id *id, struct sandbox *ret_sandbox,
                       struct error *error);
+/* The cheapest way to learn that it exists. `ret_owner` may be NULL. */
+int store_get_sandbox_owner(struct store *store, const struct sandbox_id *id,
+                            struct organisation_id *ret_owner, struct error *error);
 int store_list_sandboxes(struct store *store, const struct sandbox_id *after, size_t limit,
                          struct sandbox_page *ret_page, struct error *error);
 int store_list_sandbox_ids(struct store *store, enum sandbox_state state, struct text_list *ids,
                            struct error *error);
 int store_list_all_sandbox_ids(struct store *store, struct text_list *ids, struct error *error);
-/* With the children of unfinished forks. */
+/* Of all organisations, with the children of unfinished forks. */
 int store_count_sandboxes(struct store *store, struct error *error);
 
 /* ---- A sandbox's timers ---- */
@@ -120,7 +127,7 @@ int store_list_unused(struct store *store, int64_t since, int64_t failed_since,
 
 /* ---- Snapshots ---- */
 
-/* Its template, size and environment are copied from its sandbox. */
+/* Its organisation, template, size and environment are copied from its sandbox. */
 int store_add_snapshot(struct store *store, const struct snapshot *snapshot, struct error *error);
 int store_update_snapshot(struct store *store, const struct snapshot *snapshot,
                           struct error *error);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "store/database.h"
+#include "store/tenancy/owner.h"
 
 #define HOLDERS " FROM volume_holders WHERE volume_id = volumes.id"
 #define IS_ALIVE "(retained = 1 OR EXISTS (SELECT 1" HOLDERS "))"
@@ -26,20 +27,24 @@ static void read_volume(struct rows *rows, struct volume *volume) {
 }
 
 int store_add_volume(struct store *store, const struct volume *volume, struct error *error) {
-    return database_run(store,
-                        "INSERT INTO volumes (id, name, size_gib, retained, created_at)"
-                        " VALUES ($1, nullif($2, ''), $3, $4, $5)",
-                        VALUES(text_value(volume->id.text), text_value(volume->name),
-                               integer_value(volume->size_gib), integer_value(volume->retained),
-                               integer_value(volume->created_at)),
-                        error);
+    return database_run(
+        store,
+        "INSERT INTO volumes (id, name, size_gib, retained, created_at, organisation)"
+        " VALUES ($1, nullif($2, ''), $3, $4, $5, $6)",
+        VALUES(text_value(volume->id.text), text_value(volume->name),
+               integer_value(volume->size_gib), integer_value(volume->retained),
+               integer_value(volume->created_at), owner_value()),
+        error);
 }
 
 int store_get_volume(struct store *store, const char *reference, struct volume *ret_volume,
                      struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_VOLUMES " AND (id = $1 OR name = $1)",
-                       VALUES(text_value(reference)), &rows, error)))
+    if (!TRY(rows_open(store,
+                       SELECT_VOLUMES " AND ((id = $1 AND " IS_IN_SCOPE(
+                           "$2") ")"
+                                 " OR (name = $1 AND organisation = $3))",
+                       VALUES(text_value(reference), scope_value(), owner_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no volume %.*s", VOLUME_NAME_MAX,
                          reference);
     read_volume(&rows, ret_volume);
@@ -49,10 +54,11 @@ int store_get_volume(struct store *store, const char *reference, struct volume *
 int store_list_volumes(struct store *store, const struct volume_id *after, size_t limit,
                        struct volume_page *ret_page, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    int found = TRY(
-        rows_open(store, SELECT_VOLUMES " AND id > $1 ORDER BY id LIMIT $2",
-                  VALUES(text_value(after ? after->text : ""), integer_value((int64_t)limit + 1)),
-                  &rows, error));
+    int found = TRY(rows_open(
+        store, QUERY_IN_SCOPE(SELECT_VOLUMES " AND", "$3", "AND id > $1 ORDER BY id LIMIT $2"),
+        VALUES(text_value(after ? after->text : ""), integer_value((int64_t)limit + 1),
+               scope_value()),
+        &rows, error));
 
     *ret_page = (struct volume_page){.items = NEW_ARRAY(struct volume, limit)};
     for (; found && ret_page->count < limit; found = TRY(rows_next(&rows, error)))
@@ -62,7 +68,9 @@ int store_list_volumes(struct store *store, const struct volume_id *after, size_
 }
 
 int store_count_volumes(struct store *store, struct error *error) {
-    return database_count(store, "SELECT count(*) FROM volumes WHERE " IS_ALIVE, NO_VALUES, error);
+    return database_count(store,
+                          "SELECT count(*) FROM volumes WHERE organisation = $1 AND " IS_ALIVE,
+                          VALUES(owner_value()), error);
 }
 
 int store_release_volume(struct store *store, const struct volume_id *id, struct error *error) {
@@ -104,11 +112,11 @@ int store_add_volume_holder(struct store *store, const struct sandbox *sandbox,
 int store_add_volume_operation(struct store *store, const struct volume_operation *operation,
                                struct error *error) {
     return database_run(store,
-                        "INSERT INTO volume_operations (id, volume_id, deletes, created_at)"
-                        " VALUES ($1, $2, $3, $4)",
+                        "INSERT INTO volume_operations (id, volume_id, deletes, created_at,"
+                        " organisation) VALUES ($1, $2, $3, $4, $5)",
                         VALUES(text_value(operation->id.text), text_value(operation->volume.text),
                                integer_value(operation->deletes),
-                               integer_value(operation->created_at)),
+                               integer_value(operation->created_at), owner_value()),
                         error);
 }
 
@@ -116,8 +124,9 @@ int store_find_volume_operation(struct store *store, const struct operation_id *
                                 struct volume_operation *ret_operation, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
-                       "SELECT volume_id, deletes, created_at FROM volume_operations WHERE id = $1",
-                       VALUES(text_value(id->text)), &rows, error)))
+                       "SELECT volume_id, deletes, created_at FROM volume_operations"
+                       " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+                       VALUES(text_value(id->text), scope_value()), &rows, error)))
         return 0;
 
     ret_operation->id = *id;

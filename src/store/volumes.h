@@ -6,7 +6,8 @@
 
 int store_add_volume(struct store *store, const struct volume *volume, struct error *error);
 
-/* By its id or its name. ERROR_NOT_FOUND if there is none. */
+/* By its id or its name. ERROR_NOT_FOUND if there is none. Names, and the count below, are those
+ * of scope_owner(). */
 int store_get_volume(struct store *store, const char *reference, struct volume *ret_volume,
                      struct error *error);
 

@@ -1,0 +1,25 @@
+#include "node/sandbox_size.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "node/internal.h"
+#include "node/manifest.h"
+
+int node_measure_sandbox(struct node *node, const struct sandbox_id *id, uint64_t *ret_bytes,
+                         struct error *error) {
+    AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
+    if (file_exists(AT_FDCWD, home.saved)) {
+        struct saved_usage usage;
+        TRY(manifest_measure(home.path, &usage, error));
+        *ret_bytes = usage.bytes;
+        return 0;
+    }
+
+    struct stat status;
+    AUTO_FREE char *disk = text_format("%s/disk", home.path);
+    if (stat(disk, &status) < 0)
+        return error_system(error, "cannot examine %s", disk);
+    *ret_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
+    return 0;
+}
