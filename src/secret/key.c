@@ -53,16 +53,42 @@ static struct secret make_key(void) {
     return text;
 }
 
+static bool parse_key(char *text, struct key *ret_key) {
+    const char *trimmed = text_trim(text);
+    const char *digits = text_after(trimmed, UTF8_BYTE_ORDER_MARK) ?: trimmed;
+    size_t length = 2 * sizeof ret_key->bytes;
+    return strlen(digits) == length && strspn(digits, "0123456789abcdefABCDEF") == length &&
+           OPENSSL_hexstr2buf_ex(ret_key->bytes, sizeof ret_key->bytes, NULL, digits, '\0');
+}
+
 int key_open(const char *data_directory, struct key *ret_key, struct error *error) {
     AUTO(secret_clear) struct secret content = {0};
     TRY(key_file_settle(data_directory, KEY_FILE, make_key, &content, error));
-
-    const char *digits = text_trim(content.text);
-    if (!hex_is_valid(digits, 2 * sizeof ret_key->bytes))
+    if (!parse_key(content.text, ret_key))
         return error_set(error, ERROR_INVALID,
                          "%s/" KEYS_FOLDER "/" KEY_FILE " is damaged; restore it from a backup",
                          data_directory);
-    require(OPENSSL_hexstr2buf_ex(ret_key->bytes, sizeof ret_key->bytes, NULL, digits, '\0'));
+    return 0;
+}
+
+int key_read(const char *path, struct key *ret_key, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_system(error, "cannot read the key file %s", path);
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IRWXO))
+        return error_set(error, ERROR_FORBIDDEN,
+                         "the key file %s is open to all users; run \"chmod 600\" on it, or mount "
+                         "it with the mode 0400 or 0440",
+                         path);
+
+    AUTO(buffer_clear) struct buffer bytes = BUFFER_WITH_LIMIT(KEY_FILE_SIZE_MAX);
+    TRY(file_read(AT_FDCWD, path, &bytes, error));
+    AUTO(secret_clear) struct secret content = {(char *)TAKE_POINTER(bytes.data)};
+    if (!content.text || !parse_key(content.text, ret_key))
+        return error_set(error, ERROR_INVALID,
+                         "the key file %s must hold 64 hex digits; make one with \"openssl rand "
+                         "-hex 32\"",
+                         path);
     return 0;
 }
 

@@ -15,6 +15,10 @@ struct key {
 /* Reads it, having made it durably if there was none. The caller holds the directory's lock. */
 int key_open(const char *data_directory, struct key *ret_key, struct error *error);
 
+/* Reads one that the operator made, such as with "openssl rand -hex 32". The file may be a link,
+ * and open to its group, as a mounted secret is; but not to everyone. */
+int key_read(const char *path, struct key *ret_key, struct error *error);
+
 struct key key_derive(const struct key *key, const char *purpose);
 struct digest key_sign(const struct key *key, const char *text);
 

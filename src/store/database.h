@@ -46,9 +46,15 @@ struct values {
  * one, a query can only read. Zeroed, it is closed. */
 struct rows {
     struct store *store;
+    int column;
+
+    /* SQLite's */
     struct connection *connection;
     struct sqlite3_stmt *statement;
-    int column;
+
+    /* PostgreSQL's */
+    struct pg_result *result;
+    int row;
 };
 
 /* Returns whether there is a first row. */
@@ -63,7 +69,7 @@ int64_t rows_integer(struct rows *rows);
 const char *rows_text(struct rows *rows);
 #define rows_copy_text(rows, array) text_copy(array, sizeof(array), rows_text(rows) ?: "")
 
-/* For a statement without a result. */
+/* For a statement without a result. Outside a transaction it is one, with no subject. */
 int database_run(struct store *store, const char *sql, struct values values, struct error *error);
 
 /* Returns the one number that a query gives. */
@@ -87,12 +93,8 @@ static inline const char *database_choose(const struct store *store, const char 
 int database_list(struct store *store, const char *sql, struct values values,
                   struct text_list *list, struct error *error);
 
-const char *database_path(struct store *store);
-
-/* Inside a transaction: for several statements at once, with no parameters. */
+/* For several statements at once, with no parameters. They are translated as the schema is. */
 int database_run_script(struct store *store, const char *sql, struct error *error);
-
-int database_migrate(struct store *store, struct error *error);
 
 /* Yields the error for a row that this version cannot have written. */
 #define database_damaged(error, id) \

@@ -1,5 +1,5 @@
 /* The schema. A released step is never changed: a change is a new step at the end. */
-#include "store/database.h"
+#include "store/engine.h"
 #include "store/schema/accounts.h"
 #include "store/schema/archive.h"
 #include "store/schema/cluster.h"
@@ -239,31 +239,29 @@ static const char *const steps[] = {
     SCHEMA_CLUSTER,
 };
 
-int database_migrate(struct store *store, struct error *error) {
-    AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(store, STORE_DURABLE, &transaction, error));
-    TRY(database_run_script(
-        store, "CREATE TABLE IF NOT EXISTS migrations (step INTEGER PRIMARY KEY)", error));
-
+static int count_steps_taken(struct store *store, struct error *error) {
     int done = TRY(database_count(store, "SELECT count(*) FROM migrations", NO_VALUES, error));
     if (done > (int)ARRAY_SIZE(steps))
         return error_set(error, ERROR_UNSUPPORTED,
                          "its schema is version %d and this Berth knows only %zu; use the newer "
                          "Berth that wrote it",
                          done, ARRAY_SIZE(steps));
+    return done;
+}
 
-    if (done == (int)ARRAY_SIZE(steps))
-        return transaction_commit(&transaction, error);
+int database_is_current(struct store *store, struct error *error) {
+    return TRY(count_steps_taken(store, error)) == (int)ARRAY_SIZE(steps);
+}
 
-    for (; done < (int)ARRAY_SIZE(steps); done++) {
-        TRY(database_run_script(store, steps[done], error));
+int database_migrate(struct store *store, struct error *error) {
+    TRY(database_run_script(
+        store, "CREATE TABLE IF NOT EXISTS migrations (step INTEGER PRIMARY KEY)", error));
+
+    int done = TRY(count_steps_taken(store, error));
+    for (int step = done; step < (int)ARRAY_SIZE(steps); step++) {
+        TRY(database_run_script(store, steps[step], error));
         TRY(database_run(store, "INSERT INTO migrations VALUES ($1)",
-                         VALUES(integer_value(done + 1)), error));
+                         VALUES(integer_value(step + 1)), error));
     }
-    if (!store_is_shared(store) &&
-        TRY(database_count(store, "SELECT count(*) FROM pragma_foreign_key_check", NO_VALUES,
-                           error)))
-        return error_set(error, ERROR_INTERNAL,
-                         "some of its records refer to others that are gone");
-    return transaction_commit(&transaction, error);
+    return (int)ARRAY_SIZE(steps) - done;
 }

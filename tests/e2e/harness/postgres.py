@@ -1,5 +1,10 @@
-"""A throwaway PostgreSQL server."""
+"""A throwaway PostgreSQL server.
 
+`python -m harness.postgres COMMAND...` runs a command with one's URL in BERTH_TEST_POSTGRES.
+"""
+
+import atexit
+import functools
 import os
 import pwd
 import secrets
@@ -7,6 +12,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -144,3 +150,17 @@ class Postgres:
             )
         rules = "local all all trust\nhost all all all scram-sha-256\n"
         (self.home / "data/pg_hba.conf").write_text(rules)
+
+
+@functools.cache
+def shared() -> Postgres:
+    """One for the tests of this process that only need databases of their own."""
+    folder = tempfile.TemporaryDirectory(prefix="berth-postgres-log-")
+    atexit.register(folder.cleanup)
+    postgres = Postgres(Path(folder.name))
+    atexit.register(postgres.close)
+    return postgres.start()
+
+
+if __name__ == "__main__":
+    sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"BERTH_TEST_POSTGRES": shared().url}))

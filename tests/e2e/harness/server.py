@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import host, watchdog
+from harness import host, postgres, watchdog
 from harness.client import Client
 from harness.contract import Contract
 from harness.sandbox import Sandbox
@@ -21,6 +21,10 @@ TEMPLATE = "seed:latest"
 COLD_CACHE_SECONDS = 1200
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
 
+# Often set for some other program, whose database no test may touch.
+os.environ.pop("DATABASE_URL", None)
+os.environ.pop("BERTH_DATABASE_URL", None)
+
 
 class Server:
     """Nothing runs until start(). close() must follow; the fixtures see to that.
@@ -28,6 +32,8 @@ class Server:
     `flags` are added to the command line and `env` to the environment. `prefix` is a command that
     executes the server in its own place, such as `unshare --mount`. It keeps no warm pool and
     no prepared jail unless a flag asks, so all its processes are the test's own doing.
+
+    With BERTH_TEST_DATABASE=postgres it gets a database of its own, unless `env` has DATABASE_URL.
     """
 
     def __init__(self, parent, *flags, env=None, prefix=()):
@@ -37,6 +43,8 @@ class Server:
         self.log_path.touch()
         self.flags = list(flags)
         self.env = {"BERTH_WARM_POOL_MAX": "0", "BERTH_PREPARED_JAILS": "0", **(env or {})}
+        if os.environ.get("BERTH_TEST_DATABASE") == "postgres" and "DATABASE_URL" not in self.env:
+            self.env["DATABASE_URL"] = postgres.shared().new_database()
         self.prefix = list(prefix)
         self.process = None
         self.api = None

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 
 #include "core/scratch.h"
-#include "store/connection.h"
+#include "store/sqlite/connection.h"
 #include "unit.h"
 
 #define PATIENCE (30 * SECOND)
@@ -95,7 +95,7 @@ static void gather(struct store *store, struct writer *crowd, unsigned count) {
     AWAIT(flushes.begun == 1);
     for (unsigned i = 0; i < count; i++)
         start(&crowd[i], store);
-    AWAIT(store->arriving == count);
+    AWAIT(sqlite_store(store)->arriving == count);
 
     flushes.allowed = 1;
     assert_int_equal(join(&first), 0);
@@ -187,7 +187,7 @@ TEST(a_lazy_commit_is_not_flushed_and_a_durable_one_right_behind_it_is) {
     assert_int_equal(transaction_begin(store, STORE_LAZY, &lazy, NULL), 0);
     assert_int_equal(store_add_api_key(store, &key, NULL), 0);
     start(&durable, store);
-    AWAIT(store->arriving == 1);
+    AWAIT(sqlite_store(store)->arriving == 1);
     assert_int_equal(transaction_commit(&lazy, NULL), 0);
     assert_int_equal(store_has_api_key(store, &key, NULL), 1);
 

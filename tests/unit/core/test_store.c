@@ -1,13 +1,7 @@
 #include "base/clock.h"
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/store.h"
 #include "unit.h"
-
-static struct store *open_store(void **state) {
-    struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
-    return store;
-}
 
 static struct operation add_operation(struct store *store, const struct sandbox_id *sandbox) {
     struct operation operation = {operation_id_generate(), OPERATION_PAUSE, *sandbox,
@@ -33,7 +27,7 @@ static void assert_next(struct store *store, const struct operation *expected) {
 }
 
 TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_id one = sandbox_id_generate();
     struct sandbox_id other = sandbox_id_generate();
     struct operation first = add_operation(store, &one);
@@ -56,7 +50,7 @@ TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s) {
 }
 
 TEST(what_a_filter_leaves_out_holds_up_only_its_own_sandbox) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_id created = sandbox_id_generate();
     const struct operation line[] = {
         {operation_id_generate(), OPERATION_CREATE, created, .created_at = 1},
@@ -79,7 +73,7 @@ TEST(what_a_filter_leaves_out_holds_up_only_its_own_sandbox) {
 }
 
 TEST(a_failure_is_kept_with_its_details_across_a_restart) {
-    struct store *first = open_store(state);
+    struct store *first = open_test_store(state);
     struct sandbox_id sandbox = sandbox_id_generate();
     struct operation operation = add_operation(first, &sandbox);
     error_fill(&operation.failure, ERROR_CAPACITY, 0, "no \"room\"; DROP TABLE operations");
@@ -87,7 +81,7 @@ TEST(a_failure_is_kept_with_its_details_across_a_restart) {
     move(first, &operation, OPERATION_FAILED, 0);
     store_free(first);
 
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct operation read;
     assert_int_equal(store_get_operation(store, &operation.id, &read, NULL), 0);
     assert_int_equal(read.failure.code, ERROR_CAPACITY);
@@ -96,7 +90,7 @@ TEST(a_failure_is_kept_with_its_details_across_a_restart) {
 }
 
 TEST(a_transaction_that_is_not_committed_leaves_nothing) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_id sandbox = sandbox_id_generate();
     struct transaction transaction = {0};
     assert_int_equal(transaction_begin(store, STORE_LAZY, &transaction, NULL), 0);
@@ -106,7 +100,7 @@ TEST(a_transaction_that_is_not_committed_leaves_nothing) {
 }
 
 TEST(expiry_takes_ended_operations_and_old_receipts_only) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_id sandbox = sandbox_id_generate();
     struct operation ended = add_operation(store, &sandbox);
     struct operation waiting = add_operation(store, &sandbox);
@@ -134,7 +128,7 @@ static const char *resolve(struct store *store, const char *text, struct templat
 }
 
 TEST(a_tag_moves_and_a_digest_stays) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     const struct template_release old = {{"0123456789abc"}, "user"};
     const struct template_release new = {{"0123456789abd"}, "user"};
     assert_int_equal(store_publish_template(store, "t", "latest", &old, NULL), 0);
@@ -158,5 +152,5 @@ int main(void) {
         SCRATCH_TEST(expiry_takes_ended_operations_and_old_receipts_only),
         SCRATCH_TEST(a_tag_moves_and_a_digest_stays),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

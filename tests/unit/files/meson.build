@@ -1,2 +1,10 @@
 test('file-entries', executable('test_file_entries', 'test_entries.c', dependencies: [cmocka, wire]))
-test('sandbox-trials', executable('test_trials', 'test_trials.c', dependencies: [cmocka, control]))
+test(
+  'sandbox-trials',
+  executable(
+    'test_trials',
+    'test_trials.c',
+    include_directories: include_directories('..'),
+    dependencies: [cmocka, control],
+  ),
+)

@@ -1,8 +1,8 @@
 #include <time.h>
 
-#include "../core/scratch.h"
 #include "../unit.h"
 #include "control/sandbox_trials.h"
+#include "database/both.h"
 #include "store/store.h"
 
 static struct sandbox_id add_sandbox(struct store *store, enum sandbox_state state) {
@@ -33,8 +33,7 @@ static int look_for(struct sandbox_trials *trials, struct store *store, const ch
 }
 
 TEST(a_sandbox_is_found_in_any_state) {
-    AUTO(store_free) struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_trials trials = SANDBOX_TRIALS_EMPTY;
 
     for (size_t i = 0; i < 2 * TRIALS_REMEMBERED; i++)
@@ -43,8 +42,7 @@ TEST(a_sandbox_is_found_in_any_state) {
 }
 
 TEST(dear_searches_are_rationed_but_shut_no_recent_sandbox_out) {
-    AUTO(store_free) struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox_trials trials = SANDBOX_TRIALS_EMPTY;
     struct sandbox_id recent = add_sandbox(store, SANDBOX_RUNNING);
     struct sandbox_id other = add_sandbox(store, SANDBOX_RUNNING);
@@ -64,5 +62,5 @@ int main(void) {
         SCRATCH_TEST(a_sandbox_is_found_in_any_state),
         SCRATCH_TEST(dear_searches_are_rationed_but_shut_no_recent_sandbox_out),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

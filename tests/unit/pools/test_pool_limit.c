@@ -3,7 +3,7 @@
 
 #include "control/internal.h"
 #include "control/pools.h"
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/catalog.h"
 #include "store/pools.h"
 
@@ -26,7 +26,7 @@ static void fill(struct store *store, struct pool_rule rules[POOL_RULES_MAX]) {
 TEST(past_the_limit_only_the_rule_that_has_been_disabled_longest_gives_way) {
     AUTO(store_free) struct store *store = NULL;
     struct pool_rule rules[POOL_RULES_MAX];
-    assert_int_equal(store_open(*state, &store, NULL), 0);
+    store = open_test_store(state);
     fill(store, rules);
 
     /* It gives no orders, so it needs no node. */
@@ -51,5 +51,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(past_the_limit_only_the_rule_that_has_been_disabled_longest_gives_way),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

@@ -3,15 +3,14 @@
 
 #include "base/clock.h"
 #include "control/pool_plan.h"
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/catalog.h"
 #include "store/pools.h"
 
 static const struct resources size = {1, 512, 10240};
 
 static struct store *open_store(void **state) {
-    struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
+    struct store *store = open_test_store(state);
     assert_int_equal(store_put_template(store, &(struct template){.name = "web"}, NULL), 0);
     return store;
 }
@@ -172,5 +171,5 @@ int main(void) {
         SCRATCH_TEST(the_nodes_figures_go_to_the_rule_in_force_or_else_to_demand),
         SCRATCH_TEST(a_pinned_release_is_pruned_only_once_its_pool_is_disabled),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

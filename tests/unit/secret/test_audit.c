@@ -1,6 +1,6 @@
 /* Each test edits the database as someone without the installation's key could. */
 #include "control/audit.h"
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/audit.h"
 #include "store/database.h"
 #include "unit.h"
@@ -37,7 +37,7 @@ static void begin_another(struct trail *trail) {
 
 static struct trail begin(void **state) {
     struct trail trail = {0};
-    assert_int_equal(store_open(*state, &trail.store, NULL), 0);
+    trail.store = open_test_store(state);
     trail.audit = audit_new(trail.store, &(struct key){{1}});
     begin_another(&trail);
     return trail;
@@ -220,5 +220,5 @@ int main(void) {
         SCRATCH_TEST(a_gateway_s_equal_records_are_counted_and_it_cannot_write_a_command),
         SCRATCH_TEST(only_deleted_sandboxes_trails_expire_by_age_and_then_by_size),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

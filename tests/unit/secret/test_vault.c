@@ -1,6 +1,6 @@
 #include <semaphore.h>
 
-#include "core/scratch.h"
+#include "database/both.h"
 #include "http/server.h"
 #include "secret/vault.h"
 #include "store/database.h"
@@ -49,7 +49,7 @@ static struct rig rig_begin(void **state) {
     sem_init(&changed, 0, 0);
     questions = 0;
 
-    assert_int_equal(store_open(*state, &rig.store, NULL), 0);
+    rig.store = open_test_store(state);
     rig.vault = vault_new(rig.store, &(struct key){{1}},
                           &(struct vault_settings){.refresh_interval = 5, .on_change = on_change});
     return rig;
@@ -168,5 +168,5 @@ int main(void) {
         SCRATCH_TEST(aws_is_asked_once_and_what_is_unfit_for_a_header_is_refused),
         SCRATCH_TEST(a_held_value_follows_aws_outlasts_an_outage_and_goes_when_it_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

@@ -1,16 +1,10 @@
 /* The bounds on builds' records and logs. */
 #include "unit.h"
 
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/builds.h"
 
 #define LINE_LENGTH (KIB - BUILD_LINE_OVERHEAD)
-
-static struct store *open_store(void **state) {
-    struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
-    return store;
-}
 
 static struct build_id add_build(struct store *store, int64_t completed_at) {
     struct build_job job = {.id = build_id_generate(), .template = "t"};
@@ -27,7 +21,7 @@ static bool has_build(struct store *store, struct build_id id) {
 }
 
 static void a_log_keeps_its_end_and_its_numbers(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct build_id id = add_build(store, 0);
     char text[LINE_LENGTH + 1] = {0};
     memset(text, 'x', LINE_LENGTH);
@@ -47,7 +41,7 @@ static void a_log_keeps_its_end_and_its_numbers(void **state) {
 }
 
 static void only_finished_builds_expire_and_the_oldest_go_first(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct build_id unfinished = add_build(store, 0);
     struct build_id newest = add_build(store, 30);
     struct build_id older = add_build(store, 20);
@@ -65,7 +59,7 @@ static void only_finished_builds_expire_and_the_oldest_go_first(void **state) {
 }
 
 static void only_the_newest_reservations_are_kept_and_each_is_taken_once(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct build_job jobs[3];
     for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
         jobs[i] = (struct build_job){.id = build_id_generate(), .template = "t"};
@@ -78,7 +72,7 @@ static void only_the_newest_reservations_are_kept_and_each_is_taken_once(void **
 }
 
 static void only_the_newest_upload_keys_are_kept(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     static const char *const keys[] = {"a", "b", "a", "c"};
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
         struct digest blob = {{(char)('0' + i)}};
@@ -99,5 +93,5 @@ int main(void) {
         SCRATCH_TEST(only_the_newest_reservations_are_kept_and_each_is_taken_once),
         SCRATCH_TEST(only_the_newest_upload_keys_are_kept),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

@@ -1,4 +1,4 @@
-#include "store/connection.h"
+#include "store/sqlite/connection.h"
 
 #include <stdio.h>
 
@@ -43,7 +43,8 @@ void connection_close(struct connection *connection) {
 static int find_statement(struct connection *connection, const char *sql,
                           sqlite3_stmt **ret_statement, struct error *error) {
     for (size_t i = 0; i < connection->statement_count; i++) {
-        if (connection->statements[i].sql == sql) {
+        if (connection->statements[i].sql == sql &&
+            text_equal(sqlite3_sql(connection->statements[i].statement), sql)) {
             *ret_statement = connection->statements[i].statement;
             return 0;
         }

@@ -4,7 +4,7 @@
  * So writing a large value and deleting it again leaves both files with room to spare. */
 #include <sys/statvfs.h>
 
-#include "store/database.h"
+#include "store/sqlite/connection.h"
 
 #define RESERVE (6 * MIB)
 #define RESERVE_LOW (4 * MIB)
@@ -13,6 +13,9 @@
 #define FREE_SPACE_NEEDED (8 * RESERVE)
 
 int store_keep_reserve(struct store *store, struct error *error) {
+    if (store_is_shared(store))
+        return 0;
+
     int spare = TRY(database_count(
         store,
         "SELECT freelist_count * page_size / 1024 FROM pragma_freelist_count, pragma_page_size",
@@ -21,7 +24,7 @@ int store_keep_reserve(struct store *store, struct error *error) {
         return 0;
 
     struct statvfs status;
-    if (statvfs(database_path(store), &status) < 0)
+    if (statvfs(sqlite3_db_filename(sqlite_store(store)->writer.handle, "main"), &status) < 0)
         return error_system(error, "cannot examine the store's filesystem");
     if (status.f_bavail * status.f_frsize < FREE_SPACE_NEEDED)
         return error_set(error, ERROR_CAPACITY, "there is too little disk space");

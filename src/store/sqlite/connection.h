@@ -1,4 +1,4 @@
-/* The store's connections to SQLite, for database.c and transaction.c.
+/* The store's connections to SQLite.
  *
  * One connection writes, and several only read. SQLite shows a commit to other connections once it
  * is flushed, and not before. So readers neither wait for a flush nor see what it is to make safe.
@@ -9,7 +9,8 @@
 #include <sys/queue.h>
 
 #include "base/thread.h"
-#include "store/database.h"
+#include "store/engine.h"
+#include "store/transfer.h"
 
 #define STATEMENTS_MAX 1024
 #define READER_COUNT 4
@@ -27,17 +28,22 @@ struct connection {
     } statements[STATEMENTS_MAX];
 };
 
-struct store {
+struct sqlite_store {
+    struct store base;
     struct connection writer;
     struct connection readers[READER_COUNT];
     _Atomic unsigned next_reader; /* the one to wait for when all are in use */
     _Atomic unsigned arriving;    /* threads that wait for the writer, to begin a transaction */
 
-    /* The writer's lock guards these, which transaction.c explains. */
+    /* The writer's lock guards these, which group.c explains. */
     enum store_durability durability;
     SLIST_HEAD(, member) members;
     unsigned member_count;
 };
+
+static inline struct sqlite_store *sqlite_store(struct store *store) {
+    return (struct sqlite_store *)store;
+}
 
 /* `connection` starts zeroed, and must be closed even if this fails. */
 int connection_open(struct connection *connection, const char *path, bool writes,
@@ -55,10 +61,13 @@ int connection_run_script(struct connection *connection, const char *sql, struct
 /* Yields the error of the call that has just failed. */
 int connection_failure(struct connection *connection, struct error *error);
 
-/* ---- transaction.c ---- */
+/* ---- group.c ---- */
 
-/* Whether the calling thread has one. */
-bool transaction_is_open(const struct store *store);
+/* For struct engine. */
+bool group_in_transaction(const struct store *store);
+int group_join(struct store *base, enum store_durability durability, struct exclusion exclusion,
+               struct error *error);
+int group_leave(struct store *base, bool keep, struct error *error);
 
 /* Fails if an error has made SQLite give up the calling thread's transaction. */
-int transaction_check(struct store *store, struct error *error);
+int group_check(struct sqlite_store *store, struct error *error);
