@@ -46,10 +46,7 @@ static int drive_vmm(struct keeper *keeper, struct client *client,
     if (request->action == MONITOR_PAUSE)
         link_stop(keeper, &(struct error){ERROR_INTERRUPTED, .message = "the VM was paused"});
 
-    TRY(keeper_drive(keeper, request, fds.count > 0 ? fds.fds[0] : -1,
-                     monitor_patience(request->action), error));
-    if (request->action == MONITOR_PAUSE || request->action == MONITOR_RESUME)
-        keeper->paused = request->action == MONITOR_PAUSE;
+    TRY(fence_drive(keeper, request, fds.count > 0 ? fds.fds[0] : -1, error));
     reply(client, &(struct message){.type = MESSAGE_DONE});
     return 0;
 }

@@ -1,11 +1,12 @@
 /* berth-keeper: minds one VM.
  *
  * It is the only process that parses what the guest and the VMM send. It runs in a jail with no
- * files and no network, in one thread, and outlives the server. Its one loop serves three things:
+ * files and no network, in one thread, and outlives the server. Its one loop serves four things:
  *
  *   clients   connections from the server, each with one request at a time
  *   link      the stream to the agent, on which clients' requests are relayed and replies checked
  *   console   the guest's serial port and the VMM's output, which tell how a VM ended
+ *   fence     the host's lease, without which the VM is held still
  *
  * Once the VM has ended, for whatever reason, the keeper does nothing but say why, until the server
  * kills it. wire/message.h describes the conversations. */
@@ -66,6 +67,16 @@ struct console {
     char agent_complaint[CONSOLE_LINE_SIZE];
 };
 
+struct fence {
+    int bell; /* readable when the lease is to be looked at */
+    bool lapsed;
+    bool holding; /* it has stopped the guest, and nothing has resumed it since */
+
+    /* The guest's last THAW, while that is in force, to be sent again with the time. */
+    struct buffer thaw;
+    bool clock_is_behind;
+};
+
 struct keeper {
     const struct monitor_driver *driver;
     struct monitor monitor;
@@ -77,6 +88,7 @@ struct keeper {
 
     struct link link;
     struct console console;
+    struct fence fence;
     struct client *clients[CLIENTS_MAX];
     size_t client_count;
 };
@@ -96,6 +108,24 @@ void keeper_await_exit(struct keeper *keeper);
 
 void console_receive(struct keeper *keeper);
 
+/* ---- fence.c ---- */
+
+/* Call before the keeper's own filter is installed. */
+int fence_init(struct keeper *keeper, struct error *error);
+
+/* Reads the lease, and holds or releases the VM to match. */
+void fence_enforce(struct keeper *keeper, bool rung);
+
+/* keeper_drive() for a client. During a lapse it refuses to let the guest run. */
+int fence_drive(struct keeper *keeper, const struct wire_monitor *request, int fd,
+                struct error *error);
+
+/* Fails if a request to the agent should not wait for the lapse to end. */
+int fence_admit(const struct keeper *keeper, uint16_t type, struct error *error);
+
+/* Call with each request that is sent to the agent for a client. */
+void fence_note_request(struct fence *fence, const struct frame *request);
+
 /* ---- link.c ---- */
 
 void link_init(struct keeper *keeper);
@@ -108,6 +138,9 @@ void link_stop(struct keeper *keeper, const struct error *reason);
 int link_relay(struct keeper *keeper, struct client *client, const struct frame *request,
                struct error *error);
 void link_forget_client(struct keeper *keeper, struct client *client);
+
+/* Sends the agent a request whose reply is dropped. False if that is not possible now. */
+bool link_tell(struct link *link, const struct message *request);
 
 struct pollfd link_poll_request(const struct link *link);
 void link_serve(struct keeper *keeper, short events);

@@ -92,17 +92,24 @@ static void try_connecting(struct keeper *keeper) {
         link->retry_at = deadline_in_scaled(RECONNECT_INTERVAL);
 }
 
+/* 0 if there is none. */
+static uint32_t find_free_channel(const struct link *link) {
+    for (uint32_t i = 1; i <= WIRE_CHANNELS_MAX; i++)
+        if (!link->channels[i].client && !link->channels[i].outstanding)
+            return i;
+    return 0;
+}
+
 int link_relay(struct keeper *keeper, struct client *client, const struct frame *request,
                struct error *error) {
     struct link *link = &keeper->link;
     if (link->state == LINK_DOWN && !message_outlasts_pause(request->type))
         return error_set(error, ERROR_INTERRUPTED, "the VM is paused");
-    if (link->state != LINK_UP || link->output.length > BACKLOG_MAX)
+    TRY(fence_admit(keeper, request->type, error));
+    if (link->state != LINK_UP || link->output.length > BACKLOG_MAX || keeper->fence.holding)
         return 0;
 
-    for (uint32_t i = 1; client->channel == 0 && i <= WIRE_CHANNELS_MAX; i++)
-        if (!link->channels[i].client && !link->channels[i].outstanding)
-            client->channel = i;
+    client->channel = client->channel ?: find_free_channel(link);
     if (client->channel == 0)
         return error_set(error, ERROR_BUSY, "the sandbox has %d calls open", WIRE_CHANNELS_MAX);
 
@@ -110,8 +117,19 @@ int link_relay(struct keeper *keeper, struct client *client, const struct frame 
     struct frame frame = *request;
     frame.channel = client->channel;
     frame_append(&link->output, &frame);
+    fence_note_request(&keeper->fence, request);
     client->state = CLIENT_RELAYED;
     return 1;
+}
+
+bool link_tell(struct link *link, const struct message *request) {
+    uint32_t channel = find_free_channel(link);
+    if (link->state != LINK_UP || link->output.length > BACKLOG_MAX || channel == 0)
+        return false;
+    link->channels[channel].outstanding = request->type;
+    message_append(&link->output, channel, request);
+    message_append(&link->output, channel, &(struct message){.type = MESSAGE_CLOSE});
+    return true;
 }
 
 void link_forget_client(struct keeper *keeper, struct client *client) {

@@ -9,7 +9,7 @@
 
 /* It can use the descriptors that it has, and reach a VMM's sockets. It can open no file. */
 static const char allowed_calls[] =
-    "accept4 connect recvmsg sendmsg close poll ppoll fchdir write "
+    "accept4 connect recvmsg sendmsg close poll ppoll fchdir read write pread64 timer_settime "
     "brk mmap munmap mremap madvise getrandom clock_gettime futex "
     "restart_syscall rt_sigreturn exit exit_group" FILTER_SANITIZER_CALLS;
 static const struct filter_rule unix_sockets[] = {{"socket", 0, UINT32_MAX, AF_UNIX}, {0}};
@@ -18,18 +18,24 @@ enum {
     POLL_LISTENER,
     POLL_CONSOLE,
     POLL_LINK,
+    POLL_FENCE,
     POLL_CLIENTS
 };
 
 static int serve_once(struct keeper *keeper, struct error *error) {
-    struct deadline due = deadline_earlier(clients_advance(keeper), keeper->link.retry_at);
+    /* A guest that is held cannot answer, so its link is left just as it is. */
+    struct deadline due = clients_advance(keeper);
+    if (!keeper->fence.holding)
+        due = deadline_earlier(due, keeper->link.retry_at);
 
     static struct pollfd fds[POLL_CLIENTS + CLIENTS_MAX];
     size_t count = keeper->client_count;
     fds[POLL_LISTENER] = (struct pollfd){count < CLIENTS_MAX ? KEEPER_FD_LISTENER : -1, POLLIN, 0};
     fds[POLL_CONSOLE] =
         (struct pollfd){keeper->health == HEALTH_WELL ? KEEPER_FD_CONSOLE : -1, POLLIN, 0};
-    fds[POLL_LINK] = link_poll_request(&keeper->link);
+    fds[POLL_LINK] =
+        keeper->fence.holding ? (struct pollfd){.fd = -1} : link_poll_request(&keeper->link);
+    fds[POLL_FENCE] = (struct pollfd){keeper->fence.bell, POLLIN, 0};
     for (size_t i = 0; i < count; i++) {
         const struct client *client = keeper->clients[i];
         short events = client->output.length > 0 ? POLLIN | POLLOUT : POLLIN;
@@ -42,7 +48,9 @@ static int serve_once(struct keeper *keeper, struct error *error) {
 
     if (fds[POLL_CONSOLE].revents)
         console_receive(keeper);
-    link_serve(keeper, fds[POLL_LINK].revents);
+    if (!keeper->fence.holding)
+        link_serve(keeper, fds[POLL_LINK].revents);
+    fence_enforce(keeper, fds[POLL_FENCE].revents);
     for (size_t i = 0; i < count; i++)
         if (fds[POLL_CLIENTS + i].revents & ~POLLOUT)
             client_receive(keeper->clients[i]);
@@ -71,7 +79,9 @@ int main(int argc, char **argv) {
     json_object_seed(seed | 1);
 
     struct error error;
-    int result = filter_install(allowed_calls, unix_sockets, FILTER_KILL, &error);
+    int result = fence_init(&keeper, &error);
+    if (result >= 0)
+        result = filter_install(allowed_calls, unix_sockets, FILTER_KILL, &error);
     while (result >= 0)
         result = serve_once(&keeper, &error);
     log_error("%s", error.message);

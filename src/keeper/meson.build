@@ -1,1 +1,1 @@
-keeper_sources = files('clients.c', 'health.c', 'link.c', 'main.c', 'responses.c')
+keeper_sources = files('clients.c', 'fence.c', 'health.c', 'link.c', 'main.c', 'responses.c')

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "vmm/firecracker_monitor.h"
 #include "vmm/launch.h"
+#include "vmm/lease.h"
 #include "vmm/pages.h"
 
 /* 1.16.0 can lose vsock after a restore. */
@@ -15,9 +16,10 @@
 #define SOCKET_FOLDER "sockets"
 #define GUEST_CID 3
 
-/* In the VM's folder: where Firecracker writes a snapshot, and a mark on a VM that was booted. */
-#define STATE_OUTPUT "state-output"
-#define MEMORY_OUTPUT "memory-output"
+#define STATE_OUTPUT FIRECRACKER_STATE_OUTPUT
+#define MEMORY_OUTPUT FIRECRACKER_MEMORY_OUTPUT
+
+/* In the folder of a VM that was booted. */
 #define BOOTED_MARK "booted"
 
 /* A booted VM has this while the next diff would make the output whole. A save that fails or is cut
@@ -181,6 +183,8 @@ static int pause_vm(struct vm *vm, struct error *error) {
 }
 
 static int resume(struct vm *vm, struct error *error) {
+    /* The keeper's refusal would come only once the guest had run. */
+    TRY(lease_require(vm->lease_path, error));
     TRY(process_signal(&vm->vmm, SIGCONT, error));
     return monitor_run(vm, MONITOR_RESUME, NULL, -1, error);
 }

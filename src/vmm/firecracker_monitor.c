@@ -12,6 +12,12 @@
 #define REPLY_BODY_MAX (16 * KIB)
 #define HANDSHAKE_PATIENCE SECOND
 
+#define PAUSED "{\"state\":\"Paused\"}"
+#define RESUMED "{\"state\":\"Resumed\"}"
+#define DIFF_SNAPSHOT                                                           \
+    "{\"snapshot_type\":\"Diff\",\"snapshot_path\":\"" FIRECRACKER_STATE_OUTPUT \
+    "\",\"mem_file_path\":\"" FIRECRACKER_MEMORY_OUTPUT "\"}"
+
 struct reply {
     struct buffer body;
     bool complete;
@@ -56,13 +62,22 @@ static int receive_reply(struct monitor *monitor, struct reply *reply, struct de
     return parser.status_code;
 }
 
-/* `body` may be NULL. *ret_answer is NULL unless the reply has JSON in it. */
-static int request(struct monitor *monitor, const char *method, const char *path, const char *body,
-                   json_t **ret_answer, struct deadline deadline, struct error *error) {
+static int send_request(struct monitor *monitor, const char *method, const char *path,
+                        const char *body, struct deadline deadline, struct error *error) {
     AUTO_FREE char *text = text_format(
         "%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s", method,
         path, strlen(body ?: ""), body ?: "");
-    TRY(io_send(monitor->socket, text, strlen(text), NULL, deadline, error));
+    return io_send(monitor->socket, text, strlen(text), NULL, deadline, error);
+}
+
+/* `body` may be NULL. *ret_answer is NULL unless the reply has JSON in it. */
+static int request(struct monitor *monitor, const char *method, const char *path, const char *body,
+                   json_t **ret_answer, struct deadline deadline, struct error *error) {
+    if (TAKE(monitor->owes_reply, false)) {
+        AUTO(reply_clear) struct reply owed = {.body = BUFFER_WITH_LIMIT(REPLY_BODY_MAX)};
+        TRY(receive_reply(monitor, &owed, deadline, error));
+    }
+    TRY(send_request(monitor, method, path, body, deadline, error));
 
     AUTO(reply_clear) struct reply reply = {.body = BUFFER_WITH_LIMIT(REPLY_BODY_MAX)};
     int status = TRY(receive_reply(monitor, &reply, deadline, error));
@@ -116,6 +131,44 @@ static int is_paused(struct monitor *monitor, struct deadline deadline, struct e
     return text_equal(json_string_value(json_object_get(instance, "state")) ?: "", "Paused");
 }
 
+/* A keeper cannot stop the process, so a pause of its own is Firecracker's, which in 1.16.1 ends
+ * vsock for good unless a snapshot follows. The diff adds to the output as the server's do. One
+ * that fails may have lost pages that a later save would need, so the VM cannot go on. */
+static int take_owed_snapshot(struct monitor *monitor, struct deadline deadline,
+                              struct error *error) {
+    struct error cause;
+    int result = request(monitor, "PUT", "/snapshot/create", DIFF_SNAPSHOT, NULL, deadline, &cause);
+    if (result == -ERROR_INTERNAL)
+        return error_set(error, ERROR_PROTOCOL, "%s", cause.message);
+    return result < 0 ? error_copy(error, &cause) : 0;
+}
+
+static int resume(struct monitor *monitor, struct deadline deadline, struct error *error) {
+    monitor->running = true;
+
+    /* In 1.16.1, telling a running VM to resume ends its vsock for good. */
+    if (!TRY(is_paused(monitor, deadline, error)))
+        return 0;
+    if (TAKE(monitor->needs_snapshot, false))
+        TRY(take_owed_snapshot(monitor, deadline, error));
+    return request(monitor, "PATCH", "/vm", RESUMED, NULL, deadline, error);
+}
+
+static int hold(struct monitor *monitor, struct deadline deadline, struct error *error) {
+    monitor->running = false;
+    monitor->needs_snapshot = true;
+    return request(monitor, "PATCH", "/vm", PAUSED, NULL, deadline, error);
+}
+
+/* If the process is stopped, this is the first thing that it reads when it goes on. */
+static void back_up_pause(struct monitor *monitor) {
+    if (!TAKE(monitor->running, false) || monitor->owes_reply)
+        return;
+    monitor->needs_snapshot = true;
+    monitor->owes_reply =
+        send_request(monitor, "PATCH", "/vm", PAUSED, deadline_in(SECOND), NULL) >= 0;
+}
+
 static int act(struct monitor *monitor, const struct wire_monitor *order, int fd,
                struct deadline deadline, struct error *error) {
     (void)fd;
@@ -128,10 +181,14 @@ static int act(struct monitor *monitor, const struct wire_monitor *order, int fd
     case MONITOR_PAUSE:
         return 0; /* the server stops the process instead; firecracker.c says why */
     case MONITOR_RESUME:
-        /* In 1.16.1, telling a running VM to resume ends its vsock for good. */
-        if (!TRY(is_paused(monitor, deadline, error)))
-            return 0;
-        return request(monitor, "PATCH", "/vm", "{\"state\":\"Resumed\"}", NULL, deadline, error);
+        return resume(monitor, deadline, error);
+    case MONITOR_BOOT:
+        monitor->running = true;
+        return send_script(monitor, order->argument, deadline, error);
+    case MONITOR_SAVE:
+        TRY(send_script(monitor, order->argument, deadline, error));
+        monitor->running = monitor->needs_snapshot = false;
+        return 0;
     default:
         return send_script(monitor, order->argument, deadline, error);
     }
@@ -153,4 +210,5 @@ static int connect_agent(struct error *error) {
     return TAKE_FD(socket);
 }
 
-const struct monitor_driver firecracker_monitor = {"firecracker", act, connect_agent};
+const struct monitor_driver firecracker_monitor = {"firecracker", act, hold, back_up_pause,
+                                                   connect_agent};

@@ -1,5 +1,6 @@
 #include "vmm/launch.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -43,6 +44,7 @@ void launch_clear(struct launch *launch) {
     close_fd(&launch->console);
     close_fd(&launch->monitor);
     close_fd(&launch->agent);
+    close_fd(&launch->lifeline);
 }
 
 int launch_add_twice(struct jail *jail, int fd, struct error *error) {
@@ -77,6 +79,16 @@ int launch_limit(struct vm *vm, const struct vm_plan *plan, struct error *error)
     return cgroup_create(&host->cgroups, &vm->cgroups, &limits, error);
 }
 
+/* A keeper cannot signal its VMM, which has another uid and pid namespace. So the VMM holds the
+ * reading end of a pipe, and the kernel signals it when the other end is closed. As the first
+ * process of its namespace it gets only signals that it handles, and both VMMs exit on this one. */
+static int tie_lifeline(int vmms_end, const struct process *vmm, struct error *error) {
+    if (fcntl(vmms_end, F_SETOWN, vmm->pid) < 0 || fcntl(vmms_end, F_SETSIG, SIGHUP) < 0 ||
+        fcntl(vmms_end, F_SETFL, O_ASYNC) < 0)
+        return error_system(error, "cannot tie the VMM to its keeper");
+    return 0;
+}
+
 static int prepare_vmm(struct launch *launch, struct vm *vm, const struct vm_plan *plan,
                        struct error *error) {
     struct jail *jail = &launch->vmm;
@@ -90,6 +102,13 @@ static int prepare_vmm(struct launch *launch, struct vm *vm, const struct vm_pla
     TRY(launch_add_twice(jail, console, error));
     TRY(vm->runtime->outline(launch, plan, error));
     TRY(launch_prepare(jail, vm, plan->host, "vmm", &vm->cgroups, &vm->vmm, error));
+
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_system(error, "cannot make a pipe");
+    launch->lifeline = ends[1];
+    jail_add_fd(jail, ends[0]);
+    TRY(tie_lifeline(ends[0], &vm->vmm, error));
 
     /* Opened while the process is still ours, and cannot have put anything else there. */
     if (launch->socket_folder) {
@@ -133,6 +152,9 @@ static int start_keeper(struct launch *launch, struct vm *vm, const struct host 
     jail_add_fd(&jail, TAKE_FD(launch->console));
     jail_add_fd(&jail, TAKE_FD(launch->monitor));
     jail_add_fd(&jail, TAKE_FD(launch->agent));
+    jail_add_fd(&jail,
+                vm->lease_path ? TRY(file_open(AT_FDCWD, vm->lease_path, O_RDONLY, error)) : -1);
+    jail_add_fd(&jail, TAKE_FD(launch->lifeline));
 
     TRY(launch_prepare(&jail, vm, host, "keeper", &vm->cgroups, &vm->keeper, error));
     return jail_release(&jail, error);

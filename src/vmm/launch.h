@@ -30,12 +30,13 @@ struct launch {
     int console;
     int monitor;
     int agent;
+    int lifeline;
 
-    /* Instead of the last two: the folder in the VMM's jail where it makes its sockets. */
+    /* Instead of `monitor` and `agent`: the folder in the VMM's jail where it makes its sockets. */
     const char *socket_folder;
 };
 
-#define LAUNCH_EMPTY ((struct launch){.console = -1, .monitor = -1, .agent = -1})
+#define LAUNCH_EMPTY ((struct launch){.console = -1, .monitor = -1, .agent = -1, .lifeline = -1})
 
 void launch_clear(struct launch *launch);
 DEFINE_AUTO_VALUE(struct launch, launch_clear)

@@ -66,8 +66,8 @@ int lease_open(const char *data_directory, struct lease **ret_lease, struct erro
     text_copy(lease->record.boot_id, BOOT_ID_SIZE, buffer_text(&boot_id));
 
     struct record found;
-    bool kept = read_record(fd, &found) &&
-                memcmp(found.boot_id, lease->record.boot_id, BOOT_ID_SIZE) == 0;
+    bool kept =
+        read_record(fd, &found) && memcmp(found.boot_id, lease->record.boot_id, BOOT_ID_SIZE) == 0;
     TRY(lease_extend(lease, kept ? found.deadline : LEASE_ENDLESS, error));
     *ret_lease = TAKE_POINTER(lease);
     return 0;

@@ -127,4 +127,8 @@ static int act(struct monitor *monitor, const struct wire_monitor *request, int 
     }
 }
 
-const struct monitor_driver qemu_monitor = {.name = "qemu", .act = act};
+static int hold(struct monitor *monitor, struct deadline deadline, struct error *error) {
+    return act(monitor, &(struct wire_monitor){MONITOR_PAUSE, ""}, -1, deadline, error);
+}
+
+const struct monitor_driver qemu_monitor = {.name = "qemu", .act = act, .hold = hold};

@@ -83,6 +83,7 @@ static int begin_jail(const char *path, const struct vm_plan *plan, struct prepa
                                    plan->online,
                                    gateway_kit_stamp(&plan->host->gateway)};
     vm->runtime = plan->vmm->runtime;
+    vm->lease_path = plan->needs_no_lease ? NULL : plan->host->lease_path;
     vm->memory_bytes = plan->resources.memory_mib * MIB;
     vm->folder = TRY(directory_open(AT_FDCWD, path, error));
     TRY(launch_begin(&jail->launch, vm, plan, error));
@@ -101,8 +102,8 @@ int prepared_jail_make(const char *path, const struct vm_plan *plan,
 
 static bool fits(const struct prepared_jail *jail, const struct vm_plan *plan) {
     const struct vm *vm = jail->vm;
-    return vm && jail->vmm == plan->vmm && jail->network == plan->network &&
-           jail->online == plan->online &&
+    return vm && !plan->needs_no_lease && jail->vmm == plan->vmm &&
+           jail->network == plan->network && jail->online == plan->online &&
            jail->gateway_stamp == gateway_kit_stamp(&plan->host->gateway) &&
            process_is_running(&vm->vmm) && process_is_running(&vm->keeper) &&
            (vm->gateway.pid == 0 || process_is_running(&vm->gateway));
@@ -151,6 +152,7 @@ int vm_open(const struct host *host, const char *path, struct vm **ret_vm, struc
 
     AUTO(vm_free) struct vm *vm = vm_new(path);
     vm->folder = TRY(directory_open(AT_FDCWD, path, error));
+    vm->lease_path = host->lease_path;
     TRY(vm_record_read(vm, host, error));
     *ret_vm = TAKE_POINTER(vm);
     return 0;

@@ -46,9 +46,9 @@ struct vm_plan {
     const struct vmm *vmm;
     const char *name; /* unique on this host; it names the cgroups */
     struct resources resources;
-    bool network;       /* it has a card */
-    bool online;        /* and a gateway behind it */
-    bool in_background; /* it starts as after vm_set_background(), and as a spare */
+    bool network;        /* it has a card */
+    bool online;         /* and a gateway behind it */
+    bool in_background;  /* it starts as after vm_set_background(), and as a spare */
     bool needs_no_lease; /* it is no sandbox, and never will be; it takes no prepared jail */
 
     const char *kernel; /* these two are needed only to boot */
@@ -80,7 +80,7 @@ struct vm {
     struct process gateway;
     struct text_list cgroups;
     const char *lease_path; /* the host's, or NULL */
-    bool launch_failed; /* its processes could not be started, whatever they were to run */
+    bool launch_failed;     /* its processes could not be started, whatever they were to run */
 };
 
 /* Both make the folder `path`, and leave nothing if they fail. A booted VM runs; a restored one is
@@ -123,6 +123,7 @@ bool vm_ran_out_of_memory(const struct vm *vm);
 /* Whether any VM still shares what is in a plan's `shared` folder. */
 bool vm_shared_is_used(const char *shared);
 
+/* While the host's lease has lapsed, a resume or a boot is ERROR_UNAVAILABLE; the rest works. */
 int vm_pause(struct vm *vm, struct error *error);
 int vm_resume(struct vm *vm, struct error *error);
 

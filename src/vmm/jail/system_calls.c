@@ -22,6 +22,7 @@ static const char allowed[] =
     /* Waiting. */
     "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 pipe2 "
     "signalfd4 timerfd_create timerfd_settime futex nanosleep clock_nanosleep sched_yield pause "
+    "timer_create timer_settime "
     /* Sockets. */
     "bind accept4 connect shutdown sendto sendmsg recvfrom recvmsg getsockname getpeername "
     "getsockopt setsockopt "

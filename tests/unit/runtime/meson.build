@@ -18,6 +18,8 @@ foreach program : [gateway_program, jail_program, keeper_program, qemu_shim]
 endforeach
 
 foreach name, helpers : {
+  'fence': ['stage.c'],
+  'fence_jailed': ['rig.c'],
   'firecracker': ['rig.c'],
   'keeper': ['stage.c'],
   'monitors': [],

@@ -8,6 +8,7 @@
 
 #include "base/child.h"
 #include "base/file.h"
+#include "vmm/counters.h"
 #include "vmm/monitor.h"
 
 /* They are sent ahead, and are more than any test needs. */
@@ -19,6 +20,8 @@ static struct {
     int console;
     int monitor;
     int agent;
+    int lifeline;
+    struct buffer commands;
     struct sockaddr_un address;
     socklen_t address_size;
     struct buffer input;
@@ -43,16 +46,24 @@ static void send_text(int socket, const char *text) {
 }
 
 void keeper_start(unsigned deadline_scale) {
+    keeper_start_leased(deadline_scale, "/dev/null", QEMU_ANSWERS);
+}
+
+void keeper_start_leased(unsigned deadline_scale, const char *lease_path, int answers) {
     keeper_stop(NULL);
     stage.input = BUFFER_WITH_LIMIT(4 * FRAME_SIZE_MAX);
     stage.log = memfd_create("log", MFD_CLOEXEC);
 
-    int fds[] = {-1, stage.log, stage.log, [KEEPER_FD_LISTENER] = listen_anywhere(), -1, -1, -1};
+    stage.commands = BUFFER_WITH_LIMIT(MIB);
+
+    int fds[KEEPER_FD_LIFELINE + 1] = {-1, stage.log, stage.log, listen_anywhere()};
+    fds[KEEPER_FD_LEASE] = MUST(file_open(AT_FDCWD, lease_path, O_RDONLY, &error));
+    MUST(io_socket_pair(&stage.lifeline, &fds[KEEPER_FD_LIFELINE], &error));
     MUST(io_socket_pair(&stage.console, &fds[KEEPER_FD_CONSOLE], &error));
     MUST(io_socket_pair(&stage.monitor, &fds[KEEPER_FD_MONITOR], &error));
     MUST(io_socket_pair(&stage.agent, &fds[KEEPER_FD_AGENT], &error));
     send_text(stage.monitor, "{\"QMP\": {}}\r\n");
-    for (int i = 0; i < QEMU_ANSWERS; i++)
+    for (int i = 0; i <= answers; i++)
         send_text(stage.monitor, "{\"return\": {}}\r\n");
 
     /* A keeper never exits by itself, so it is tied to this process in case that crashes. */
@@ -88,6 +99,8 @@ int keeper_stop(void **state __attribute__((unused))) {
     close_fd(&stage.console);
     close_fd(&stage.monitor);
     close_fd(&stage.agent);
+    close_fd(&stage.lifeline);
+    buffer_clear(&stage.commands);
     message_clear(&stage.heard.message);
     buffer_clear(&stage.input);
     memset(&stage, 0, sizeof stage);
@@ -161,6 +174,30 @@ void link_up(void) {
     agent_says(
         0, (struct message){MESSAGE_WELCOME, .hello = agent_hears(MESSAGE_HELLO)->message.hello});
     MUST(call_receive(&link, SOON, &error));
+}
+
+bool vmm_has_heard(const char *command) {
+    struct buffer *commands = &stage.commands;
+    MUST(io_receive_available(stage.monitor, commands, 64 * KIB, NULL, &error));
+    AUTO_FREE char *wanted = text_format("{\"execute\":\"%s\"}", command);
+    const char *found = strstr(buffer_text(commands), wanted);
+    if (found)
+        buffer_consume(commands, (size_t)(found - buffer_text(commands)) + strlen(wanted));
+    return found;
+}
+
+void vmm_hears(const char *command) {
+    while (!vmm_has_heard(command))
+        MUST(io_wait(stage.monitor, POLLIN, SOON, &error));
+}
+
+bool lifeline_is_cut(struct deadline deadline) {
+    return io_wait(stage.lifeline, POLLIN, deadline, NULL) > 0;
+}
+
+uint64_t keeper_sleeps(void) {
+    AUTO_FREE char *folder = text_format("/proc/%d", stage.keeper);
+    return COUNTERS_SUM(folder, "status", "voluntary_ctxt_switches:");
 }
 
 void console_prints(const char *text) {

@@ -11,6 +11,9 @@
 /* Ends the keeper before it, if there is one. */
 void keeper_start(unsigned deadline_scale);
 
+/* The same with a lease, and a VMM that answers only so many commands after its greeting. */
+void keeper_start_leased(unsigned deadline_scale, const char *lease_path, int answers);
+
 /* A keeper whose link is up. */
 void keeper_start_linked(void);
 
@@ -39,6 +42,16 @@ void agent_says_bytes(const void *bytes, size_t length);
 
 /* Has a client ask for the link, and the agent answer its HELLO. */
 void link_up(void);
+
+/* Waits for a command to the VMM, passing over those before it. */
+void vmm_hears(const char *command);
+bool vmm_has_heard(const char *command);
+
+/* Whether the keeper lets go of its VMM's lifeline by then. */
+bool lifeline_is_cut(struct deadline deadline);
+
+/* How often the keeper has gone to sleep. */
+uint64_t keeper_sleeps(void);
 
 void console_prints(const char *text);
 void console_closes(void);

@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <net/if.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -261,6 +262,9 @@ int main(int argc, char **argv) {
         printf("%s\n\nexiting successfully\n", getenv("STAND_IN_VERSION") ?: "Firecracker v1.16.1");
         return EXIT_SUCCESS;
     }
+
+    /* The real one handles this too, by exiting. */
+    signal(SIGHUP, _exit);
 
     journal = must(open("disk", O_WRONLY | O_APPEND), "disk");
     for (int i = 1; i < argc; i++)
