@@ -2,8 +2,13 @@
 
 #include <stdio.h>
 
+#include "api/e2b/address.h"
+#include "api/rate_limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "control/accounts/accounts.h"
+
+#define E2B_KEY_HEADER "X-API-Key"
 
 struct api_call api_call_begin(struct http_exchange *exchange, struct control *control,
                                void *context) {
@@ -24,6 +29,7 @@ struct api_call api_call_begin(struct http_exchange *exchange, struct control *c
 }
 
 void api_call_clear(struct api_call *call) {
+    scope_end(&call->scope);
     route_match_clear(&call->match);
     url_query_clear(&call->query);
     buffer_clear(&call->body);
@@ -43,10 +49,43 @@ bool api_call_answer_preflight(struct api_call *call) {
     return true;
 }
 
-int api_call_authenticate(const struct api_call *call, struct error *error) {
+/* Some SDKs insist on the prefix. E2B's command line sends some requests with a bearer token. */
+static int find_e2b_token(const struct http_request *request, const char **ret_token,
+                          struct error *error) {
+    const char *key = http_request_header(request, E2B_KEY_HEADER);
+    if (!key && header_bearer_token(request, &key, NULL) < 0)
+        return error_set(error, ERROR_UNAUTHORIZED,
+                         E2B_KEY_HEADER " is missing; \"berth env\" prints E2B_API_KEY");
+    *ret_token = text_after(key, E2B_KEY_PREFIX) ?: key;
+    return 0;
+}
+
+int api_call_identify(struct api_call *call, enum surface surface, struct error *error) {
     const char *token = NULL;
-    TRY(header_bearer_token(call->request, &token, error));
-    return control_authenticate(call->control, token, error);
+    struct caller caller;
+    TRY(surface == SURFACE_E2B ? find_e2b_token(call->request, &token, error)
+                               : header_bearer_token(call->request, &token, error));
+    TRY(control_identify(call->control, token, &caller, error));
+    if (!(caller.surfaces & SURFACE_BIT(surface)))
+        return error_set(error, ERROR_FORBIDDEN,
+                         "the API key is not for this API: its allowed_surfaces lack \"%s\"",
+                         surface_names[surface]);
+    control_note_use(call->control, &caller);
+
+    scope_end(&call->scope);
+    call->caller = caller;
+    call->scope = scope_enter(&caller.organisation);
+    return 0;
+}
+
+int api_call_count(const struct api_call *call, struct error *error) {
+    return api_limits_count(&call->caller.organisation, call->caller.rate_limit, clock_monotonic(),
+                            error);
+}
+
+int api_call_authenticate(struct api_call *call, struct error *error) {
+    TRY(api_call_identify(call, SURFACE_NATIVE, error));
+    return api_call_count(call, error);
 }
 
 int api_call_route(struct api_call *call, const struct route *routes, const char *path,

@@ -7,6 +7,8 @@
 #include "control/control.h"
 #include "http/exchange.h"
 #include "http/url.h"
+#include "model/account.h"
+#include "store/scope.h"
 
 #define API_BODY_SIZE_MAX (2 * MIB)
 #define API_REPLY_SIZE_MAX (8 * MIB)
@@ -17,6 +19,10 @@ struct api_call {
     struct control *control;
     void *context; /* of the API that serves it */
     char request_id[REQUEST_ID_LENGTH_MAX + 1];
+
+    /* From api_call_identify(). The thread is in the caller's scope until the call is cleared. */
+    struct caller caller;
+    struct scope scope;
 
     /* From api_call_route(). */
     struct route_match match;
@@ -37,6 +43,8 @@ struct api_call {
 
     /* The status of a failure that is HTTP's own, such as 405, and so has no error code; or 0. */
     int refusal_status;
+
+    bool has_plain_errors; /* {"error": text} */
 };
 
 /* Also adds the headers that every response has: the request's id, and CORS. */
@@ -49,8 +57,15 @@ DEFINE_AUTO_VALUE(struct api_call, api_call_clear)
 /* Answers the call if it is a CORS preflight, which never carries a token. */
 bool api_call_answer_preflight(struct api_call *call);
 
-/* ERROR_UNAUTHORIZED unless it carries a valid management token. */
-int api_call_authenticate(const struct api_call *call, struct error *error);
+/* Finds the caller from the token, as that surface carries it, and enters their scope.
+ * ERROR_UNAUTHORIZED unless the token is valid, and ERROR_FORBIDDEN if it lacks the surface. */
+int api_call_identify(struct api_call *call, enum surface surface, struct error *error);
+
+/* After that: ERROR_BUSY if the caller's organisation is over its rate limit. */
+int api_call_count(const struct api_call *call, struct error *error);
+
+/* Both, for SURFACE_NATIVE. */
+int api_call_authenticate(struct api_call *call, struct error *error);
 
 /* Finds the route for `path`, parses the query, and gets the idempotency key. */
 int api_call_route(struct api_call *call, const struct route *routes, const char *path,

@@ -17,6 +17,15 @@ typedef int route_handler(struct api_call *call, struct error *error);
 enum route_flag {
     ROUTE_NEEDS_KEY = 1,    /* an Idempotency-Key */
     ROUTE_STREAMS_BODY = 2, /* the handler reads the request's body itself */
+
+    /* Who may call a route of the admin API: with neither, only operators. For anyone else, a path
+     * that starts with "/orgs/{name}" is not found unless that is their own organisation. */
+    ROUTE_FOR_ADMINS = 4,  /* also an organization_admin of any organisation */
+    ROUTE_FOR_MEMBERS = 8, /* anyone */
+
+    /* Also for the admin API. */
+    ROUTE_UNSCOPED = 16,     /* an operator's call runs outside any scope; nobody else's does */
+    ROUTE_PLAIN_ERRORS = 32, /* they are {"error": text} */
 };
 
 /* A table of them ends with a zeroed one. */

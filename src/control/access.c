@@ -1,27 +1,58 @@
 /* Who may call: management tokens and attach tokens. */
+#include "control/accounts/accounts.h"
 #include "control/internal.h"
 #include "control/sessions.h"
+#include "store/accounts/logins.h"
 #include "store/sessions.h"
 
-int control_authenticate(struct control *control, const char *token, struct error *error) {
+#define KEY_USE_PRECISION MINUTE
+
+int control_identify(struct control *control, const char *token, struct caller *ret_caller,
+                     struct error *error) {
     struct digest hash = digest_of_text(token);
+    struct caller caller = {0};
     if (!token_has_shape(token, TOKEN_MANAGEMENT) ||
-        !TRY(store_has_api_key(control->store, &hash, error)))
+        !TRY(store_find_caller(control->store, &hash, &caller, error)))
         return error_set(error, ERROR_UNAUTHORIZED, "the token is not a valid management token%s",
                          token_has_shape(token, TOKEN_ATTACH)
                              ? "; an attach token is for the data plane's port"
                              : "");
+    if (caller.kind == CALLER_API_KEY && caller.ends_at != 0)
+        return error_set(error, ERROR_UNAUTHORIZED, "the API key was revoked");
+    if (caller.kind == CALLER_LOGIN && caller.ends_at <= clock_wall())
+        return error_set(error, ERROR_UNAUTHORIZED, "the login has expired; log in again");
+    *ret_caller = caller;
     return 0;
+}
+
+int control_authenticate(struct control *control, const char *token, struct error *error) {
+    struct caller caller;
+    return control_identify(control, token, &caller, error);
+}
+
+void control_note_use(struct control *control, const struct caller *caller) {
+    int64_t now = clock_wall();
+    if (caller->kind != CALLER_API_KEY || now - caller->last_used_at < KEY_USE_PRECISION)
+        return;
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    if (transaction_begin_on(control->store, STORE_LAZY, caller->key.text, &transaction, NULL) >=
+            0 &&
+        store_set_key_used(control->store, &caller->key, now, NULL) >= 0)
+        transaction_commit(&transaction, NULL);
 }
 
 int control_set_admin_token(struct control *control, const struct token *token,
                             struct error *error) {
     struct digest hash = digest_of_text(token->text);
-    if (TRY(store_has_api_key(control->store, &hash, error)))
+    struct organisation managing;
+    TRY(store_get_organisation(control->store, &MANAGING_ORGANISATION, &managing, error));
+    if (managing.created_at != 0 && TRY(store_has_api_key(control->store, &hash, error)))
         return 0;
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_date_first_accounts(control->store, clock_wall(), error));
     TRY(store_remove_api_keys(control->store, error));
     TRY(store_add_api_key(control->store, &hash, error));
     return transaction_commit(&transaction, error);

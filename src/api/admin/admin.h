@@ -1,6 +1,6 @@
-/* The admin API: templates, their builds, the blobs that those are made from, and warm pools. It is
- * served on the management listener, with that API's token and its form of errors. admin.json and
- * warm_pools.json in space/openapi/ describe it. */
+/* The admin API: accounts, nodes, templates, their builds, the blobs that those are made from, and
+ * warm pools. It is served on the management listener, with that API's tokens; a route's flags say
+ * who may call it. The `x-admin` parts in space/openapi/ describe it. */
 #pragma once
 
 #include "api/call.h"
@@ -11,8 +11,10 @@
 int admin_serve(struct api_call *call, const char *path, struct error *error);
 
 /* Under ADMIN_BASE "/v1". A handler that wants the body reads it. */
-extern const struct route admin_tenancy_routes[], admin_node_routes[];
-extern const struct route admin_routes[];
+extern const struct route admin_routes[], admin_tenancy_routes[], admin_node_routes[];
+
+/* Those and admin_account_routes as one table, allocated. */
+struct route *admin_join_routes(void);
 
 /* blobs.c */
 route_handler admin_get_blob;

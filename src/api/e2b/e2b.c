@@ -9,8 +9,6 @@
 #include "model/exposure.h"
 #include "model/field.h"
 
-#define KEY_HEADER "X-API-Key"
-
 static bool is_under(const struct http_request *request, const char *base) {
     const char *rest = text_after(request->path, base);
     return rest && (*rest == '/' || !*rest);
@@ -23,15 +21,6 @@ static bool is_for_control_plane(const struct http_request *request) {
         if (is_under(request, bases[i]))
             return true;
     return false;
-}
-
-/* Some SDKs insist on the prefix. E2B's command line sends some requests with a bearer token. */
-static int authenticate(const struct api_call *call, struct error *error) {
-    const char *key = http_request_header(call->request, KEY_HEADER);
-    if (!key && header_bearer_token(call->request, &key, NULL) < 0)
-        return error_set(error, ERROR_UNAUTHORIZED,
-                         KEY_HEADER " is missing; \"berth env\" prints E2B_API_KEY");
-    return control_authenticate(call->control, text_after(key, E2B_KEY_PREFIX) ?: key, error);
 }
 
 int e2b_dispatch(struct api_call *call, const struct route *routes, struct error *error) {
@@ -52,7 +41,8 @@ static int serve_control_plane(struct api_call *call, struct error *error) {
     if (text_equal(call->request->method, "PUT") && is_under(call->request, "/templates"))
         return e2b_dispatch(call, e2b_upload_routes, error);
 
-    TRY(authenticate(call, error));
+    TRY(api_call_identify(call, SURFACE_E2B, error));
+    TRY(api_call_count(call, error));
     return e2b_dispatch(call, e2b_control_routes, error);
 }
 

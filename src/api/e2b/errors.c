@@ -2,6 +2,7 @@
 
 #include "api/e2b/address.h"
 #include "api/e2b/rpc.h"
+#include "api/rate_limits.h"
 #include "base/text.h"
 
 /* The SDKs repeat a request after a 429, 502, 503 or 504, so a refusal is none of those. */
@@ -71,6 +72,8 @@ void e2b_reply_error(struct api_call *call, const struct error *failure) {
     }
     if (form->status >= 500 && failure->code != ERROR_DISCONNECTED)
         api_call_log(call, failure);
+    if (text_equal(error_find_detail(failure, "reason") ?: "", RATE_LIMIT_REASON))
+        http_add_header(call->exchange, "Retry-After", "1");
 
     if (rpc_is_streaming(call->request)) {
         rpc_end_stream(call, failure);

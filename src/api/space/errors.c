@@ -84,7 +84,12 @@ void space_reply_error(struct api_call *call, enum plane plane, const struct err
         http_add_header(call->exchange, "WWW-Authenticate", "Bearer");
     if (form.retry_after > 0) {
         AUTO_FREE char *seconds = text_format("%d", form.retry_after);
-        http_add_header(call->exchange, "Retry-After", seconds);
+        http_add_header(call->exchange, "Retry-After",
+                        error_find_detail(failure, "retry_after") ?: seconds);
+    }
+    if (call->has_plain_errors) {
+        api_reply(call, form.status, json_pack("{s:s}", "error", failure->message), NULL);
+        return;
     }
 
     json_t *body = space_render_error(form, failure);

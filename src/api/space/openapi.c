@@ -42,9 +42,11 @@ static int merge_parts(json_t *document, struct error *error) {
     return 0;
 }
 
-/* An operation with `servers` of its own is on the data plane, whose errors have another form. */
+/* An operation with `servers` of its own is on the data plane, whose errors have another form. One
+ * that is marked `x-plain-errors` has a third, for all but what HTTP's parser refuses. */
 static void spread_common_responses(json_t *document) {
-    static const char key[] = "x-common-responses";
+    static const char common[] = "x-common-responses";
+    static const char plain[] = "x-plain-errors";
     const char *path = NULL;
     json_t *item = NULL;
 
@@ -52,12 +54,15 @@ static void spread_common_responses(json_t *document) {
         const char *method = NULL;
         json_t *operation = NULL;
         json_object_foreach(item, method, operation) {
+            json_t *responses = json_object_get(operation, "responses");
+            if (json_object_del(operation, plain) == 0)
+                json_object_update_missing(responses, json_object_get(document, plain));
             if (!json_object_get(operation, "servers"))
-                json_object_update_missing(json_object_get(operation, "responses"),
-                                           json_object_get(document, key));
+                json_object_update_missing(responses, json_object_get(document, common));
         }
     }
-    json_object_del(document, key);
+    json_object_del(document, common);
+    json_object_del(document, plain);
 }
 
 /* Returns how many operations are left in the path's item. */
@@ -93,28 +98,30 @@ static void complete(json_t *document) {
     json_object_set_new(json_object_get(document, "info"), "version", json_string(BERTH_VERSION));
 }
 
-static int split_off_admin(json_t *document, struct buffer *text, struct error *error) {
-    static const char key[] = "x-admin";
-    AUTO(json_decref) json_t *own = json_incref(json_object_get(document, key));
-    json_object_del(document, key);
+/* Another API's document is what the parts have under its key, with the components of all. */
+static int write_other(json_t *document, const char *key, struct buffer *text,
+                       struct error *error) {
+    static const char *const not_shared[] = {"info", "servers", "paths", "x-admin", "x-auth"};
+    AUTO(json_decref) json_t *other = json_deep_copy(document);
+    for (size_t i = 0; i < ARRAY_SIZE(not_shared); i++)
+        json_object_del(other, not_shared[i]);
 
-    AUTO(json_decref) json_t *admin = json_deep_copy(document);
-    json_object_del(admin, "info");
-    json_object_del(admin, "servers");
-    json_object_del(admin, "paths");
-    TRY(error_wrap(merge(admin, own, error), error, "%s", key));
-    complete(admin);
-    buffer_append_json(text, json_incref(admin));
+    TRY(error_wrap(merge(other, json_object_get(document, key), error), error, "%s", key));
+    json_object_del(document, key);
+    complete(other);
+    buffer_append_json(text, json_incref(other));
     return 0;
 }
 
 int openapi_documents_load(struct openapi_documents *documents, struct error *error) {
     *documents = (struct openapi_documents){BUFFER_WITH_LIMIT(MIB), BUFFER_WITH_LIMIT(MIB),
-                                            BUFFER_WITH_LIMIT(MIB), BUFFER_WITH_LIMIT(MIB)};
+                                            BUFFER_WITH_LIMIT(MIB), BUFFER_WITH_LIMIT(MIB),
+                                            BUFFER_WITH_LIMIT(MIB)};
 
     AUTO(json_decref) json_t *document = json_object();
     TRY(merge_parts(document, error));
-    TRY(split_off_admin(document, &documents->admin, error));
+    TRY(write_other(document, "x-admin", &documents->admin, error));
+    TRY(write_other(document, "x-auth", &documents->auth, error));
     complete(document);
     buffer_append_json(&documents->whole, json_incref(document));
     guide_write(&documents->guide, document);
@@ -123,7 +130,7 @@ int openapi_documents_load(struct openapi_documents *documents, struct error *er
     buffer_append_json(&documents->m1, json_incref(document));
 
     if (documents->whole.failed || documents->m1.failed || documents->admin.failed ||
-        documents->guide.failed)
+        documents->auth.failed || documents->guide.failed)
         return error_set(error, ERROR_INTERNAL, "cannot encode the OpenAPI documents");
     return 0;
 }
@@ -132,5 +139,6 @@ void openapi_documents_clear(struct openapi_documents *documents) {
     buffer_clear(&documents->whole);
     buffer_clear(&documents->m1);
     buffer_clear(&documents->admin);
+    buffer_clear(&documents->auth);
     buffer_clear(&documents->guide);
 }

@@ -1,7 +1,7 @@
 /* The documents that describe the API, made from the files in openapi/, which are built into the
  * program. There is one file for each topic, and they are merged. Every management operation also
  * gets the responses that common.json lists under "x-common-responses". What is under "x-admin"
- * makes a document of its own, which shares the components. */
+ * or "x-auth" makes a document of its own, which shares the components. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,6 +12,7 @@ struct openapi_documents {
     struct buffer whole; /* OpenAPI, as JSON text */
     struct buffer m1;    /* only the operations of SPACE's stable contract */
     struct buffer admin; /* the admin API's */
+    struct buffer auth;  /* of the routes for logging in */
     struct buffer guide; /* llms.txt */
 };
 

@@ -1,5 +1,6 @@
 #include "api/space/space.h"
 
+#include "api/accounts/accounts.h"
 #include "api/admin/admin.h"
 #include "api/call.h"
 #include "api/space/data_plane.h"
@@ -13,6 +14,7 @@ int space_new(struct control *control, const struct site *site, struct space **r
     AUTO(space_free) struct space *space = NEW(struct space);
     space->control = control;
     space->site = site;
+    space->admin_routes = admin_join_routes();
     TRY(openapi_documents_load(&space->documents, error));
 
     *ret_space = TAKE_POINTER(space);
@@ -24,6 +26,7 @@ void space_free(struct space *space) {
         return;
 
     openapi_documents_clear(&space->documents);
+    free(space->admin_routes);
     free(space);
 }
 
@@ -45,6 +48,10 @@ static int serve_management(struct api_call *call, struct error *error) {
     const char *admin_path = path_under(call, ADMIN_BASE);
     if (admin_path)
         return admin_serve(call, admin_path, error);
+
+    const char *auth_path = path_under(call, AUTH_BASE);
+    if (auth_path)
+        return auth_serve(call, auth_path, error);
 
     const char *path = path_under(call, "/v1") ?: path_under(call, "/api/v1");
     if (!path)

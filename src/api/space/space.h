@@ -20,6 +20,7 @@ struct space {
     struct control *control;
     const struct site *site;
     struct openapi_documents documents;
+    struct route *admin_routes;
     atomic_uint feed_count;
     atomic_uint stranger_count; /* of WebSockets that have yet to show a token */
 };

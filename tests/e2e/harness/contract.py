@@ -10,6 +10,7 @@ class Contract:
         """`admin` is the Contract of the admin API."""
         self.document = document
         self.admin = admin
+        self.auth = None  # the Contract of the routes for logging in, for a test that uses them
         self._validators = {}
 
         # The longest literal text first, so that "{id}:pause" wins over "{id}".
@@ -24,6 +25,10 @@ class Contract:
         """A route that the document lacks must be outside the API, or answer with an error."""
         if self.admin and path.startswith("/admin/"):
             self.admin.check_reply(method, path, reply)
+            return
+        if self.admin and path.startswith("/auth/"):
+            if self.auth:
+                self.auth.check_reply(method, path, reply)
             return
 
         path = path.partition("?")[0]
@@ -80,8 +85,11 @@ class Contract:
 
 
 def check_error_shape(body):
-    """Flat from the management API, nested from the data plane."""
-    if "error" in body:
+    """Flat from the management API, nested from the data plane, a text from accounts' routes."""
+    if isinstance(body.get("error"), str):
+        assert set(body) == {"error"}
+        assert body["error"]
+    elif "error" in body:
         assert set(body) == {"error"}
         assert set(body["error"]) - {"details"} == {"code", "message", "retryable"}
         assert body["error"]["message"]
