@@ -116,7 +116,7 @@ static int width_from(size_t first, const char *family) {
     for (size_t i = first; i < ARRAY_SIZE(files) && (i == first || !files[i].heading); i++)
         for (const struct verb *verb = files[i].verbs; verb->name; verb++)
             if (is_listed(verb, family))
-                width = MAX(width, strlen(verb->name));
+                width = MAX(width, strlen(verb->name) + 1);
     return (int)width;
 }
 
