@@ -1,10 +1,10 @@
 /* The archive: named sets of sparse files, kept in S3, that any node of a cluster can fetch.
  *
- * An *item* belongs to one organisation. Its files are cut at fixed offsets into *chunks*; holes
- * and zeros are left out. A chunk is named by a hash that is keyed for the organisation, so it is
- * kept once however many of that organisation's items have it, and is never shared with another. It
- * is compressed, and sealed under the organisation's key and its own name. The index is in the
- * store, and store/archive.h says how it keeps collection and uploads apart.
+ * An *item* belongs to one organisation. Its files, less their holes and zeros, are cut into
+ * *chunks*. A chunk is named by a hash that is keyed for the organisation, so it is kept once
+ * however many of that organisation's items have it, and is never shared with another. It is
+ * compressed, and sealed under the organisation's key and its own name. The index is in the store,
+ * and store/archive.h says how it keeps collection and uploads apart.
  *
  * Any thread of any process may call any of these, outside a transaction. S3 that fails or stalls
  * is ERROR_UNAVAILABLE within about 20 s. Content that is missing or altered is ERROR_PRECONDITION,
@@ -20,7 +20,7 @@ struct archive;
 struct store;
 
 struct archive_settings {
-    const char *url;    /* http(s)://HOST[:PORT]/BUCKET[/PREFIX], or a bucket's own host name */
+    const char *url;    /* http(s)://HOST[:PORT]/BUCKET[/PREFIX] */
     const char *region; /* NULL: us-east-1 */
     const char *ca;     /* a file of certificates; NULL: the system's */
     uint8_t key[ARCHIVE_KEY_SIZE];
@@ -38,6 +38,10 @@ int archive_check(struct archive *archive, struct error *error);
 
 /* Transfers that are under way, and all later ones, fail with ERROR_INTERRUPTED. */
 void archive_cancel(struct archive *archive);
+
+/* ERROR_UNAVAILABLE if some transfer has failed so since that time on the monotonic clock. Those
+ * who queued behind it need not each wait as long again. */
+int archive_recall_outage(struct archive *archive, int64_t since, struct error *error);
 
 /* ---- Items by name, whichever organisations hold them ---- */
 
@@ -76,15 +80,15 @@ struct archive_upload {
     const char *note;   /* may be NULL; kept in the index as it is */
 
     int folder;
-    const struct text_list *files; /* relative to `folder`; they must not change meanwhile */
+    const struct text_list *files; /* or links; within `folder`, and they must not change */
 
     const struct archive_item *needs; /* the same organisation's, or the managing one's */
     size_t need_count;
 };
 
 /* The item appears once all of it is stored, in place of any that the organisation has of that
- * name. Of two dependencies with one name, the first stays. ERROR_CONFLICT if one that it needs has
- * gone meanwhile. */
+ * name. Of two dependencies with one name, the first stays. ERROR_CONFLICT, with the detail
+ * "needed", if one that it needs has gone meanwhile. */
 int archive_put(struct archive *archive, const struct archive_upload *upload,
                 struct archive_item *ret_item, struct error *error);
 

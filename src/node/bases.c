@@ -187,6 +187,28 @@ static struct base *find_by_id(struct bases *bases, const struct base_id *id) {
     return base;
 }
 
+struct base *base_hold(struct bases *bases, const struct base_id *id) {
+    LOCK_SCOPE(&bases->lock);
+    struct base *base = find_by_id(bases, id);
+    if (base)
+        base->users++;
+    return base;
+}
+
+int base_adopt(struct bases *bases, const struct base_id *id, const struct home *draft,
+               struct base **ret_base, struct error *error) {
+    AUTO(home_clear) struct home home = home_at(bases->node, BASES_FOLDER, id->text);
+    struct machine machine;
+    TRY(manifest_read_machine(draft->path, &machine, error));
+    TRY(home_publish(bases->node, draft, &home, error));
+    TRY(file_sync(bases->node->folder, BASES_FOLDER, error));
+
+    LOCK_SCOPE(&bases->lock);
+    *ret_base = add(bases, id, &machine, BASE_UNPROVEN);
+    (*ret_base)->users++;
+    return 0;
+}
+
 static bool is_known_sound(struct bases *bases, const struct base_id *id, uint64_t stamp) {
     LOCK_SCOPE(&bases->lock);
     const struct base *base = find_by_id(bases, id);
@@ -310,6 +332,32 @@ void bases_collect(struct bases *bases) {
         log_warning("unused template snapshots were not removed: %s", error.message);
 }
 
+static bool is_of_release(const struct base *base, const struct digest *release) {
+    const struct machine *machine = &base->machine;
+    return text_equal(*machine->manifest.text ? machine->manifest.text : machine->root.text,
+                      release->text);
+}
+
+int bases_evict(struct bases *bases, const struct digest *release, struct error *error) {
+    LOCK_SCOPE(&bases->lock);
+    TRY(mark_named(bases, error));
+    struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        if (is_of_release(base, release) && (base->named || base->users > 0))
+            return 0;
+    }
+
+    for (struct base *next = TAILQ_FIRST(&bases->list); (base = next);) {
+        next = TAILQ_NEXT(base, links);
+        if (!is_of_release(base, release))
+            continue;
+        base->state = BASE_RETIRED;
+        TRY(remove_files(base, error));
+        drop(base);
+    }
+    return 1;
+}
+
 void bases_review(struct bases *bases, const struct text_list *releases,
                   const struct text_list *tagged) {
     LOCK_SCOPE(&bases->lock);
@@ -323,17 +371,32 @@ void bases_review(struct bases *bases, const struct text_list *releases,
     }
 }
 
+static bool is_like(const struct base *base, const struct machine *machine) {
+    struct machine sized = *machine;
+    sized.resources = base->machine.resources;
+    return (base->state == BASE_UNPROVEN || base->state == BASE_READY) &&
+           machine_matches(&base->machine, &sized, false);
+}
+
+size_t bases_list_like(struct bases *bases, const struct machine *machine, struct base_id *ret_ids,
+                       size_t most) {
+    LOCK_SCOPE(&bases->lock);
+    size_t count = 0;
+    const struct base *base = NULL;
+    TAILQ_FOREACH(base, &bases->list, links) {
+        if (count < most && is_like(base, machine))
+            ret_ids[count++] = base->id;
+    }
+    return count;
+}
+
 void bases_describe(struct bases *bases, const struct machine *machine,
                     struct release_facts *facts) {
     LOCK_SCOPE(&bases->lock);
-    struct machine sized = *machine;
     const struct base *base = NULL;
     TAILQ_FOREACH(base, &bases->list, links) {
-        sized.resources = base->machine.resources;
-        if ((base->state == BASE_UNPROVEN || base->state == BASE_READY) &&
-            machine_matches(&base->machine, &sized, false) &&
-            facts->base_count < ARRAY_SIZE(facts->bases) &&
+        if (is_like(base, machine) && facts->base_count < ARRAY_SIZE(facts->bases) &&
             base_measure(bases->node, &base->id, &facts->bases[facts->base_count], NULL) >= 0)
-            facts->bases[facts->base_count++].size = sized.resources;
+            facts->bases[facts->base_count++].size = base->machine.resources;
     }
 }

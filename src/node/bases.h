@@ -30,6 +30,21 @@ int base_acquire(struct bases *bases, const struct base_plan *plan, struct machi
 void base_release(struct base *base);
 DEFINE_AUTO_POINTER(struct base, base_release)
 
+/* The one with that id, held as by base_acquire(); or NULL. */
+struct base *base_hold(struct bases *bases, const struct base_id *id);
+
+/* Puts a whole and durable base from another host in place, and holds it. There must be none with
+ * its id. It serves new sandboxes too, if it matches them. */
+int base_adopt(struct bases *bases, const struct base_id *id, const struct home *draft,
+               struct base **ret_base, struct error *error);
+
+/* Gives the ids of up to `most` that are like `machine` but for their size, and their number. */
+size_t bases_list_like(struct bases *bases, const struct machine *machine, struct base_id *ret_ids,
+                       size_t most);
+
+/* Removes a release's bases, unless anything uses or names one. Returns whether none is left. */
+int bases_evict(struct bases *bases, const struct digest *release, struct error *error);
+
 /* manifest_check(), but a base is read again only if its files have changed since. One that is
  * damaged is put out of use. */
 int base_check(struct bases *bases, const struct base_id *id, struct error *error);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "node/bases.h"
 #include "node/owned_files.h"
+#include "node/pins.h"
 #include "node/pool_table.h"
 #include "node/releases.h"
 
@@ -99,7 +100,7 @@ static int keep_blobs_of_images(struct node *node, json_t *names, struct error *
     return 0;
 }
 
-static int keep_blobs_of_machines(struct node *node, json_t *names, struct error *error) {
+int keep_blobs_of_machines(struct node *node, json_t *names, struct error *error) {
     static const char *const parents[] = {SANDBOXES_FOLDER, SNAPSHOTS_FOLDER, BASES_FOLDER};
     LOCK_SCOPE(&node->naming);
     for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
@@ -158,7 +159,15 @@ static int remove_others(const struct blobs *blobs, const json_t *names, struct 
     return 0;
 }
 
+static int remove_release_marks(struct node *node, const json_t *names, struct error *error) {
+    if (!file_exists(node->folder, RELEASES_FOLDER))
+        return 0;
+    AUTO_CLOSE int folder = TRY(directory_open(node->folder, RELEASES_FOLDER, error));
+    return remove_others(&(struct blobs){.folder = folder}, names, error);
+}
+
 int node_collect_releases(struct node *node, const struct wanted *wanted, struct error *error) {
+    int64_t began_at = clock_monotonic();
     pools_review(node->pools, &wanted->releases);
     bases_review(node->bases, &wanted->releases, &wanted->tagged);
     bases_collect(node->bases);
@@ -176,8 +185,10 @@ int node_collect_releases(struct node *node, const struct wanted *wanted, struct
 
     LOCK_SCOPE(&node->collecting);
     TRY(keep_uploads(node, names, wanted->uploads_since, error));
+    pins_keep(node->pins, began_at, names);
     if (!has_candidates)
         return 0;
+    TRY(remove_release_marks(node, names, error));
     TRY(remove_others(&node->manifests, names, error));
     return remove_others(&node->blobs, names, error);
 }

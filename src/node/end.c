@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/archive/mark.h"
 #include "node/disposal.h"
 #include "node/gateways.h"
 #include "node/guest.h"
@@ -48,6 +49,7 @@ int node_delete(struct node *node, const struct sandbox_id *id, struct error *er
     AUTO(home_clear) struct home home = home_at(node, SANDBOXES_FOLDER, id->text);
     resident_leave(node->residents, id);
     TRY(home_end_vm(node, &home, error));
+    TRY(mark_drop(home.path, error));
 
     AUTO(disposal_finish) struct disposal disposal = {0};
     TRY(disposal_remove(&disposal, node, AT_FDCWD, home.path, error));

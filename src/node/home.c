@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/archive/mark.h"
 #include "node/guest.h"
 #include "node/jail_stock.h"
 #include "node/volume_drives.h"
@@ -166,6 +167,8 @@ int home_end_vm(const struct node *node, const struct home *home, struct error *
 
 int home_remove(const struct node *node, const struct home *home, struct error *error) {
     TRY(home_end_vm(node, home, error));
+    if (home->online)
+        TRY(mark_drop(home->path, error));
     return file_remove_tree(AT_FDCWD, home->path, error);
 }
 

@@ -35,6 +35,11 @@ struct node {
 
     /* Held while an upload is given more time, and while blobs are removed. */
     pthread_mutex_t collecting;
+    struct pins *pins; /* guarded by `collecting` */
+
+    struct archive *archive;          /* NULL on a single host */
+    pthread_mutex_t evicting;         /* held while a copy is dropped, and while its use is noted */
+    struct name_locks transfer_locks; /* by item, or by the folder that it is stored from or for */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t visit_ended;
@@ -51,6 +56,7 @@ struct node {
 #define DRAFTS_FOLDER "drafts"
 #define UPLOADS_FOLDER "uploads"
 #define VOLUMES_FOLDER "volumes"
+#define RELEASES_FOLDER "releases"
 
 struct home {
     char *name;
@@ -200,6 +206,10 @@ int room_require_disk(const struct node *node, const char *copied, struct error 
 int for_each_machine(struct node *node, const char *parent,
                      void (*visit)(void *context, const struct machine *machine), void *context,
                      struct error *error);
+
+/* Adds, as keys of the object `names`, the digests that sandboxes, snapshots and bases name. */
+struct json_t;
+int keep_blobs_of_machines(struct node *node, struct json_t *names, struct error *error);
 
 /* Removes snapshots' shared folders: `all`, or those that no VM uses. */
 int shared_folders_remove(struct node *node, bool all, struct error *error);

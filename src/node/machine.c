@@ -99,3 +99,14 @@ bool machine_matches(const struct machine *a, const struct machine *b, bool any_
     return a->network == b->network &&
            (any_size || memcmp(&a->resources, &b->resources, sizeof a->resources) == 0);
 }
+
+struct digest machine_generation(const struct machine *machine) {
+    struct digest_stream stream = {0};
+    FOR_EACH_TEXT_MEMBER(member) {
+        const char *text = text_of(machine, member);
+        if (member->role == ROLE_GENERATION)
+            digest_stream_add(&stream, text, strlen(text) + 1);
+    }
+    digest_stream_add(&stream, machine->network ? "1" : "0", 1);
+    return digest_stream_finish(&stream);
+}

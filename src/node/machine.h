@@ -34,3 +34,6 @@ int machine_remove(const char *folder, struct error *error); /* durably */
 /* Whether they are the same in all but `base`. With `any_size`, their resources, roots and
  * volumes may differ too: they are then of one generation. */
 bool machine_matches(const struct machine *a, const struct machine *b, bool any_size);
+
+/* The same for all machines of one generation. */
+struct digest machine_generation(const struct machine *machine);

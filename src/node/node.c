@@ -7,6 +7,7 @@
 #include "node/bases.h"
 #include "node/guest.h"
 #include "node/jail_stock.h"
+#include "node/pins.h"
 #include "node/pool_table.h"
 #include "node/porters.h"
 #include "node/residents.h"
@@ -56,6 +57,9 @@ int node_open(const struct node_settings *settings, struct node **ret_node, stru
     node->naming = node->collecting = node->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     node->visit_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     node->gateway_locks = NAME_LOCKS_EMPTY;
+    node->transfer_locks = NAME_LOCKS_EMPTY;
+    node->evicting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    node->pins = pins_new();
     node->residents = residents_new(node);
     node->pools = pools_new(node);
     node->porters = porters_new(node);
@@ -171,6 +175,7 @@ void node_free(struct node *node) {
     jail_stock_free(node->jails);
     residents_free(node->residents);
     bases_free(node->bases);
+    pins_free(node->pins);
     authority_free(node->authority);
     vmms_clear(&node->vmms);
     blobs_close(&node->blobs);

@@ -85,6 +85,16 @@ static void count_in(struct residents *residents, const struct sandbox_id *id,
     residents->disk_mib += size.disk_mib;
 }
 
+struct promises residents_promises(struct residents *residents) {
+    LOCK_SCOPE(&residents->lock);
+    struct promises promises = {residents->memory_mib, residents->disk_mib, 0};
+    const struct resident *resident = NULL;
+    LIST_FOREACH(resident, &residents->list, links) {
+        promises.vms++;
+    }
+    return promises;
+}
+
 static uint64_t memory_to_promise(const struct node *node) {
     return (uint64_t)node->host.memory_limit_mib * node->settings.memory_overcommit;
 }

@@ -22,3 +22,11 @@ void resident_note_use(struct residents *residents, const struct sandbox_id *id)
 
 /* Stops watching, and counts it out. Call this before ending a VM, so that no alarm is raised. */
 void resident_leave(struct residents *residents, const struct sandbox_id *id);
+
+struct promises {
+    uint64_t memory_mib;
+    uint64_t disk_mib;
+    unsigned vms;
+};
+
+struct promises residents_promises(struct residents *residents);

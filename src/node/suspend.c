@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/archive/mark.h"
 #include "node/bases.h"
 #include "node/disposal.h"
 #include "node/gateways.h"
@@ -103,6 +104,7 @@ int node_suspend(struct node *node, const struct sandbox_id *id, struct error *e
 }
 
 int snapshot_discard(const struct node *node, const struct home *home, struct error *error) {
+    TRY(mark_drop(home->path, error));
     AUTO_CLOSE int folder = TRY(directory_open(AT_FDCWD, home->path, error));
     if (file_exists(folder, SAVED)) {
         TRY(file_remove_tree(folder, DISCARDED, error));
@@ -176,6 +178,9 @@ static void mark_failure(struct node *node, const struct home *home, const struc
         text_format("%s/%s", home->saved, rejected ? REJECTED_MARK : DAMAGED_MARK);
     if (find_vmm(node, home, &machine, &vmm, NULL) >= 0)
         file_touch(AT_FDCWD, mark, NULL);
+
+    /* The archive's copy may be sound, so the next fetch must bring it. */
+    mark_drop(home->path, NULL);
 }
 
 int snapshot_refuse_if_mended(struct node *node, const struct home *home, struct error *error) {

@@ -1,9 +1,11 @@
 #include "node/volume_drives.h"
 
+#include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "node/archive/mark.h"
 #include "node/tool.h"
 #include "node/volumes.h"
 #include "wire/volume.h"
@@ -83,6 +85,8 @@ int drives_find(const struct home *home, const struct machine *machine, struct t
         text_list_add(paths, path);
         ret_disks->items[ret_disks->count++] =
             (struct volume_disk){paths->items[i], machine->volumes[i] == WRITABLE};
+        if (machine->volumes[i] == WRITABLE)
+            TRY(mark_drop(dirname(path), error));
     }
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "node/internal.h"
 
 #define VOLUME_DISK "disk"
+#define VOLUME_CLEAN_MARK "clean"
 
 /* Both do nothing for a home without `mounts`. */
 void drives_describe(const struct home *home, struct machine *machine);
@@ -15,7 +16,8 @@ int drives_make_placeholders(const struct home *home, const struct machine *mach
                              struct error *error);
 int drives_remove(const struct home *home, struct error *error);
 
-/* `paths` owns what `ret_disks` points to. */
+/* For a VM that is about to start: a writable one no longer counts as archived.
+ * `paths` owns what `ret_disks` points to. */
 int drives_find(const struct home *home, const struct machine *machine, struct text_list *paths,
                 struct volume_disks *ret_disks, struct error *error);
 

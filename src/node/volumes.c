@@ -6,8 +6,6 @@
 #include "node/porters.h"
 #include "node/volume_drives.h"
 
-#define CLEAN_MARK "clean"
-
 /* Returns the volume's folder, with a disk in it that is on stable storage. */
 static int provide(struct node *node, const struct volume_id *id, uint32_t size_gib,
                    struct error *error) {
@@ -28,7 +26,7 @@ static int provide(struct node *node, const struct volume_id *id, uint32_t size_
 static int make_way_for_writer(struct node *node, const struct volume_id *id, int folder,
                                struct error *error) {
     TRY(porter_end(node->porters, id, error));
-    TRY(file_remove_tree(folder, CLEAN_MARK, error));
+    TRY(file_remove_tree(folder, VOLUME_CLEAN_MARK, error));
     return file_sync(folder, ".", error);
 }
 
@@ -42,14 +40,14 @@ static int empty_journal(struct node *node, const struct volume_id *id, struct e
 /* Without the mark, no reader has the disk yet: each comes through here first. */
 static int make_way_for_readers(struct node *node, const struct volume_id *id, int folder,
                                 struct error *error) {
-    if (file_exists(folder, CLEAN_MARK))
+    if (file_exists(folder, VOLUME_CLEAN_MARK))
         return 0;
 
     TRY(porter_end(node->porters, id, error));
     TRY(empty_journal(node, id, error));
     TRY(porter_end(node->porters, id, error));
     TRY(file_sync(folder, VOLUME_DISK, error));
-    TRY(file_touch(folder, CLEAN_MARK, error));
+    TRY(file_touch(folder, VOLUME_CLEAN_MARK, error));
 
     /* Or after a power cut, a porter would write under the caches of suspended readers. */
     return file_sync(folder, ".", error);
