@@ -1,6 +1,7 @@
 #include "http/client_transfer.h"
 
 #include "base/text.h"
+#include "http/client_trust.h"
 #include "http/client_url.h"
 
 #define CONNECT_TIMEOUT (10 * SECOND)
@@ -139,12 +140,21 @@ static bool set_proxy(struct transfer *transfer) {
                                               SET(PROXYHEADER, transfer->proxy_headers)));
 }
 
+static bool set_trust(struct transfer *transfer) {
+    AUTO_FREE char *key = client_trusted_key(transfer->request->url);
+    if (key)
+        return SET(PINNEDPUBLICKEY, key) && SET(SSL_VERIFYPEER, 0L) && SET(SSL_VERIFYHOST, 0L);
+
+    AUTO_FREE char *usual = client_trusted_authorities();
+    const char *authorities = transfer->client->options.authorities_file ?: usual;
+    return !authorities || SET(CAINFO, authorities);
+}
+
 static bool set_connection(struct transfer *transfer) {
     const struct client_options *options = &transfer->client->options;
 
     return SET(URL, transfer->request->url) && SET(PROTOCOLS_STR, "http,https") &&
-           set_proxy(transfer) && SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
-           (!options->authorities_file || SET(CAINFO, options->authorities_file)) &&
+           set_proxy(transfer) && SET(SUPPRESS_CONNECT_HEADERS, 1L) && set_trust(transfer) &&
            (!options->connect_to || (add_to_list(&transfer->connect_to, options->connect_to) &&
                                      SET(CONNECT_TO, transfer->connect_to))) &&
            SET(OPENSOCKETFUNCTION, open_socket) && SET(OPENSOCKETDATA, transfer) &&

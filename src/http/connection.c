@@ -1,6 +1,7 @@
 /* The receiving side of a connection, and its life from request to request. */
 #include "http/connection.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
@@ -23,6 +24,19 @@ DEFINE_AUTO_VALUE(struct http_exchange, exchange_clear)
 
 const struct http_request *http_exchange_request(const struct http_exchange *exchange) {
     return &exchange->parser.request;
+}
+
+void http_exchange_remove_headers(struct http_exchange *exchange, const char *prefix) {
+    struct http_request *request = &exchange->parser.request;
+    size_t kept = 0;
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strncasecmp(request->headers[i].name, prefix, strlen(prefix)) != 0)
+            request->headers[kept++] = request->headers[i];
+    request->header_count = kept;
+}
+
+int http_exchange_status(const struct http_exchange *exchange) {
+    return exchange->status;
 }
 
 int http_exchange_socket(const struct http_exchange *exchange) {
@@ -112,21 +126,22 @@ int http_read_error_status(const struct error *error) {
     return error->code == ERROR_TOO_LARGE ? 413 : 400;
 }
 
-/* Closing a socket with unread input resets it, and the client may then lose the response. */
-static void linger(struct http_connection *connection, struct buffer *input) {
-    struct deadline deadline = deadline_in(connection->service->limits.linger_time);
+void http_linger(int socket, int64_t time_limit) {
+    AUTO(buffer_clear) struct buffer dropped = BUFFER_WITH_LIMIT(READ_SIZE);
+    struct deadline deadline = deadline_in(time_limit);
 
-    shutdown(connection->socket, SHUT_WR);
-    do
-        buffer_reset(input);
-    while (receive(connection, input, deadline, NULL) > 0);
+    shutdown(socket, SHUT_WR);
+    while (!deadline_passed(deadline) &&
+           io_receive(socket, &dropped, READ_SIZE, NULL, deadline, NULL) > 0)
+        buffer_reset(&dropped);
 }
 
 /* Where the end of the connection would be taken for the end of the body, only a reset says that
  * it is not. */
 static void reset_on_close(struct http_connection *connection) {
     const struct linger at_once = {.l_onoff = 1};
-    setsockopt(connection->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    setsockopt(connection->transport, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    connection->ending = ENDING_RESET;
 }
 
 /* Returns whether the connection may carry another request. */
@@ -164,19 +179,20 @@ static bool serve_request(struct http_connection *connection, struct buffer *inp
         return true;
 
     connection->displaceable_from = clock_monotonic() + CONNECTION_GRACE;
+    if (exchange.phase == RESPONSE_STREAMING || exchange.phase == RESPONSE_FAILED)
+        connection->ending = ENDING_CUT;
     if (exchange.phase != RESPONSE_SENT && exchange.framing == FRAMING_UNTIL_CLOSE)
         reset_on_close(connection);
     else if (exchange.phase != RESPONSE_FAILED)
-        linger(connection, input);
+        http_linger(connection->socket, service->limits.linger_time);
     return false;
 }
 
-void http_connection_serve(struct http_connection *connection) {
+void http_connection_serve(struct http_connection *connection, struct deadline head_deadline) {
     const struct http_limits *limits = &connection->service->limits;
     AUTO(buffer_clear) struct buffer input = BUFFER_WITH_LIMIT(HTTP_BODY_PIECE_MAX);
 
     /* A client that has sent nothing expects nothing, so it is closed without a 408. */
-    struct deadline head_deadline = deadline_in(limits->head_time);
     if (receive(connection, &input, head_deadline, NULL) < 0)
         return;
 

@@ -11,13 +11,22 @@
 /* How long a client may take over its head or a response before it can be displaced. */
 #define CONNECTION_GRACE (SECOND / 4)
 
-/* The accepting thread owns it and closes the socket. Only the atomic fields change. */
+enum connection_ending {
+    ENDING_CLEAN,
+    ENDING_CUT,   /* a response was left unfinished */
+    ENDING_RESET, /* and only a reset can tell the client so */
+};
+
+/* The accepting thread owns it and closes the sockets. Only the atomic fields change. */
 struct http_connection {
-    int socket;
+    int socket;      /* which carries HTTP */
+    int transport;   /* the TCP socket; without TLS, it is `socket` */
+    int pump_socket; /* with TLS, the other end of `socket`; else -1 */
     const struct http_service *service;
     _Atomic int64_t displaceable_from; /* on the monotonic clock, or CONNECTION_BUSY */
     atomic_bool closing;               /* the server wants no further request served */
     atomic_bool watched;               /* as http_exchange_watch_client() asks */
+    _Atomic enum connection_ending ending;
 };
 
 enum response_phase {
@@ -42,6 +51,7 @@ struct http_exchange {
     struct buffer body_piece;
 
     enum response_phase phase;
+    int status;
     bool keep_alive;
     struct buffer headers;
     struct buffer output;
@@ -54,4 +64,13 @@ struct http_exchange {
 };
 
 /* Serves requests until the connection is of no more use. */
-void http_connection_serve(struct http_connection *connection);
+void http_connection_serve(struct http_connection *connection, struct deadline head_deadline);
+void http_connection_serve_tls(struct http_connection *connection, struct deadline head_deadline);
+
+/* Ends the sending side, and drops what comes until the other has ended too. Closing a socket with
+ * unread input resets it, and the client may then lose the response. */
+void http_linger(int socket, int64_t time_limit);
+
+/* As http_stream_write(), but what the socket does not take now is left in `output`. */
+int http_stream_queue(struct http_exchange *exchange, const void *bytes, size_t length,
+                      struct error *error);

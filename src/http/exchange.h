@@ -20,6 +20,12 @@ struct http_exchange;
 /* Has no headers and a NULL method when the request was refused before its head was understood. */
 const struct http_request *http_exchange_request(const struct http_exchange *exchange);
 
+/* Takes the headers whose names begin so, in any case, out of the request. Their texts last. */
+void http_exchange_remove_headers(struct http_exchange *exchange, const char *prefix);
+
+/* The status with which the response has begun; 0 if it has not. */
+int http_exchange_status(const struct http_exchange *exchange);
+
 /* For a handler that waits on other things too: poll it for POLLRDHUP, which comes when the client
  * has gone or the server is stopping. Never read, write or close it. */
 int http_exchange_socket(const struct http_exchange *exchange);

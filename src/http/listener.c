@@ -4,7 +4,10 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
+#include "base/io.h"
 #include "base/text.h"
+
+#define DIAL_PROBES 4
 
 union socket_address {
     struct sockaddr any;
@@ -90,4 +93,51 @@ int http_listen(const char *address, struct http_origin *ret_origin, struct erro
 
     *ret_origin = format_origin(&parsed);
     return TAKE_FD(fd);
+}
+
+bool http_address_is_exposed(const char *address) {
+    union socket_address parsed = {0};
+    if (!parse_address(address, &parsed))
+        return false;
+    if (parsed.any.sa_family == AF_INET)
+        return ntohl(parsed.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+
+    const struct in6_addr *host = &parsed.v6.sin6_addr;
+    return !IN6_IS_ADDR_LOOPBACK(host) &&
+           !(IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+/* The silence before the first probe is as long as two intervals. */
+static bool set_probing(int fd, int64_t vanish_time) {
+    int interval = (int)MAX(vanish_time / SECOND / (DIAL_PROBES + 2), 1);
+    return setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){2 * interval}, sizeof(int)) == 0 &&
+           setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &interval, sizeof(int)) == 0 &&
+           setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){DIAL_PROBES}, sizeof(int)) == 0;
+}
+
+int http_dial(const char *address, int64_t vanish_time, struct deadline deadline,
+              struct error *error) {
+    union socket_address parsed = {0};
+    if (!parse_address(address, &parsed))
+        return error_set(error, ERROR_INVALID, "\"%s\" is not an address and a port", address);
+
+    AUTO_CLOSE int fd = socket(parsed.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || !set_options(fd) || !set_probing(fd, vanish_time) ||
+        (connect(fd, &parsed.any, sizeof parsed) < 0 && errno != EINPROGRESS))
+        return error_system(error, "cannot connect");
+    TRY(error_wrap(io_wait(fd, POLLOUT, deadline, error), error, "cannot connect"));
+
+    int failure = 0;
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    errno = failure;
+    return failure ? error_system(error, "cannot connect") : TAKE_FD(fd);
+}
+
+/* TCP_USER_TIMEOUT would also end a client that is there but does not read. Such a one answers the
+ * probes of its closed window, however far apart they come. */
+bool http_peer_has_vanished(int socket, int64_t vanish_time) {
+    struct tcp_info state = {0};
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state});
+    return (state.tcpi_retransmits > 1 || state.tcpi_probes > 1) &&
+           state.tcpi_last_ack_recv >= vanish_time;
 }

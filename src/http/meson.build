@@ -32,6 +32,8 @@ http_shared = declare_dependency(
   dependencies: [base, llhttp, wslay],
 )
 
+libssl = dependency('libssl')
+
 http = declare_dependency(
   link_with: static_library(
     'http',
@@ -39,16 +41,22 @@ http = declare_dependency(
     'listener.c',
     'multipart.c',
     'range.c',
+    'relay.c',
+    'relay_head.c',
+    'relay_link.c',
     'request.c',
     'request_parser.c',
     'response.c',
     'server.c',
     'sse_writer.c',
+    'tls.c',
+    'tls_pump.c',
+    'tls_stream.c',
     'url.c',
     'websocket_server.c',
-    dependencies: http_shared,
+    dependencies: [http_shared, libssl],
   ),
-  dependencies: http_shared,
+  dependencies: [http_shared, libssl],
 )
 
 http_client = declare_dependency(
@@ -56,6 +64,7 @@ http_client = declare_dependency(
     'http_client',
     'client.c',
     'client_transfer.c',
+    'client_trust.c',
     'client_url.c',
     'sse_parser.c',
     'websocket_client.c',

@@ -28,6 +28,7 @@ struct http_upstream {
     const char *name;    /* that its certificate must have */
     struct tls_context *tls;
     struct relay_pool *pool; /* may be NULL; used with one `tls` only */
+    int64_t vanish_time;     /* 0 for RELAY_VANISH_TIME */
 
     struct text_list headers; /* "Name: value"; each replaces the client's of that name */
 

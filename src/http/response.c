@@ -81,6 +81,7 @@ static void append_head(struct http_exchange *exchange, int status) {
     struct request_parser *parser = &exchange->parser;
     struct buffer *output = &exchange->output;
 
+    exchange->status = status;
     parser->expects_continue = false;
     exchange->keep_alive =
         parser->wants_keep_alive && parser->body_complete && !exchange->connection->closing;
@@ -212,18 +213,30 @@ static int append_sized(struct http_exchange *exchange, const uint8_t *bytes, si
     return 0;
 }
 
-static int send_piece(struct http_exchange *exchange, const void *bytes, size_t length,
-                      enum response_phase next, struct error *error) {
+static int append_piece(struct http_exchange *exchange, const void *bytes, size_t length, bool last,
+                        struct error *error) {
     if (exchange->phase != RESPONSE_STREAMING)
         return error_set(error, ERROR_DISCONNECTED, "the response has ended");
 
     if (exchange->framing == FRAMING_SIZED)
-        TRY(append_sized(exchange, bytes, length, next == RESPONSE_SENT, error));
+        TRY(append_sized(exchange, bytes, length, last, error));
     else if (exchange->framing == FRAMING_CHUNKED)
-        http_append_chunk(&exchange->output, bytes, length, next == RESPONSE_SENT);
+        http_append_chunk(&exchange->output, bytes, length, last);
     else if (exchange->framing == FRAMING_UNTIL_CLOSE)
         buffer_append(&exchange->output, bytes, length);
+    return 0;
+}
+
+static int send_piece(struct http_exchange *exchange, const void *bytes, size_t length,
+                      enum response_phase next, struct error *error) {
+    TRY(append_piece(exchange, bytes, length, next == RESPONSE_SENT, error));
     return flush(exchange, exchange->connection->service->limits.stream_write_time, next, error);
+}
+
+int http_stream_queue(struct http_exchange *exchange, const void *bytes, size_t length,
+                      struct error *error) {
+    TRY(append_piece(exchange, bytes, length, false, error));
+    return io_send_available(exchange->connection->socket, &exchange->output, error);
 }
 
 int http_stream_write(struct http_exchange *exchange, const void *bytes, size_t length,
@@ -251,6 +264,7 @@ int http_take_over(struct http_exchange *exchange, const char *protocol, struct 
         !exchange->parser.body_complete)
         return error_set(error, ERROR_INTERNAL, "the connection cannot be taken over");
 
+    exchange->status = 101;
     buffer_append_format(&exchange->output, "HTTP/1.1 101 Switching Protocols\r\n%s\r\n",
                          buffer_text(&exchange->headers));
     TRY(flush(exchange, connection->service->limits.response_time, RESPONSE_TAKEN_OVER, error));

@@ -51,6 +51,7 @@ static int on_headers_complete(llhttp_t *llhttp) {
     /* Only a 101 switches, though a server may advertise upgrades on any response. */
     llhttp->upgrade = false;
     parser->status = status;
+    parser->continued |= status == 100;
     parser->content_length = sized ? (int64_t)llhttp->content_length : -1;
     parser->head_complete = status >= 200 || status == SWITCHING_PROTOCOLS;
     return parser->to_head || status < 200 || status == 204 || status == 304;

@@ -23,7 +23,8 @@ struct response_parser {
     struct text_list names;
     struct text_list values;
 
-    bool complete; /* a 101 is complete with its head */
+    bool continued; /* a 100 has come */
+    bool complete;  /* a 101 is complete with its head */
 
     /* Private. */
     llhttp_t llhttp;

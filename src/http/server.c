@@ -2,13 +2,12 @@
  * is no lock, and no socket is shut down after its number has been reused. */
 #include "http/server.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "http/connection.h"
 #include "http/listener.h"
@@ -29,7 +28,7 @@ struct worker {
 
 struct http_server {
     struct http_service service;
-    struct http_origin origin;
+    char *origin;
     int listener;
     int wake_fd; /* an eventfd: a worker has finished, or `stopping` was set */
     atomic_bool stopping;
@@ -37,14 +36,29 @@ struct http_server {
     bool thread_started;
 
     struct worker *workers;
-    size_t worker_count;
+    _Atomic size_t worker_count;
     struct deadline vanish_check_due;
 };
 
+static void worker_free(struct worker *worker) {
+    struct http_connection *connection = &worker->connection;
+    if (connection->socket != connection->transport)
+        close_fd(&connection->socket);
+    close_fd(&connection->transport);
+    close_fd(&connection->pump_socket);
+    free(worker);
+}
+DEFINE_AUTO_POINTER(struct worker, worker_free)
+
 static void *run_worker(void *argument) {
     struct worker *worker = argument;
+    struct http_connection *connection = &worker->connection;
+    struct deadline head_deadline = deadline_in(connection->service->limits.head_time);
 
-    http_connection_serve(&worker->connection);
+    if (connection->service->tls)
+        http_connection_serve_tls(connection, head_deadline);
+    else
+        http_connection_serve(connection, head_deadline);
     worker->finished = true;
     eventfd_write(worker->wake_fd, 1);
     return NULL;
@@ -65,14 +79,15 @@ static void reap_workers(struct http_server *server) {
         *link = worker->next;
         server->worker_count--;
         pthread_join(worker->thread, NULL);
-        close(worker->connection.socket);
-        free(worker);
+        worker_free(worker);
     }
 }
 
 static void hang_up(struct worker *worker, int direction) {
     worker->connection.closing = true;
     shutdown(worker->connection.socket, direction);
+    if (worker->connection.service->tls)
+        shutdown(worker->connection.transport, direction);
 }
 
 static void displace_longest_waiting(struct http_server *server) {
@@ -90,20 +105,11 @@ static void displace_longest_waiting(struct http_server *server) {
         hang_up(chosen, SHUT_RDWR);
 }
 
-/* TCP_USER_TIMEOUT would also end a client that is there but does not read. Such a one answers the
- * probes of its closed window, however far apart they come. */
-static bool has_vanished(int socket, int64_t vanish_time) {
-    struct tcp_info state = {0};
-    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state});
-    return (state.tcpi_retransmits > 1 || state.tcpi_probes > 1) &&
-           state.tcpi_last_ack_recv >= vanish_time;
-}
-
 static void drop_vanished(struct http_server *server) {
     int64_t vanish_time = server->service.limits.vanish_time;
     for (struct worker *worker = server->workers; worker; worker = worker->next) {
-        int socket = worker->connection.socket;
-        if (!worker->connection.watched || !has_vanished(socket, vanish_time))
+        int socket = worker->connection.transport;
+        if (!worker->connection.watched || !http_peer_has_vanished(socket, vanish_time))
             continue;
 
         /* This resets it, so that a client that comes back does not see a proper end. */
@@ -119,14 +125,26 @@ static bool accept_connection(struct http_server *server) {
     if (server->worker_count >= server->service.limits.connections)
         return false;
 
-    AUTO_CLOSE int socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (socket < 0)
-        return errno == EAGAIN || errno == EINTR || errno == ECONNABORTED;
+    AUTO(worker_free) struct worker *worker = NEW(struct worker);
+    struct http_connection *connection = &worker->connection;
+    connection->socket = connection->transport = connection->pump_socket = -1;
 
-    AUTO_FREE struct worker *worker = NEW(struct worker);
-    worker->connection.socket = socket;
-    worker->connection.service = &server->service;
-    worker->connection.displaceable_from = clock_monotonic() + CONNECTION_GRACE;
+    /* The pair comes first, so that a shortage of descriptors leaves the client in the queue. */
+    int pair[2] = {-1, -1};
+    if (server->service.tls &&
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) < 0)
+        return false;
+    connection->socket = pair[0];
+    connection->pump_socket = pair[1];
+
+    connection->transport = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (connection->transport < 0)
+        return errno == EAGAIN || errno == EINTR || errno == ECONNABORTED;
+    if (!server->service.tls)
+        connection->socket = connection->transport;
+
+    connection->service = &server->service;
+    connection->displaceable_from = clock_monotonic() + CONNECTION_GRACE;
     worker->wake_fd = server->wake_fd;
     if (thread_start(run_worker, worker, &worker->thread, NULL) < 0)
         return false;
@@ -134,7 +152,6 @@ static bool accept_connection(struct http_server *server) {
     worker->next = server->workers;
     server->workers = TAKE_POINTER(worker);
     server->worker_count++;
-    (void)TAKE_FD(socket);
     return true;
 }
 
@@ -185,7 +202,9 @@ int http_server_start(const char *address, const struct http_service *service,
     if (server->wake_fd < 0)
         return error_system(error, "cannot make an eventfd");
 
-    server->listener = TRY(http_listen(address, &server->origin, error));
+    struct http_origin bound;
+    server->listener = TRY(http_listen(address, &bound, error));
+    server->origin = text_format("%s%s", service->tls ? "https" : "http", strchr(bound.text, ':'));
     TRY(thread_start(run_server, server, &server->thread, error));
     server->thread_started = true;
 
@@ -194,7 +213,11 @@ int http_server_start(const char *address, const struct http_service *service,
 }
 
 const char *http_server_origin(const struct http_server *server) {
-    return server->origin.text;
+    return server->origin;
+}
+
+size_t http_server_connection_count(const struct http_server *server) {
+    return server->worker_count;
 }
 
 void http_server_stop(struct http_server *server) {
@@ -215,5 +238,6 @@ void http_server_free(struct http_server *server) {
 
     close_fd(&server->listener);
     close_fd(&server->wake_fd);
+    free(server->origin);
     free(server);
 }

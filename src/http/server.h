@@ -7,6 +7,7 @@
 #pragma once
 
 #include "http/exchange.h"
+#include "http/tls.h"
 
 struct http_limits {
     size_t connections;
@@ -45,6 +46,9 @@ struct http_service {
 
     void *context;
     struct http_limits limits;
+
+    /* NULL for plain HTTP. It must outlive the server. The handshake counts towards `head_time`. */
+    struct tls_context *tls;
 };
 
 struct http_server;
@@ -55,6 +59,8 @@ int http_server_start(const char *address, const struct http_service *service,
 
 /* Such as "http://127.0.0.1:8080", with the port that was really bound. */
 const char *http_server_origin(const struct http_server *server);
+
+size_t http_server_connection_count(const struct http_server *server);
 
 /* Has the server close its listener and hang up on every client, and returns at once. */
 void http_server_stop(struct http_server *server);
