@@ -30,11 +30,18 @@ static bool is_request_id(const char *text) {
     return *text && strlen(text) <= REQUEST_ID_LENGTH_MAX;
 }
 
-void header_request_id(const struct http_request *request, char ret_id[REQUEST_ID_LENGTH_MAX + 1]) {
-    static const char *const names[] = {"x-request-id", "x-correlation-id"};
+static _Thread_local const char *fixed_request_id;
 
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        const char *id = http_request_header(request, names[i]);
+void header_fix_request_id(const char *id) {
+    fixed_request_id = id;
+}
+
+void header_request_id(const struct http_request *request, char ret_id[REQUEST_ID_LENGTH_MAX + 1]) {
+    const char *const ids[] = {fixed_request_id, http_request_header(request, "x-request-id"),
+                               http_request_header(request, "x-correlation-id")};
+
+    for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+        const char *id = ids[i];
         if (id && is_request_id(id)) {
             text_copy(ret_id, REQUEST_ID_LENGTH_MAX + 1, id);
             return;

@@ -15,6 +15,9 @@ int header_bearer_token(const struct http_request *request, const char **ret_tok
 /* The caller's own id if it is safe in a header and a log, and otherwise a new one. */
 void header_request_id(const struct http_request *request, char ret_id[REQUEST_ID_LENGTH_MAX + 1]);
 
+/* Until it is called with NULL, that gives this thread `id`, which is borrowed, if it is safe. */
+void header_fix_request_id(const char *id);
+
 int header_idempotency_key(const struct http_request *request, const char **ret_key,
                            struct error *error);
 

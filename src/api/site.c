@@ -4,6 +4,8 @@
 #include "model/exposure.h"
 #include "model/host_name.h"
 
+#define ABSENT "-"
+
 static bool is_http_url(const char *url) {
     for (const char *c = url; *c; c++)
         if (*c <= ' ' || *c > '~' || *c == '?' || *c == '#')
@@ -50,12 +52,37 @@ void site_clear(struct site *site) {
     free(site->origin);
 }
 
+char *site_describe(const struct site *site) {
+    const char *origin = site->origin;
+    return text_format("%s %s %s %s", site->has_tls ? "https" : "http",
+                       origin ? strrchr(origin, ':') + 1 : ABSENT, site->port_domain ?: ABSENT,
+                       *site->public_url ? site->public_url : ABSENT);
+}
+
+static const char *take_word(char **rest) {
+    const char *word = strsep(rest, " ");
+    return word && !text_equal(word, ABSENT) ? word : NULL;
+}
+
+int site_init_described(struct site *site, const char *description, struct error *error) {
+    AUTO_FREE char *copy = text_duplicate(description);
+    char *rest = copy;
+    site->has_tls = text_equal(take_word(&rest) ?: "", "https");
+    const char *port = take_word(&rest);
+    const char *domain = take_word(&rest);
+    TRY(site_init(site, take_word(&rest), domain, error));
+
+    if (port)
+        site->origin = text_format("%s://localhost:%s", site->has_tls ? "https" : "http", port);
+    return 0;
+}
+
 const char *site_domain(const struct site *site) {
     return site->port_domain ?: "localhost";
 }
 
 bool site_is_secure(const struct site *site) {
-    return text_after(site->public_url, "https://") != NULL;
+    return *site->public_url ? text_after(site->public_url, "https://") != NULL : site->has_tls;
 }
 
 /* What follows the public URL's scheme; "" if there is no such URL. */

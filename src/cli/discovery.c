@@ -107,10 +107,21 @@ static bool means_absent(int result) {
            result == -ERROR_DISCONNECTED;
 }
 
+/* The variables may be those of `berth env`, and name a local server. */
+static void learn_local_keys(const struct search *search) {
+    for (size_t i = 0; i < search->directories.count; i++) {
+        AUTO(endpoints_clear) struct endpoints local = {0};
+        endpoints_read(search->directories.items[i], &local, &(struct error){0});
+    }
+}
+
 static int try_once(struct search *search, struct error *error) {
     const struct endpoints *given = &search->given;
-    if (given->api && given->data_plane && search->remote->token)
+    if (given->api && given->data_plane && search->remote->token) {
+        if (text_after(given->api, "https://"))
+            learn_local_keys(search);
         return try_endpoints(search->remote, given->api, given->data_plane, error);
+    }
 
     int result = -ERROR_NOT_FOUND;
     for (size_t i = 0; i < search->directories.count && means_absent(result); i++)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "http/client_trust.h"
 #include "http/client_url.h"
 
 #define FILE_SIZE_MAX (16 * KIB)
@@ -13,12 +14,13 @@ void endpoints_clear(struct endpoints *endpoints) {
 
 /* A local client reaches a wildcard address through loopback. */
 static char *local_url(const char *url) {
-    const char *port = text_after(url, "http://0.0.0.0:");
+    int scheme = (int)strcspn(url, ":");
+    const char *port = text_after(url + scheme, "://0.0.0.0:");
     if (port)
-        return text_format("http://127.0.0.1:%s", port);
+        return text_format("%.*s://127.0.0.1:%s", scheme, url, port);
 
-    port = text_after(url, "http://[::]:");
-    return port ? text_format("http://[::1]:%s", port) : text_duplicate(url);
+    port = text_after(url + scheme, "://[::]:");
+    return port ? text_format("%.*s://[::1]:%s", scheme, url, port) : text_duplicate(url);
 }
 
 int endpoints_write(int directory, const char *api, const char *data_plane, struct error *error) {
@@ -75,7 +77,14 @@ int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struc
     int result = find_url(text, API_URL_VARIABLE, &ret_endpoints->api, error);
     if (result >= 0)
         result = find_url(text, DATA_PLANE_URL_VARIABLE, &ret_endpoints->data_plane, error);
-    return error_wrap(result, error, "reading %s", path);
+    TRY(error_wrap(result, error, "reading %s", path));
+
+    AUTO_FREE char *key = text_format("%s/" PUBLIC_KEY_FILE, directory);
+    if (text_after(ret_endpoints->api, "https://") && file_exists(AT_FDCWD, key)) {
+        client_trust_key(ret_endpoints->api, key);
+        client_trust_key(ret_endpoints->data_plane, key);
+    }
+    return 0;
 }
 
 int endpoints_read_token(const char *directory, struct token *ret_token, struct error *error) {

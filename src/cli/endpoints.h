@@ -8,6 +8,7 @@
 
 #define TOKEN_FILE "token"
 #define ENDPOINTS_FILE "endpoints"
+#define PUBLIC_KEY_FILE "tls-public-key.pem" /* of a server that speaks TLS */
 
 /* The keys in ENDPOINTS_FILE, which are also the variables that clients read. */
 #define API_URL_VARIABLE "SPACE_API_URL"
@@ -28,7 +29,8 @@ DEFINE_AUTO_VALUE(struct endpoints, endpoints_clear)
  * that the ports are still the server's, and safe to send its token to. */
 int endpoints_write(int directory, const char *api, const char *data_plane, struct error *error);
 
-/* ERROR_NOT_FOUND if there is no such file. */
+/* ERROR_NOT_FOUND if there is no such file. From then on, this process knows that server by its
+ * PUBLIC_KEY_FILE, since its certificate is seldom made out to a local address. */
 int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struct error *error);
 
 int endpoints_read_token(const char *directory, struct token *ret_token, struct error *error);

@@ -34,14 +34,19 @@ static int request_env(struct invocation *invocation, struct error *error) {
         {"E2B_VOLUME_API_URL", remote->endpoints.data_plane},
         {"E2B_API_KEY", key},
         {"E2B_DOMAIN", "localhost"},
+        {"BERTH_SERVER_CA", invocation->settings->server_ca},
+        {"NODE_EXTRA_CA_CERTS", invocation->settings->server_ca},
     };
 
     json_auto_t *object = json_object();
-    for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+        if (!variables[i].value)
+            continue;
         if (invocation->settings->json)
             json_object_set_new(object, variables[i].name, json_string(variables[i].value));
         else
             print_export(variables[i].name, variables[i].value);
+    }
     if (invocation->settings->json)
         output_json(object);
     return EXIT_SUCCESS;

@@ -229,10 +229,11 @@ def test_a_host_with_only_ens18_and_no_dns_starts_from_the_cache(warm_server, wa
 
 @needs_root
 def test_listening_beyond_loopback_warns_that_there_is_no_tls(warm_server, warm_cache):
-    server = warm_server("--listen", "0.0.0.0:0", prefix=inside("--net", "ip link set lo up"))
+    flags = ("--listen", "0.0.0.0:0", "--allow-plaintext")
+    server = warm_server(*flags, prefix=inside("--net", "ip link set lo up"))
     launch_until_ready(server)
 
-    assert len(re.findall(r"warning: http://0\.0\.0\.0:.*no TLS", server.log)) == 1
+    assert len(re.findall(r"warning: --listen 0\.0\.0\.0:.*no TLS", server.log)) == 1
     assert "0.0.0.0" not in (server.data_dir / "endpoints").read_text()
 
 

@@ -2,6 +2,7 @@
 
 #include "api/admin/admin.h"
 #include "api/health.h"
+#include "api/metrics.h"
 #include "model/lifecycle.h"
 
 #define KEY ROUTE_NEEDS_KEY
@@ -116,6 +117,7 @@ const struct route space_data_plane_routes[] = {
 const struct route space_management_open_routes[] = {
     {"GET", "/healthz",             health_report_alive,     0, 0},
     {"GET", "/readyz",              health_report_ready,     0, 0},
+    {"GET", "/metrics",             metrics_report_to_operator, 0, 0},
     {"GET", "/openapi.json",        space_get_document,      0, 0},
     {"GET", "/api/openapi.json",    space_get_document,      0, 0},
     {"GET", "/openapi-m1.json",     space_get_m1_document,   0, 0},

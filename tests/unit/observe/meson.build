@@ -1,0 +1,12 @@
+test('metrics', executable('test_metrics', 'test_metrics.c', dependencies: [cmocka, base]))
+test(
+  'relay',
+  executable(
+    'test_relay',
+    'test_relay.c',
+    'relay_rig.c',
+    '../http/peer.c',
+    dependencies: [cmocka, http, secret],
+  ),
+)
+test('site', executable('test_site', 'test_site.c', dependencies: [cmocka, api]))
