@@ -42,6 +42,9 @@ static const struct {
     {mcp_verbs, NULL},
 
     {account_verbs, "Administration"},
+    {organisation_verbs, NULL},
+    {user_verbs, NULL},
+    {key_verbs, NULL},
     {quota_verbs, NULL},
     {node_verbs, NULL},
 

@@ -38,6 +38,8 @@ struct verb {
     const char *notes; /* optional: whole lines */
     const char *example;
     unsigned groups; /* of its flags; a client also has SETTINGS_CLIENT */
+    const char
+        *account_flags; /* optional: those of SETTINGS_ACCOUNT that it takes, as "role all" */
 
     /* Optional: finds bad usage that the tables cannot express. */
     int (*check)(const struct settings *settings, struct error *error);
@@ -55,7 +57,8 @@ struct verb {
 /* ---- verb_table.c ---- */
 
 /* Each of these ends with a verb that has no name. */
-extern const struct verb account_verbs[], quota_verbs[], node_verbs[], backup_verbs[];
+extern const struct verb account_verbs[], organisation_verbs[], user_verbs[], key_verbs[];
+extern const struct verb quota_verbs[], node_verbs[], backup_verbs[];
 extern const struct verb bench_verbs[], env_verbs[], mcp_verbs[], volume_verbs[];
 extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs[], create_verbs[],
     list_verbs[], action_verbs[], update_verbs[], exec_verbs[], process_verbs[], snapshot_verbs[],

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "api/accounts/accounts.h"
+#include "api/admin/admin.h"
 #include "api/space/errors.h"
 #include "api/space/openapi.h"
 #include "api/space/render.h"
@@ -13,6 +15,8 @@ static const struct route *const tables[] = {space_management_routes, space_data
 
 static json_t *whole;
 static json_t *m1;
+static json_t *admin;
+static json_t *auth;
 
 static int load_documents(void **state __attribute__((unused))) {
     AUTO(openapi_documents_clear) struct openapi_documents documents = {0};
@@ -20,12 +24,16 @@ static int load_documents(void **state __attribute__((unused))) {
 
     whole = json_loads(buffer_text(&documents.whole), 0, NULL);
     m1 = json_loads(buffer_text(&documents.m1), 0, NULL);
+    admin = json_loads(buffer_text(&documents.admin), 0, NULL);
+    auth = json_loads(buffer_text(&documents.auth), 0, NULL);
     return 0;
 }
 
 static int free_documents(void **state __attribute__((unused))) {
     json_decref(whole);
     json_decref(m1);
+    json_decref(admin);
+    json_decref(auth);
     return 0;
 }
 
@@ -45,11 +53,11 @@ static bool passes_on(const struct route *route) {
     return text_equal(route->method, ROUTE_ANY_METHOD);
 }
 
-static json_t *operation_of(const struct route *route) {
+static json_t *operation_in(const json_t *document, const struct route *route, const char *path) {
     AUTO_FREE char *method = text_duplicate(passes_on(route) ? "GET" : route->method);
     for (char *c = method; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    return json_object_get(json_object_get(json_object_get(whole, "paths"), route->path), method);
+    return json_object_get(json_object_get(json_object_get(document, "paths"), path), method);
 }
 
 static bool array_has(const json_t *array, json_t *taken_value) {
@@ -71,7 +79,7 @@ TEST(the_document_has_every_route_and_no_other) {
 
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
         for (const struct route *route = tables[i]; route->method; route++, count++) {
-            json_t *operation = operation_of(route);
+            json_t *operation = operation_in(whole, route, route->path);
             if (!json_object_get(operation, "x-space-m1-status"))
                 fail_msg("%s %s is not documented", route->method, route->path);
 
@@ -81,6 +89,36 @@ TEST(the_document_has_every_route_and_no_other) {
         }
     }
     assert_int_equal(count_operations(whole), count);
+}
+
+static bool has_plain_errors(const json_t *operation) {
+    json_t *refusal = json_object_get(json_object_get(operation, "responses"), "401");
+    return strstr(json_string_value(json_object_get(refusal, "$ref")) ?: "", "PlainError");
+}
+
+TEST(the_admin_document_has_every_route_and_its_form_of_errors) {
+    AUTO_FREE struct route *routes = admin_join_routes();
+    size_t count = 0;
+
+    for (const struct route *route = routes; route->method; route++, count++) {
+        json_t *operation = operation_in(admin, route, route->path);
+        if (!operation)
+            fail_msg("%s %s is not documented", route->method, route->path);
+        assert_int_equal(has_plain_errors(operation), (route->flags & ROUTE_PLAIN_ERRORS) != 0);
+    }
+    assert_int_equal(count_operations(admin), count);
+}
+
+TEST(the_auth_document_has_every_route_and_no_other) {
+    size_t count = 0;
+
+    for (const struct route *route = auth_routes; route->method; route++) {
+        const char *path = text_after(route->path, "/v1");
+        count += path != NULL;
+        if (path && !has_plain_errors(operation_in(auth, route, path)))
+            fail_msg("%s %s is not documented", route->method, route->path);
+    }
+    assert_int_equal(count_operations(auth), count);
 }
 
 TEST(the_m1_document_has_the_fourteen_supported_operations) {
@@ -173,6 +211,8 @@ TEST(a_miss_is_told_from_a_wrong_method) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_document_has_every_route_and_no_other),
+        cmocka_unit_test(the_admin_document_has_every_route_and_its_form_of_errors),
+        cmocka_unit_test(the_auth_document_has_every_route_and_no_other),
         cmocka_unit_test(the_m1_document_has_the_fourteen_supported_operations),
         cmocka_unit_test(the_document_has_every_state_kind_and_error_code),
         cmocka_unit_test(exactly_the_models_actions_have_a_route),
