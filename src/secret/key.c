@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "secret/openssl.h"
 
-#define KEY_FILE "installation.key"
 #define KEY_FILE_SIZE_MAX (16 * KIB)
 
 /* What is sealed is a nonce, a tag and the ciphertext, in that order. */

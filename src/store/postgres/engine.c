@@ -93,6 +93,12 @@ int shared_new(const char *url, struct store **ret_store, struct error *error) {
     return 0;
 }
 
+int shared_has_tables(struct store *store, struct error *error) {
+    return database_count(store,
+                          "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema()",
+                          NO_VALUES, error);
+}
+
 /* Many programs have a table of migrations, so this looks for one of Berth's own. */
 int shared_has_schema(struct store *store, struct error *error) {
     return database_count(store,
@@ -103,9 +109,7 @@ int shared_has_schema(struct store *store, struct error *error) {
 
 int shared_migrate(struct store *store, struct error *error) {
     if (!TRY(shared_has_schema(store, error))) {
-        if (TRY(database_count(store,
-                               "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema()",
-                               NO_VALUES, error)))
+        if (TRY(shared_has_tables(store, error)))
             return error_set(error, ERROR_CONFLICT,
                              "the database has another program's tables; give Berth an empty one");
         TRY(database_run_script(store, translation_functions, error));

@@ -21,7 +21,8 @@ static inline struct shared_store *shared_store(struct store *store) {
 /* Neither connects nor migrates. */
 int shared_new(const char *url, struct store **ret_store, struct error *error);
 
-/* Returns whether Berth has ever used the database. */
+/* Return whether anything has ever used the database, and whether Berth has. */
+int shared_has_tables(struct store *store, struct error *error);
 int shared_has_schema(struct store *store, struct error *error);
 
 /* Inside a transaction that keeps out all others. */

@@ -102,9 +102,11 @@ TEST(an_edit_is_named_and_later_records_do_not_hide_it) {
         {"DELETE FROM audit_entries WHERE number = 1", "command record 1 is missing"},
         {"DELETE FROM audit_entries WHERE number = 3", "command record 3 is missing"},
         {"DELETE FROM audit_entries", "command records 1 to 3 are missing"},
-        {"DELETE FROM audit_entries WHERE number = 3;"
-         "UPDATE audit_heads SET head = json_set(head, '$.chains.command.last', 2,"
-         " '$.chains.command.last_hash', (SELECT hash FROM audit_entries WHERE number = 2))",
+        {"CREATE TABLE third AS SELECT hash FROM audit_entries WHERE number = 3;"
+         "DELETE FROM audit_entries WHERE number = 3;"
+         "UPDATE audit_heads SET head = replace(replace(head, '\"last\":3', '\"last\":2'),"
+         " (SELECT hash FROM third), (SELECT hash FROM audit_entries WHERE number = 2));"
+         "DROP TABLE third",
          "head was changed"},
     };
     AUTO(trail_clear) struct trail trail = begin(state);
@@ -195,7 +197,8 @@ TEST(only_deleted_sandboxes_trails_expire_by_age_and_then_by_size) {
     assert_int_equal(store_add_sandbox(trail.store, &living, NULL), 0);
     for (int i = 0; i < 3; i++)
         begin_another(&trail);
-    edit(&trail, "UPDATE audit_heads SET updated_at = rowid, bytes = 10");
+    edit(&trail, "UPDATE audit_heads SET bytes = 10, updated_at = (SELECT count(*)"
+                 " FROM audit_heads AS other WHERE other.sandbox_id <= audit_heads.sandbox_id)");
 
     assert_int_equal(store_expire_audits(trail.store, 2, 30, NULL), 0);
     assert_int_equal(count_trails(&trail), 4);

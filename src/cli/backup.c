@@ -1,5 +1,0 @@
-#include "cli/verbs.h"
-
-const struct verb backup_verbs[] = {
-    {0},
-};
