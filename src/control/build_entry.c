@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "control/catalog.h"
 #include "control/pool_orders.h"
+#include "control/tenancy/quotas.h"
 #include "store/builds.h"
 #include "store/catalog.h"
 #include "store/scope.h"
@@ -156,6 +157,7 @@ static int publish(struct build_entry *entry, struct error *error) {
                         error));
     TRY(store_set_release_size(run->control->store, next.template, &next.digest,
                                (int64_t)run->disk_bytes, error));
+    TRY(quota_admit_stored(run->control, &run->organisation, true, error));
     TRY(end(entry, &transaction, &next, line, error));
     pool_orders_renew(run->control);
     return 0;

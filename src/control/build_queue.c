@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "control/build_entry.h"
 #include "control/template_erasure.h"
+#include "control/tenancy/quotas.h"
 #include "node/releases.h"
 #include "store/builds.h"
 #include "store/catalog.h"
@@ -251,6 +252,7 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(queue->control->store, STORE_DURABLE, &transaction, error));
+    TRY(quota_admit_stored(queue->control, &job.organisation, false, error));
     if (*order->reservation.text)
         TRY(store_take_reservation(queue->control->store, id, error));
     TRY(store_add_build(queue->control->store, &job, &order->plan, error));

@@ -5,6 +5,8 @@
 #include "control/build_run.h"
 #include "control/catalog.h"
 #include "control/egress.h"
+#include "control/tenancy/limits.h"
+#include "control/tenancy/quotas.h"
 #include "model/field.h"
 #include "store/builds.h"
 #include "store/catalog.h"
@@ -19,16 +21,21 @@ int control_find_blob(struct control *control, const struct digest *digest, uint
     return node_keep_upload(control->node, template_owner(), digest, ret_size, error);
 }
 
-/* An upload's URL needs no key, so it can outlast its organisation. */
-static int require_owner(struct control *control, struct error *error) {
-    if (!TRY(store_has_template_owner(control->store, template_owner(), error)))
-        return error_set(error, ERROR_UNAUTHORIZED, "the organisation has been deleted");
-    return 0;
+/* Uploads expire, and are not counted, but one with no room left could make nothing of them. */
+static int admit_upload(struct control *control, struct error *error) {
+    if (!template_owner_is_tenant())
+        return 0;
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin_on(control->store, STORE_LAZY, template_owner()->text, &transaction,
+                             error));
+    TRY(quota_admit_stored(control, template_owner(), false, error));
+    return transaction_commit(&transaction, error);
 }
 
 int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
                          struct error *error) {
-    TRY(require_owner(control, error));
+    TRY(admit_upload(control, error));
     return node_begin_upload(control->node, template_owner(), size, ret_upload, error);
 }
 
@@ -36,7 +43,7 @@ int control_key_blob(struct control *control, const char *template, const char *
                      const struct digest *blob, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
-    TRY(require_owner(control, error));
+    TRY(quota_admit_other(control, template_owner(), error));
     TRY(store_put_upload_key(control->store, template, key, blob, UPLOAD_KEYS_KEPT, error));
     return transaction_commit(&transaction, error);
 }
@@ -66,6 +73,7 @@ int control_reserve_build(struct control *control, struct build_job *job, struct
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(quota_admit_other(control, template_owner(), error));
     TRY(store_add_reservation(control->store, job, RESERVATIONS_KEPT, error));
     return transaction_commit(&transaction, error);
 }
@@ -101,8 +109,7 @@ static int choose_egress(struct control *control, struct build_order *order, str
         TRY(egress_check_policy(control, plan->network_policy, error));
     else if (TRY(store_find_own_template(control->store, order->template, &template, error)))
         plan->network_policy = TAKE_POINTER(template.network_policy);
-    return egress_profiles_choose(&control->settings.egress_profiles, order->profile_changes,
-                                  &plan->profiles, error);
+    return egress_choose_profiles(control, order->profile_changes, &plan->profiles, error);
 }
 
 int control_submit_build(struct control *control, struct build_order *order,

@@ -4,11 +4,8 @@
 #include "control/pool_orders.h"
 #include "control/templates.h"
 #include "store/pools.h"
-#include "store/template_owners.h"
 
-static int require_access(const struct control *control, struct error *error) {
-    if (template_owner_is_tenant())
-        return error_set(error, ERROR_FORBIDDEN, "only operators can see and change warm pools");
+static int require_ready(const struct control *control, struct error *error) {
     if (control->phase != CONTROL_READY)
         return error_set(error, ERROR_UNAVAILABLE, "the server is starting or stopping");
     return 0;
@@ -87,7 +84,7 @@ static int commit(struct control *control, struct transaction *transaction, stru
 int control_put_pool_rule(struct control *control, struct pool_rule *rule, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(template_clear) struct template template = {0};
-    TRY(require_access(control, error));
+    TRY(require_ready(control, error));
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(control_get_template(control, rule->template, &template, error));
     if (*rule->pin.text)
@@ -99,7 +96,7 @@ int control_put_pool_rule(struct control *control, struct pool_rule *rule, struc
 int control_disable_pool_rule(struct control *control, const char *id, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(pool_rules_clear) struct pool_rules rules = {0};
-    TRY(require_access(control, error));
+    TRY(require_ready(control, error));
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(store_list_pool_rules(control->store, NULL, &rules, error));
 
@@ -114,17 +111,12 @@ int control_disable_pool_rule(struct control *control, const char *id, struct er
 
 int control_list_pool_rules(struct control *control, struct pool_rules *rules,
                             struct error *error) {
-    TRY(require_access(control, error));
+    TRY(require_ready(control, error));
     return store_list_pool_rules(control->store, NULL, rules, error);
 }
 
-int control_list_visible_pools(struct control *control, struct pool_plan *pools,
-                               struct error *error) {
-    return template_owner_is_tenant() ? 0 : control_list_pools(control, pools, error);
-}
-
 int control_list_pools(struct control *control, struct pool_plan *pools, struct error *error) {
-    TRY(require_access(control, error));
+    TRY(require_ready(control, error));
     TRY(pool_plan_make(control->store, pools, error));
 
     AUTO_FREE struct pool_status *statuses = NULL;

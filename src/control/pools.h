@@ -16,7 +16,3 @@ int control_disable_pool_rule(struct control *control, const char *id, struct er
 /* Both results start zeroed. The second has the pools by demand too. */
 int control_list_pool_rules(struct control *control, struct pool_rules *rules, struct error *error);
 int control_list_pools(struct control *control, struct pool_plan *pools, struct error *error);
-
-/* The same, but a tenant gets none, where all the others give it ERROR_FORBIDDEN. */
-int control_list_visible_pools(struct control *control, struct pool_plan *pools,
-                               struct error *error);

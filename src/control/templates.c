@@ -5,6 +5,7 @@
 #include "control/catalog.h"
 #include "control/egress.h"
 #include "control/pool_orders.h"
+#include "control/tenancy/quotas.h"
 #include "model/network_policy.h"
 #include "node/releases.h"
 #include "store/builds.h"
@@ -42,6 +43,7 @@ static int find_or_draft(struct control *control, const char *name, struct templ
                          struct error *error) {
     if (TRY(store_find_own_template(control->store, name, ret_template, error)))
         return 1;
+    TRY(quota_admit_other(control, template_owner(), error));
     if (TRY(store_count_templates(control->store, error)) >= TEMPLATES_MAX)
         return error_set(error, ERROR_QUOTA, "there are %d templates already; delete some",
                          TEMPLATES_MAX);
@@ -97,8 +99,6 @@ static int check_shareable(const struct template *template, struct error *error)
 
 static int apply(struct control *control, struct template *template, struct template_change *change,
                  struct error *error) {
-    if (change->sets_shared && change->values.shared && template_owner_is_tenant())
-        return error_set(error, ERROR_FORBIDDEN, "only operators can share a template");
     if (change->sets_network)
         TRY(egress_check_policy(control, change->values.network_policy, error));
 
@@ -280,6 +280,7 @@ int catalog_pin_release(struct control *control, struct sandbox *sandbox, struct
     struct template_reference reference;
     TRY(template_reference_parse(sandbox->request.template, &reference, error));
 
+    AUTO(scope_end) struct scope scope = scope_enter(&sandbox->organisation);
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
     TRY(store_resolve_template(control->store, &reference, &sandbox->release, error));

@@ -2,8 +2,9 @@
  * apply. Each change is durable when it returns, and none affects a sandbox or a snapshot that
  * exists. The seed is the server's own, and changing it is ERROR_CONFLICT.
  *
- * Names mean what store/template_owners.h says. A tenant that changes a shared template, or shares
- * one, gets ERROR_FORBIDDEN, but it may make one of its own with that name. */
+ * Names mean what store/template_owners.h says. A tenant that changes a shared template gets
+ * ERROR_FORBIDDEN, but it may make one of its own with that name. Who may set `shared` is for the
+ * caller to decide. */
 #pragma once
 
 #include "control/control.h"

@@ -77,7 +77,9 @@ static const struct host_name *name_of(const struct registry_target *target,
 }
 
 static struct egress_rules rules_of(const struct registry_access *access) {
-    return (struct egress_rules){.policy.allows_by_default = true, .settings = access->egress};
+    return (struct egress_rules){.policy.allows_by_default = true,
+                                 .grant.ceiling = access->ceiling,
+                                 .settings = access->egress};
 }
 
 static int refuse(const struct registry_target *target, const char *reason, struct error *error) {
@@ -133,7 +135,12 @@ int registry_access_check_address(const struct registry_access *access,
         rules.settings.opened = (struct destination_list){&itself, 1};
     }
 
-    struct egress_verdict verdict = egress_decide_address(&rules, address, NULL, target->port);
+    /* The name is what a ceiling may know the host by. */
+    struct host_name room;
+    const struct host_name *name = access->ceiling.exists ? name_of(target, &room) : NULL;
+    struct egress_verdict verdict =
+        name ? egress_decide_name(&rules, name, address, target->port, TRAFFIC_WEB)
+             : egress_decide_address(&rules, address, NULL, target->port);
     return verdict.allowed ? 0 : refuse(target, verdict.reason, error);
 }
 

@@ -9,8 +9,9 @@
 /* All is borrowed. */
 struct registry_access {
     struct egress_settings egress;
-    struct text_list local;     /* each "HOST[:PORT]", or "http://HOST[:PORT]" for plain HTTP */
-    const char *authority_file; /* certificates to trust besides the host's; may be NULL */
+    struct text_list local;        /* each "HOST[:PORT]", or "http://HOST[:PORT]" for plain HTTP */
+    const char *authority_file;    /* certificates to trust besides the host's; may be NULL */
+    struct egress_ceiling ceiling; /* of the organisation that pulls */
 };
 
 /* Whether it is fit to be an item of `local`. */

@@ -7,14 +7,14 @@ int store_add_reservation(struct store *store, const struct build_job *job, unsi
     TRY(database_run(
         store, "INSERT INTO build_reservations VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         VALUES(text_value(job->id.text), text_value(job->template), text_value(tags),
-               RESOURCE_VALUES(job->size), integer_value(job->created_at), template_owner_value()),
+               RESOURCE_VALUES(job->size), integer_value(job->created_at), owner_value()),
         error));
     return database_run(
         store,
         "DELETE FROM build_reservations WHERE organisation = $2 AND id <= (SELECT id"
         " FROM build_reservations WHERE organisation = $2"
         " ORDER BY id DESC LIMIT 1 OFFSET $1)",
-        VALUES(integer_value(keep), template_owner_value()), error);
+        VALUES(integer_value(keep), owner_value()), error);
 }
 
 int store_find_reservation(struct store *store, const struct build_id *id,
@@ -23,7 +23,7 @@ int store_find_reservation(struct store *store, const struct build_id *id,
     if (!TRY(rows_open(store,
                        "SELECT template, vcpu, memory_mib, disk_mib, created_at, tags"
                        " FROM build_reservations WHERE id = $1 AND organisation = $2",
-                       VALUES(text_value(id->text), template_owner_value()), &rows, error)))
+                       VALUES(text_value(id->text), owner_value()), &rows, error)))
         return 0;
 
     build_job_clear(ret_job);
@@ -37,7 +37,7 @@ int store_find_reservation(struct store *store, const struct build_id *id,
 }
 
 int store_take_reservation(struct store *store, const struct build_id *id, struct error *error) {
-    struct values key = VALUES(text_value(id->text), template_owner_value());
+    struct values key = VALUES(text_value(id->text), owner_value());
     if (!TRY(database_count(
             store, "SELECT count(*) FROM build_reservations WHERE id = $1 AND organisation = $2",
             key, error)))
@@ -49,20 +49,20 @@ int store_take_reservation(struct store *store, const struct build_id *id, struc
 int store_put_upload_key(struct store *store, const char *template, const char *key,
                          const struct digest *blob, unsigned keep, struct error *error) {
     struct template_key row = template_key_own(template);
-    TRY(database_run(store,
-                     "INSERT INTO upload_keys VALUES"
-                     " ($1, $2, $3, (SELECT coalesce(max(sequence), 0) + 1 FROM upload_keys), $4)"
-                     " ON CONFLICT (template, cache_key)"
-                     " DO UPDATE SET digest = $3, sequence = excluded.sequence",
-                     VALUES(text_value(row.text), text_value(key), text_value(blob->text),
-                            template_owner_value()),
-                     error));
+    TRY(database_run(
+        store,
+        "INSERT INTO upload_keys VALUES"
+        " ($1, $2, $3, (SELECT coalesce(max(sequence), 0) + 1 FROM upload_keys), $4)"
+        " ON CONFLICT (template, cache_key)"
+        " DO UPDATE SET digest = $3, sequence = excluded.sequence",
+        VALUES(text_value(row.text), text_value(key), text_value(blob->text), owner_value()),
+        error));
     return database_run(
         store,
         "DELETE FROM upload_keys WHERE organisation = $2 AND sequence <= (SELECT sequence"
         " FROM upload_keys WHERE organisation = $2"
         " ORDER BY sequence DESC LIMIT 1 OFFSET $1)",
-        VALUES(integer_value(keep), template_owner_value()), error);
+        VALUES(integer_value(keep), owner_value()), error);
 }
 
 int store_find_upload_key(struct store *store, const char *template, const char *key,

@@ -37,7 +37,7 @@ int store_add_build(struct store *store, const struct build_job *job, const stru
                      VALUES(text_value(job->id.text), text_value(job->template), text_value(tags),
                             integer_value(job->has_secrets), integer_value(job->created_at),
                             text_value(build_state_name(job->state)), RESOURCE_VALUES(job->size),
-                            template_owner_value()),
+                            owner_value()),
                      error));
     return database_run(store, "INSERT INTO build_plans VALUES ($1, $2, $3, $4, $5, $6)",
                         VALUES(text_value(job->id.text), text_value(plan->recipe),
@@ -110,18 +110,17 @@ int store_list_builds(struct store *store, const char *template, const struct bu
                 SELECT_BUILDS " WHERE template = $1 AND id < $2 AND organisation = $3"
                               " ORDER BY id DESC LIMIT $4",
                 VALUES(text_value(template), text_value(after ? after->text : AFTER_ALL_IDS),
-                       template_owner_value(), integer_value((int64_t)limit + 1)),
+                       owner_value(), integer_value((int64_t)limit + 1)),
                 limit, ret_page, error);
 }
 
 int store_list_unfinished_builds(struct store *store, const char *template, size_t limit,
                                  struct build_page *ret_page, struct error *error) {
-    return list(
-        store,
-        SELECT_BUILDS " WHERE completed_at = 0 AND template = coalesce($1, template)"
-                      " AND organisation = coalesce($2, organisation) ORDER BY id",
-        VALUES(text_value(template), template ? template_owner_value() : template_scope_value()),
-        limit, ret_page, error);
+    return list(store,
+                SELECT_BUILDS " WHERE completed_at = 0 AND template = coalesce($1, template)"
+                              " AND organisation = coalesce($2, organisation) ORDER BY id",
+                VALUES(text_value(template), template ? owner_value() : template_scope_value()),
+                limit, ret_page, error);
 }
 
 int store_count_unfinished_builds(struct store *store, struct error *error) {

@@ -77,7 +77,7 @@ int store_put_template(struct store *store, const struct template *template, str
                text_value(template->network_policy), text_value(idle),
                integer_value(template->skips_base), RESOURCE_VALUES(template->base_size),
                integer_value(template->created_at), integer_value(template->updated_at),
-               integer_value(template->shared), template_owner_value()),
+               integer_value(template->shared), owner_value()),
         error);
 }
 
@@ -92,7 +92,7 @@ int store_remove_template(struct store *store, const char *name, struct error *e
     for (size_t i = 0; i < ARRAY_SIZE(statements); i++)
         TRY(database_run(store, statements[i], VALUES(text_value(row.text)), error));
 
-    struct values owned = VALUES(text_value(name), template_owner_value());
+    struct values owned = VALUES(text_value(name), owner_value());
     TRY(database_run(store, "DELETE FROM builds WHERE template = $1 AND organisation = $2", owned,
                      error));
     return database_run(store,
@@ -108,14 +108,14 @@ int store_list_template_names(struct store *store, const char *after, size_t lim
         "SELECT " TEMPLATE_BARE_NAME " FROM templates WHERE organisation = $1 AND name > $2"
         " UNION SELECT name FROM templates WHERE " TEMPLATE_IS_SHARED " AND name > $3"
         " ORDER BY 1 LIMIT $4",
-        VALUES(template_owner_value(), text_value(start.text), text_value(after),
+        VALUES(owner_value(), text_value(start.text), text_value(after),
                integer_value((int64_t)limit)),
         names, error);
 }
 
 int store_count_templates(struct store *store, struct error *error) {
     return database_count(store, "SELECT count(*) FROM templates WHERE organisation = $1",
-                          VALUES(template_owner_value()), error);
+                          VALUES(owner_value()), error);
 }
 
 static int read_release(struct rows *rows, struct release_record *record, struct error *error) {

@@ -47,10 +47,6 @@ int template_policy_lend(char **policy, struct error *error) {
     return network_policy_normalize(object, "network_policy", policy, error);
 }
 
-struct value template_owner_value(void) {
-    return text_value(template_owner()->text);
-}
-
 struct value template_scope_value(void) {
     const struct organisation_id *scope = scope_organisation();
     return text_value(scope ? scope->text : NULL);

@@ -8,6 +8,7 @@
 #include "model/template.h"
 #include "store/database.h"
 #include "store/template_owners.h"
+#include "store/tenancy/owner.h"
 
 /* Of a row of `templates`. */
 #define TEMPLATE_IS_SHARED                                                                       \
@@ -35,9 +36,6 @@ int template_key_seen(struct store *store, const char *name, struct template_key
 /* Takes the credential rules out of the policy of a template that is borrowed. Only the seed's can
  * have any, since that comes from the server's flags. */
 int template_policy_lend(char **policy, struct error *error);
-
-/* For "organisation = $1". */
-struct value template_owner_value(void);
 
 /* For "organisation = coalesce($1, organisation)", which outside any scope is true of all. */
 struct value template_scope_value(void);

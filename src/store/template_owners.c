@@ -14,10 +14,7 @@ bool template_owner_is_tenant(void) {
 int store_count_template_bytes(struct store *store, const struct organisation_id *organisation,
                                int64_t *ret_bytes, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    TRY(rows_open(store,
-                  "SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM (SELECT max(size_bytes)"
-                  " AS bytes FROM template_releases WHERE organisation = $1 GROUP BY digest)"
-                  " AS releases",
+    TRY(rows_open(store, "SELECT sum(size_bytes) FROM template_releases WHERE organisation = $1",
                   VALUES(text_value(organisation->text)), &rows, error));
     *ret_bytes = rows_integer(&rows);
     return 0;

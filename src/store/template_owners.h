@@ -12,8 +12,7 @@
 const struct organisation_id *template_owner(void);
 bool template_owner_is_tenant(void);
 
-/* The disks of its releases, as large as they were when published. A release that several of its
- * templates have counts once. */
+/* The disks of its releases, as large as they were when published. */
 int store_count_template_bytes(struct store *store, const struct organisation_id *organisation,
                                int64_t *ret_bytes, struct error *error);
 

@@ -9,13 +9,13 @@ int store_publish_template(struct store *store, const char *name, const char *ta
         "INSERT INTO templates (name, created_at, updated_at, organisation) VALUES ($1, $2, $2, $3)"
         " ON CONFLICT (name) DO UPDATE SET created_at = $2, updated_at = $2"
         " WHERE templates.created_at IS NULL",
-        VALUES(text_value(row.text), integer_value(clock_wall()), template_owner_value()), error));
+        VALUES(text_value(row.text), integer_value(clock_wall()), owner_value()), error));
     TRY(database_run(
         store,
         "INSERT INTO template_releases (name, digest, default_user, created_at, organisation)"
         " VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
         VALUES(text_value(row.text), text_value(release->digest.text), text_value(release->user),
-               integer_value(clock_wall()), template_owner_value()),
+               integer_value(clock_wall()), owner_value()),
         error));
     return database_run(
         store,

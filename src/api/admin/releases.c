@@ -28,6 +28,10 @@ static int parse_position(char *position, struct release_record *ret_record, str
     return 0;
 }
 
+static int list_visible_pools(struct api_call *call, struct pool_plan *pools, struct error *error) {
+    return caller_is_operator(&call->caller) ? control_list_pools(call->control, pools, error) : 0;
+}
+
 int admin_list_releases(struct api_call *call, struct error *error) {
     const char *template = url_query_find(&call->query, "template_name");
     if (template)
@@ -45,7 +49,7 @@ int admin_list_releases(struct api_call *call, struct error *error) {
                               page.limit, &found, error));
     AUTO(pool_plan_clear) struct pool_plan pools = {0};
     if (found.count > 0)
-        TRY(control_list_visible_pools(call->control, &pools, error));
+        TRY(list_visible_pools(call, &pools, error));
 
     for (size_t i = 0; i < found.count; i++) {
         struct release_facts facts;
@@ -75,7 +79,7 @@ int admin_tag_release(struct api_call *call, struct error *error) {
     TRY(control_describe_release(call->control, &record.release, &facts, error));
 
     AUTO(pool_plan_clear) struct pool_plan pools = {0};
-    TRY(control_list_visible_pools(call->control, &pools, error));
+    TRY(list_visible_pools(call, &pools, error));
     return api_reply(call, 200, admin_render_release(&record, &facts, &pools), error);
 }
 

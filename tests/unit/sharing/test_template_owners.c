@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/builds.h"
 #include "store/catalog.h"
 #include "store/policies.h"
@@ -14,12 +14,6 @@ static const struct organisation_id acme = {"00000000-0000-7000-8000-00000000000
 static const struct organisation_id brio = {"00000000-0000-7000-8000-00000000000b"};
 
 #define AS(organisation) AUTO(scope_end) struct scope scope = scope_enter(organisation)
-
-static struct store *open_store(void **state) {
-    struct store *store = NULL;
-    assert_int_equal(store_open(*state, &store, NULL), 0);
-    return store;
-}
 
 /* The release's user says which one it is. */
 static void publish(struct store *store, const struct organisation_id *owner, const char *name,
@@ -76,7 +70,7 @@ static bool has_build(struct store *store, const struct organisation_id *owner,
 }
 
 static void a_name_means_ones_own_template_or_else_a_shared_one(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     publish(store, &operators, "seed", "seed");
     publish(store, &operators, "app", "theirs");
     publish(store, &acme, "app", "acme");
@@ -92,7 +86,7 @@ static void a_name_means_ones_own_template_or_else_a_shared_one(void **state) {
 }
 
 static void neither_a_digest_nor_a_key_names_anothers_release(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     publish(store, &acme, "app", "acme");
     publish(store, &brio, "app", "brio");
 
@@ -107,7 +101,7 @@ static void neither_a_digest_nor_a_key_names_anothers_release(void **state) {
 }
 
 static void lists_merge_own_and_shared_templates_page_by_page(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     publish(store, &operators, "b", "hidden by acme's");
     publish(store, &operators, "c", "shared");
     publish(store, &operators, "private", "private");
@@ -149,7 +143,7 @@ static void lists_merge_own_and_shared_templates_page_by_page(void **state) {
 }
 
 static void a_tenants_writes_never_reach_a_shared_template(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     publish(store, &operators, "app", "theirs");
     share(store, "app", true);
     struct build_id build = add_build(store, &operators, 1);
@@ -176,7 +170,7 @@ static void a_tenants_writes_never_reach_a_shared_template(void **state) {
 }
 
 static void tenants_get_the_seeds_policy_without_its_credentials(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     const char *policy =
         "{\"egress\": {\"default_action\": \"allow\"}, \"network_credential_rules\": "
         "[{\"rule_id\": \"a\","
@@ -220,7 +214,7 @@ static void assert_inputs(struct store *store, const struct organisation_id *own
 }
 
 static void one_organisation_cannot_push_out_anothers_records(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct build_id acmes = leave_inputs(store, &acme, "acme's");
     struct build_id older = leave_inputs(store, &brio, "older");
     struct build_id newer = leave_inputs(store, &brio, "newer");
@@ -244,9 +238,8 @@ static int64_t count_bytes(struct store *store, const struct organisation_id *ow
 }
 
 static void erasing_takes_all_of_one_organisation_and_nothing_else(void **state) {
-    AUTO(store_free) struct store *store = open_store(state);
+    AUTO(store_free) struct store *store = open_test_store(state);
     publish(store, &acme, "app", "one");
-    publish(store, &acme, "copy", "one");
     publish(store, &acme, "other", "two");
     publish(store, &brio, "app", "one");
     struct build_id build = add_build(store, &acme, 1);
@@ -270,5 +263,5 @@ int main(void) {
         SCRATCH_TEST(one_organisation_cannot_push_out_anothers_records),
         SCRATCH_TEST(erasing_takes_all_of_one_organisation_and_nothing_else),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests);
 }

@@ -41,6 +41,25 @@ TEST(a_public_name_may_lead_only_where_a_sandbox_could_go) {
     assert_int_equal(judge("https://a.test/v2/", "10.5.0.1"), 0);
 }
 
+TEST(an_organisations_ceiling_holds_for_its_pulls) {
+    struct destination allowed;
+    struct registry_access access = {.egress = operators()->egress};
+    access.ceiling = (struct egress_ceiling){.exists = true, .allow = just("a.test", &allowed)};
+
+    AUTO(registry_target_clear) struct registry_target other = {0};
+    AUTO(registry_target_clear) struct registry_target target = {0};
+    assert_int_equal(registry_access_check_url(&access, NULL, "https://b.test/", &other, NULL),
+                     -ERROR_FORBIDDEN);
+    assert_int_equal(registry_access_check_url(&access, NULL, "https://a.test/", &target, NULL), 0);
+
+    struct address address;
+    assert_true(address_parse("203.0.113.10", &address));
+    assert_int_equal(registry_access_check_address(&access, &target, &address, NULL), 0);
+    assert_true(address_parse("10.5.0.1", &address));
+    assert_int_equal(registry_access_check_address(&access, &target, &address, NULL),
+                     -ERROR_FORBIDDEN);
+}
+
 TEST(a_url_is_judged_before_any_lookup) {
     static const char *const forbidden[] = {
         "http://a.test/",         "https://x.denied.test/", "https://X.Denied.test./",
@@ -94,6 +113,7 @@ TEST(a_bearer_challenge_is_found_among_others) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_public_name_may_lead_only_where_a_sandbox_could_go),
+        cmocka_unit_test(an_organisations_ceiling_holds_for_its_pulls),
         cmocka_unit_test(a_url_is_judged_before_any_lookup),
         cmocka_unit_test(a_local_registry_is_opened_at_its_own_port_and_never_to_link_local),
         cmocka_unit_test(plain_http_is_used_only_where_the_operator_wrote_it),
