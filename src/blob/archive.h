@@ -87,8 +87,8 @@ struct archive_upload {
 };
 
 /* The item appears once all of it is stored, in place of any that the organisation has of that
- * name. Of two dependencies with one name, the first stays. ERROR_CONFLICT, with the detail
- * "needed", if one that it needs has gone meanwhile. */
+ * name. Of two dependencies with one name, the first stays unless it is doubted. ERROR_CONFLICT,
+ * with the detail "needed", if one that it needs has gone meanwhile. */
 int archive_put(struct archive *archive, const struct archive_upload *upload,
                 struct archive_item *ret_item, struct error *error);
 

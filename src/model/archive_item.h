@@ -15,7 +15,8 @@ struct archive_item {
     struct organisation_id organisation;
     char name[ARCHIVE_NAME_MAX + 1];
     char note[ARCHIVE_NOTE_MAX + 1];
-    uint64_t bytes; /* that its files take on a disk, at most */
+    uint64_t bytes;  /* that its files take on a disk, at most */
+    bool is_doubted; /* a fetch found it damaged */
 };
 
 struct archive_items {

@@ -52,7 +52,8 @@ int node_fetch_volume(struct node *node, const struct organisation_id *organisat
                       const struct volume_id *id, const char *item, struct error *error);
 
 /* While the disk is short, drops the least recently used copies of suspended or stopped sandboxes,
- * snapshots and releases that are in the archive, and were not stored or fetched just now. */
+ * snapshots and releases that are in the archive, and were not stored or fetched in the last ten
+ * minutes. So fetch each before every use, even if it seems to be here. */
 int node_evict(struct node *node, struct error *error);
 
 /* ---- What is here. These need no archive. ---- */

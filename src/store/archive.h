@@ -43,8 +43,8 @@ int store_confirm_archive_chunks(struct store *store, const struct archive_item 
                                  const struct archive_chunk *chunks, size_t count,
                                  struct error *error);
 
-/* Makes it whole, in place of any of its name. A dependency gives way instead, and `item` then
- * becomes the one that stays. */
+/* Makes it whole, in place of any of its name. A dependency gives way instead, unless that one is
+ * doubted, and `item` then becomes the one that stays. */
 int store_finish_archive_upload(struct store *store, struct archive_item *item, bool is_dependency,
                                 struct error *error);
 
@@ -66,8 +66,9 @@ int store_list_archive_items(struct store *store, const char *prefix, int64_t ol
 int store_remove_archive_items(struct store *store, const struct organisation_id *organisation,
                                const char *name, struct error *error);
 
-/* Has the next upload that claims the chunk send it again, which mends all that use it. */
-int store_doubt_archive_chunk(struct store *store, const struct organisation_id *organisation,
+/* Doubts the item, and has the next upload that claims the chunk send it again, which mends all
+ * that use it. */
+int store_doubt_archive_chunk(struct store *store, const struct archive_item *item,
                               const struct digest *name, struct error *error);
 
 /* ---- Collection. Times are on the wall clock. ---- */

@@ -28,7 +28,7 @@ static int blame(const struct get *get, const struct archive_chunk *chunk, const
         !text_equal(now.id.text, item->id.text))
         return error_set(error, ERROR_NOT_FOUND, "it has been removed from the archive");
 
-    store_doubt_archive_chunk(get->archive->store, &item->organisation, &chunk->name, NULL);
+    store_doubt_archive_chunk(get->archive->store, item, &chunk->name, NULL);
     return damaged(error, "its object %s %s", key, fault);
 }
 

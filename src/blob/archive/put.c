@@ -11,6 +11,7 @@ struct put {
     struct archive_item item;
     struct seal_keys keys;
     struct layout layout;
+    bool mends; /* it replaces one that is doubted, so it trusts no chunk to be there */
 
     /* Those of this batch that the bucket lacks, each with the index of its piece. */
     struct archive_chunk missing[ARCHIVE_BATCH_MAX];
@@ -71,7 +72,7 @@ static int store_batch(struct put *put, size_t first, size_t count, struct error
     for (size_t i = 0; i < count; i++) {
         if (first + i < layout->piece_count)
             layout->pieces[first + i].chunk = chunks[i];
-        if (chunks[i].bytes == 0)
+        if (chunks[i].bytes == 0 || put->mends)
             add_missing(put, &chunks[i], first + i);
     }
 
@@ -123,6 +124,9 @@ static int run(struct put *put, struct error *error) {
         TRY(layout_scan(&put->layout, &put->keys, upload->folder, upload->files->items[i],
                         &put->archive->canceled, error));
 
+    put->mends =
+        TRY(archive_find(put->archive, &upload->organisation, upload->name, item, error)) &&
+        item->is_doubted;
     *item = (struct archive_item){archive_item_id_generate(), upload->organisation,
                                   .bytes = put->layout.bytes};
     text_copy(item->name, sizeof item->name, upload->name);

@@ -27,13 +27,16 @@ static int store_dependency(struct transfer *transfer, struct archive_upload upl
                             const struct base_id *base, struct error *error) {
     struct node *node = transfer->node;
     struct archive_item *item = &transfer->needs.items[transfer->needs.count++];
-    if (TRY(find(node, &upload, item, error)))
+    if (TRY(find(node, &upload, item, error)) && !item->is_doubted)
         return 0;
 
     AUTO(name_lock_release) struct name_lock *turn = NULL;
     TRY(take_turn(node, upload.name, &turn, error));
-    if (TRY(find(node, &upload, item, error)))
-        return 0;
+    if (TRY(find(node, &upload, item, error))) {
+        if (!item->is_doubted)
+            return 0;
+        upload.organisation = item->organisation;
+    }
 
     /* Every other host would be given the damage. */
     if (base)

@@ -63,11 +63,25 @@ static int by_age(const void *a, const void *b) {
 }
 
 static int is_archived(struct node *node, const struct home *home, struct error *error) {
-    struct archive_item marked;
     struct archive_item item;
-    return mark_read(home->path, &marked) &&
-           TRY(archive_find(node->archive, &marked.organisation, marked.name, &item, error)) &&
-           text_equal(item.id.text, marked.id.text);
+    if (!mark_read(home->path, &item))
+        return 0;
+
+    /* A sandbox that was brought back from a snapshot must outlast it. */
+    struct snapshot_id snapshot;
+    if (snapshot_id_parse(item.name, &snapshot, NULL) >= 0 && !text_equal(item.name, home->name))
+        return 0;
+
+    struct archive_items needs = {0};
+    struct archive_item stored;
+    if (!TRY(archive_find(node->archive, &item.organisation, item.name, &stored, error)) ||
+        !text_equal(stored.id.text, item.id.text) || stored.is_doubted)
+        return 0;
+    TRY(archive_list_needs(node->archive, &stored, &needs, error));
+    for (size_t i = 0; i < needs.count; i++)
+        if (needs.items[i].is_doubted)
+            return 0;
+    return 1;
 }
 
 /* Returns whether it was taken away, to `draft`. */

@@ -25,7 +25,7 @@ static int is_stored(const struct transfer *transfer, const struct home *home, c
     struct archive_item item;
     return TRY(archive_find(transfer->node->archive, &transfer->organisation, name, &item,
                             error)) &&
-           mark_confirm(home->path, &item);
+           !item.is_doubted && mark_confirm(home->path, &item);
 }
 
 static int store_home(struct node *node, const struct organisation_id *organisation,

@@ -52,7 +52,7 @@ int require_item(struct node *node, const struct organisation_id *organisation, 
 }
 
 int list_home_files(int folder, struct text_list *files, struct error *error) {
-    static const char *const kept[] = {"machine.json", "disk", "touched"};
+    static const char *const kept[] = {"machine.json", "disk"};
     AUTO(text_list_clear) struct text_list names = {0};
     TRY(directory_list(folder, ".", &names, error));
     for (size_t i = 0; i < names.count; i++)

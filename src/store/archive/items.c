@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "store/archive/internal.h"
 
-#define ITEM_COLUMNS "id, organisation, name, note, bytes"
+#define ITEM_COLUMNS "id, organisation, name, note, bytes, is_doubted"
 
 struct archive_subject archive_subject(const char *organisation) {
     struct archive_subject subject;
@@ -36,6 +36,7 @@ static void read_item(struct rows *rows, struct archive_item *ret_item) {
     rows_copy_text(rows, ret_item->name);
     rows_copy_text(rows, ret_item->note);
     ret_item->bytes = (uint64_t)rows_integer(rows);
+    ret_item->is_doubted = rows_integer(rows);
 }
 
 int store_find_archive_item(struct store *store, const struct organisation_id *organisation,
@@ -108,10 +109,12 @@ int store_remove_archive_items(struct store *store, const struct organisation_id
     return 0;
 }
 
-int store_doubt_archive_chunk(struct store *store, const struct organisation_id *organisation,
+int store_doubt_archive_chunk(struct store *store, const struct archive_item *item,
                               const struct digest *name, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(archive_transaction_begin(store, STORE_LAZY, organisation->text, &transaction, error));
+    TRY(archive_transaction_begin(store, STORE_LAZY, item->organisation.text, &transaction, error));
+    TRY(database_run(store, "UPDATE archive_items SET is_doubted = 1 WHERE id = $1",
+                     VALUES(text_value(item->id.text)), error));
     TRY(database_run(store, "UPDATE archive_chunks SET bytes = 0 WHERE name = $1",
                      VALUES(text_value(name->text)), error));
     return transaction_commit(&transaction, error);

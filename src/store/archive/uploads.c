@@ -127,7 +127,10 @@ int store_finish_archive_upload(struct store *store, struct archive_item *item, 
     struct archive_item earlier;
     bool found =
         TRY(store_find_archive_item(store, &item->organisation, item->name, &earlier, error));
-    bool gives_way = found && is_dependency;
+    bool gives_way = found && is_dependency && !earlier.is_doubted;
+    if (found && !gives_way)
+        TRY(database_run(store, "UPDATE archive_needs SET needed = $2 WHERE needed = $1",
+                         VALUES(text_value(earlier.id.text), text_value(item->id.text)), error));
     if (found)
         TRY(archive_item_drop(store, gives_way ? item->id.text : earlier.id.text, error));
     TRY(database_run(store, "UPDATE archive_items SET is_whole = 1 WHERE id = $1",

@@ -4,7 +4,8 @@
 #define SCHEMA_ARCHIVE                                                                         \
     "CREATE TABLE archive_items (id TEXT PRIMARY KEY, organisation TEXT NOT NULL,"             \
     " name TEXT NOT NULL, is_whole BIGINT NOT NULL, is_dependency BIGINT NOT NULL,"            \
-    " note TEXT NOT NULL, bytes BIGINT NOT NULL, touched_at BIGINT NOT NULL);"                 \
+    " note TEXT NOT NULL, bytes BIGINT NOT NULL, touched_at BIGINT NOT NULL,"                  \
+    " is_doubted BIGINT NOT NULL DEFAULT 0);"                                                  \
     "CREATE UNIQUE INDEX archive_items_by_name ON archive_items (name, organisation)"          \
     " WHERE is_whole = 1;"                                                                     \
     "CREATE INDEX archive_items_by_organisation ON archive_items (organisation);"              \
