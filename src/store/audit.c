@@ -110,7 +110,8 @@ int store_expire_audits(struct store *store, int64_t ended_before, int64_t bytes
                         struct error *error) {
     return database_expire(store,
                            "SELECT sandbox_id FROM (SELECT sandbox_id, updated_at, sum(bytes) OVER"
-                           "  (ORDER BY updated_at DESC ROWS UNBOUNDED PRECEDING) AS total"
+                           "  (PARTITION BY organisation ORDER BY updated_at DESC"
+                           "   ROWS UNBOUNDED PRECEDING) AS total"
                            "  FROM audit_heads WHERE NOT EXISTS"
                            "  (SELECT 1 FROM sandboxes WHERE id = audit_heads.sandbox_id)"
                            ") AS ended WHERE updated_at < $1 OR total > $2",

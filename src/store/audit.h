@@ -35,6 +35,6 @@ int store_list_audit_entries(struct store *store, const struct sandbox_id *id, i
                              size_t limit, struct audit_page *page, struct error *error);
 
 /* Of the trails whose sandboxes are gone, drops those that ended before `ended_before`, and the
- * oldest of the rest until they fit in `bytes_max`. */
+ * oldest of the rest until each organisation's fit in `bytes_max`. */
 int store_expire_audits(struct store *store, int64_t ended_before, int64_t bytes_max,
                         struct error *error);

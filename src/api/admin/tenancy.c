@@ -1,5 +1,65 @@
+/* Handlers for organisations' limits and usage. tenancy.json in space/openapi/ describes them. */
 #include "api/admin/admin.h"
+#include "control/accounts/accounts.h"
+#include "control/tenancy/limits.h"
+
+static int find_organisation(const struct api_call *call, struct organisation_id *ret_id,
+                             struct error *error) {
+    struct organisation organisation;
+    TRY(organisation_id_parse(api_call_parameter(call, 0), ret_id, error));
+    return control_get_organisation(call->control, ret_id, &organisation, error);
+}
+
+static int get_limits(struct api_call *call, struct error *error) {
+    struct organisation_id id;
+    AUTO(organisation_limits_clear) struct organisation_limits limits = {0};
+    TRY(find_organisation(call, &id, error));
+    TRY(control_get_limits(call->control, &id, &limits, error));
+    return api_reply(call, 200, organisation_limits_to_json(&limits), error);
+}
+
+static int put_limits(struct api_call *call, struct error *error) {
+    struct organisation_id id;
+    AUTO(json_decref) json_t *body = NULL;
+    AUTO(organisation_limits_clear) struct organisation_limits limits = {0};
+    TRY(api_call_read_body(call, error));
+    TRY(find_organisation(call, &id, error));
+    TRY(api_call_parse_body(call, &body, error));
+    TRY(control_set_limits(call->control, &id, body, &limits, error));
+    return api_reply(call, 200, organisation_limits_to_json(&limits), error);
+}
+
+static json_t *render_usage(const struct organisation_usage *usage,
+                            const struct organisation_limits *limits) {
+    json_t *report = json_object();
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
+        int64_t limit = limits->quotas[quota];
+        json_object_set_new(
+            report, quota_name(quota),
+            json_pack("{s:I, s:o}", "used", (json_int_t)usage->used[quota], "quota",
+                      limit == QUOTA_UNLIMITED ? json_null() : json_integer(limit)));
+    }
+
+    json_t *parts = json_object();
+    for (enum stored_part part = 0; part < STORED_PART_COUNT; part++)
+        json_object_set_new(parts, stored_part_name(part), json_integer(usage->stored[part]));
+    json_object_set_new(json_object_get(report, quota_name(QUOTA_STORED_BYTES)), "parts", parts);
+    return report;
+}
+
+static int get_usage(struct api_call *call, struct error *error) {
+    struct organisation_id id;
+    struct organisation_usage usage;
+    AUTO(organisation_limits_clear) struct organisation_limits limits = {0};
+    TRY(find_organisation(call, &id, error));
+    TRY(control_get_limits(call->control, &id, &limits, error));
+    TRY(control_get_usage(call->control, &id, &usage, error));
+    return api_reply(call, 200, render_usage(&usage, &limits), error);
+}
 
 const struct route admin_tenancy_routes[] = {
+    {"GET", "/orgs/{org_id}/limits", get_limits, ROUTE_FOR_ADMINS | ROUTE_UNSCOPED, 0},
+    {"PUT", "/orgs/{org_id}/limits", put_limits, ROUTE_UNSCOPED, 0},
+    {"GET", "/orgs/{org_id}/usage", get_usage, ROUTE_FOR_ADMINS | ROUTE_UNSCOPED, 0},
     {0},
 };

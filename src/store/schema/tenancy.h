@@ -54,7 +54,7 @@
     "  (sandbox_organisation, key, value, sandbox_created_at, sandbox_id);"                        \
     "CREATE INDEX snapshots_by_owner ON snapshots (organisation, id);"                             \
     "CREATE INDEX snapshots_by_label ON snapshots (organisation, label, id);"                      \
-    "CREATE INDEX operations_by_owner ON operations (organisation, completed_at);"                 \
+    "CREATE INDEX operations_by_owner ON operations (organisation, completed_at, sandbox_id);"     \
     "CREATE INDEX audit_heads_by_owner ON audit_heads (organisation);"                             \
     "CREATE INDEX credentials_by_owner ON credentials (organisation, id);"                         \
     "CREATE UNIQUE INDEX credentials_by_name ON credentials (organisation, name);"                 \

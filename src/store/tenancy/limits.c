@@ -6,13 +6,13 @@ int store_get_limits(struct store *store, const struct organisation_id *organisa
                      struct organisation_limits *ret_limits, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     *ret_limits = NO_ORGANISATION_LIMITS;
-    if (!TRY(rows_open(store,
-                       "SELECT 0, coalesce(sandboxes, $2), coalesce(memory_mib, $2),"
-                       " coalesce(stored_bytes, $2), egress_ceiling, egress_profiles, arn_prefix"
-                       " FROM organisations LEFT JOIN organisation_limits ON organisation = id"
-                       " WHERE id = $1",
-                       VALUES(text_value(organisation->text), integer_value(QUOTA_UNLIMITED)),
-                       &rows, error)))
+    if (!TRY(rows_open(
+            store,
+            "SELECT state = 'deleting', coalesce(sandboxes, $2), coalesce(memory_mib, $2),"
+            " coalesce(stored_bytes, $2), egress_ceiling, egress_profiles, arn_prefix"
+            " FROM organisations LEFT JOIN organisation_limits ON organisation = id"
+            " WHERE id = $1",
+            VALUES(text_value(organisation->text), integer_value(QUOTA_UNLIMITED)), &rows, error)))
         return 0;
 
     bool is_ending = rows_integer(&rows);

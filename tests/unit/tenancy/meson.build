@@ -1,0 +1,12 @@
+foreach name, dependency : {'ceiling': model, 'owners': store}
+  test(
+    'tenancy_' + name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      include_directories: include_directories('..'),
+      dependencies: [cmocka, dependency],
+    ),
+    suite: 'tenancy',
+  )
+endforeach
