@@ -62,10 +62,11 @@ static bool parse_key(char *text, struct key *ret_key) {
 
 int key_open(const char *data_directory, struct key *ret_key, struct error *error) {
     AUTO(secret_clear) struct secret content = {0};
-    TRY(key_file_settle(data_directory, KEY_FILE, make_key, &content, error));
+    TRY(key_file_settle(data_directory, INSTALLATION_KEY_FILE, make_key, &content, error));
     if (!parse_key(content.text, ret_key))
         return error_set(error, ERROR_INVALID,
-                         "%s/" KEYS_FOLDER "/" KEY_FILE " is damaged; restore it from a backup",
+                         "%s/" KEYS_FOLDER "/" INSTALLATION_KEY_FILE
+                         " is damaged; restore it from a backup",
                          data_directory);
     return 0;
 }

@@ -7,7 +7,7 @@
 
 /* In the data directory. */
 #define KEYS_FOLDER "keys"
-#define KEY_FILE "installation.key" /* in that */
+#define INSTALLATION_KEY_FILE "installation.key" /* in that */
 
 struct key {
     uint8_t bytes[32];

@@ -37,7 +37,7 @@ static int copy_keys(const struct settings *settings, int backup, struct error *
     if (settings->key_file) {
         AUTO(key_clear) struct key key = {0};
         TRY(key_read(settings->key_file, &key, error));
-        TRY(file_copy(AT_FDCWD, settings->key_file, target, KEY_FILE, error));
+        TRY(file_copy(AT_FDCWD, settings->key_file, target, INSTALLATION_KEY_FILE, error));
     }
 
     AUTO_FREE char *path = text_format("%s/" KEYS_FOLDER, settings->node.data_directory);
@@ -52,9 +52,10 @@ static int copy_keys(const struct settings *settings, int backup, struct error *
             TRY(file_copy(AT_FDCWD, file, target, names.items[i], error));
     }
 
-    if (!file_exists(target, KEY_FILE))
+    if (!file_exists(target, INSTALLATION_KEY_FILE))
         return error_set(error, ERROR_NOT_FOUND,
-                         "there is no %s/" KEY_FILE "; give the servers' --key-file", path);
+                         "there is no %s/" INSTALLATION_KEY_FILE "; give the servers' --key-file",
+                         path);
     return 0;
 }
 

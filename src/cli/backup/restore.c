@@ -10,7 +10,8 @@
 
 /* Returns whether it has files. */
 static int check_backup(int backup, const char *folder, struct error *error) {
-    static const char *const needed[] = {BACKUP_FILE, DATABASE_FILE, KEYS_FOLDER "/" KEY_FILE};
+    static const char *const needed[] = {BACKUP_FILE, DATABASE_FILE,
+                                         KEYS_FOLDER "/" INSTALLATION_KEY_FILE};
     for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
         if (!file_exists(backup, needed[i]))
             return error_set(error, ERROR_INVALID, "%s is not a whole backup: it has no %s", folder,

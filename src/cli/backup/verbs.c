@@ -70,7 +70,8 @@ static int perform_restore(const struct settings *settings) {
     if (has_files)
         log_info("restored; start the server on %s", settings->node.data_directory);
     else
-        log_info("restored the records; the servers' --key-file is %s/" KEYS_FOLDER "/" KEY_FILE,
+        log_info("restored the records; the servers' --key-file is %s/" KEYS_FOLDER
+                 "/" INSTALLATION_KEY_FILE,
                  settings->node.data_directory);
     return EXIT_SUCCESS;
 }

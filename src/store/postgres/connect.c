@@ -17,7 +17,7 @@ static const char session_settings[] =
     "SELECT set_config('synchronous_commit', 'on', false)"
     "  WHERE current_setting('synchronous_commit') = 'off';"
 
-    /* Statements are planned once, perhaps while their tables are empty, and are all written to
+    /* Statements are seldom planned, perhaps while their tables are empty, and are all written to
      * walk indexes. So the plans that are good only for small tables, or for whole ones, are ruled
      * out. */
     "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;"

@@ -14,6 +14,9 @@
 #define QUEUED_BYTES_MAX (4 * KIB)
 #define STATEMENT_OVERHEAD 48
 
+/* The server keeps a plan until it next analyses the table, which may have grown much by then. */
+#define PLAN_LIFETIME (10 * SECOND)
+
 struct prepared {
     const char *address; /* only compared, as a shortcut */
     char *sql;
@@ -53,7 +56,7 @@ static void expect(struct link *link, bool sent, int statement) {
         link->due[link->due_count++] = statement;
 }
 
-void link_queue(struct link *link, const char *sql, struct values values) {
+static void queue(struct link *link, const char *sql, struct values values) {
     link->lost |= values.count > VALUES_MAX || !PQenterPipelineMode(link->handle);
     if (link->lost)
         return;
@@ -85,6 +88,14 @@ void link_queue(struct link *link, const char *sql, struct values values) {
     expect(link,
            PQsendQueryPrepared(link->handle, name, (int)values.count, parameters, NULL, NULL, 0),
            -1);
+}
+
+void link_queue(struct link *link, const char *sql, struct values values) {
+    if (deadline_passed(link->plans_expire)) {
+        link->plans_expire = deadline_in(PLAN_LIFETIME);
+        queue(link, "DISCARD PLANS", NO_VALUES);
+    }
+    queue(link, sql, values);
 }
 
 bool link_is_full(const struct link *link) {

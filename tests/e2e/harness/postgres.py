@@ -1,7 +1,4 @@
-"""A throwaway PostgreSQL server.
-
-`python -m harness.postgres COMMAND...` runs a command with one's URL in BERTH_TEST_POSTGRES.
-"""
+"""A throwaway PostgreSQL server."""
 
 import atexit
 import functools
@@ -162,5 +159,6 @@ def shared() -> Postgres:
     return postgres.start()
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Runs the command in the arguments with a server's URL in BERTH_TEST_POSTGRES."""
     sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"BERTH_TEST_POSTGRES": shared().url}))

@@ -1,0 +1,15 @@
+# `deadlines` mostly waits, so it starts first.
+foreach name : ['deadlines', 'engines', 'plans', 'shared', 'transfer']
+  test(
+    'database-' + name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      include_directories: include_directories('..'),
+      dependencies: [cmocka, store],
+    ),
+    suite: 'database',
+    priority: name == 'deadlines' ? 1 : 0,
+    timeout: 60,
+  )
+endforeach

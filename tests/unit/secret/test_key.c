@@ -67,10 +67,36 @@ TEST(a_sealed_value_opens_only_unchanged_under_its_key_and_for_its_owner) {
     assert_string_equal(opened.text, "a value");
 }
 
+TEST(an_operator_s_key_is_read_as_it_is_saved_and_mounted) {
+    const char *digits = "000102030405060708090A0B0C0D0E0F101112131415161718191a1b1c1d1e1f";
+    AUTO_FREE char *saved = text_format(UTF8_BYTE_ORDER_MARK "%s\r\n", digits);
+    AUTO_FREE char *path = text_format("%s/link", (char *)*state);
+    AUTO_CLOSE int folder = directory_open(AT_FDCWD, *state, NULL);
+    struct key key;
+    struct error error;
+    assert_true(key_read(path, &key, &error) < 0);
+    assert_non_null(strstr(error.message, path));
+
+    assert_int_equal(symlink("key", path), 0);
+    assert_int_equal(file_replace(folder, "key", saved, strlen(saved), 0440, FILE_VOLATILE, NULL),
+                     0);
+    assert_int_equal(key_read(path, &key, NULL), 0);
+    for (size_t i = 0; i < sizeof key.bytes; i++)
+        assert_int_equal(key.bytes[i], i);
+
+    assert_int_equal(chmod(path, 0644), 0);
+    assert_int_equal(key_read(path, &key, NULL), -ERROR_FORBIDDEN);
+
+    assert_int_equal(file_replace(folder, "key", digits, 63, 0600, FILE_VOLATILE, NULL), 0);
+    assert_int_equal(key_read(path, &key, &error), -ERROR_INVALID);
+    assert_non_null(strstr(error.message, "openssl rand"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_key_is_made_once_and_for_its_owner_alone),
         SCRATCH_TEST(a_key_that_is_exposed_damaged_or_away_is_refused_and_not_replaced),
+        SCRATCH_TEST(an_operator_s_key_is_read_as_it_is_saved_and_mounted),
         cmocka_unit_test(a_sealed_value_opens_only_unchanged_under_its_key_and_for_its_owner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
