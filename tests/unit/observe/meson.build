@@ -10,3 +10,7 @@ test(
   ),
 )
 test('site', executable('test_site', 'test_site.c', dependencies: [cmocka, api]))
+test(
+  'worker_api',
+  executable('test_worker', 'test_worker.c', '../http/peer.c', dependencies: [cmocka, api]),
+)
