@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from harness.accounts import Organisation
 from harness.client import Client
 from harness.server import Server
 from harness.waiting import wait_until
@@ -54,6 +55,10 @@ def test_metrics_take_a_token_and_are_not_on_the_data_plane(observed):
     assert Client(observed.api.url).get("/metrics").status == 401
     assert Client(observed.api.url, "0" * 64).get("/metrics").status == 401
     assert Client(observed.data_plane.url, observed.token).get("/metrics").status == 404
+
+
+def test_metrics_are_not_for_tenants(observed):
+    assert Client(observed.api.url, Organisation(observed).token).get("/metrics").status == 403
 
 
 def test_metrics_follow_sandboxes_and_name_none(observed):

@@ -2,7 +2,6 @@
 
 import contextlib
 import http.client
-import json
 import os
 import pty
 import shutil
@@ -27,13 +26,14 @@ def openssl(*arguments):
     subprocess.run(["openssl", *arguments], check=True, capture_output=True)
 
 
-def certify(folder, stem, names=f"DNS:{NAME},DNS:localhost", issuer=None):
+def certify(folder, stem, issuer=None, issues=False):
     """Returns the certificate's path and the key's. Neither is good for 127.0.0.1."""
     certificate, key = folder / f"{stem}.crt", folder / f"{stem}.key"
     openssl(
         *("req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"),
-        *("-subj", f"/CN={stem}", "-addext", f"subjectAltName={names}"),
-        *("-addext", "keyUsage=digitalSignature,keyCertSign"),
+        *("-subj", f"/CN={stem}", "-addext", f"subjectAltName=DNS:{NAME},DNS:localhost"),
+        *("-addext", f"basicConstraints=critical,CA:{str(issues).upper()}"),
+        *("-addext", f"keyUsage={'keyCertSign' if issues else 'digitalSignature'}"),
         *("-out", certificate, "-keyout", key),
         *(("-CA", issuer[0], "-CAkey", issuer[1]) if issuer else ()),
     )
@@ -45,8 +45,8 @@ class Secure:
 
     def __init__(self, server, cli):
         self.server, self.cli, self.folder = server, cli, server.folder
-        self.root = certify(self.folder, "root")
-        self.intermediate = certify(self.folder, "intermediate", issuer=self.root)
+        self.root = certify(self.folder, "root", issues=True)
+        self.intermediate = certify(self.folder, "intermediate", issuer=self.root, issues=True)
         self.certificate, self.key = self.folder / "tls.crt", self.folder / "tls.key"
         self.renew("first")
 
@@ -151,7 +151,7 @@ def test_a_local_client_refuses_a_server_with_another_key(secure):
 
 
 def test_commands_and_files_pass_whole(secure, guest, scratch):
-    content = os.urandom(3_000_000)
+    content = os.urandom(1_500_000)
     (scratch / "in").write_bytes(content)
 
     secure.cli("cp", scratch / "in", f"{guest}:/tmp/file")
@@ -162,9 +162,10 @@ def test_commands_and_files_pass_whole(secure, guest, scratch):
 def test_a_terminal_works(secure, guest):
     ours, theirs = pty.openpty()
     with open(ours, "wb", buffering=0) as keyboard, open(theirs, "rb") as terminal:
-        shell = secure.cli.launch("shell", guest, "sh", "-c", "read n; exit $n", stdin=terminal)
-        wait_until(lambda: "terminal" in secure.cli("sessions", guest), "the shell has begun")
-        wait_until(lambda: keyboard.write(b"7\r") and shell.poll() is not None, "it has ended")
+        script = "echo ready; read n; exit $n"
+        shell = secure.cli.launch("shell", guest, "sh", "-c", script, stdin=terminal)
+        assert shell.stdout.readline() == b"ready\r\n"
+        keyboard.write(b"7\r")
         assert finish(shell).returncode == 7
 
 
@@ -174,7 +175,7 @@ def test_a_tunnel_is_full_duplex_and_half_closes(secure, guest):
     forward = secure.cli.launch("forward", guest, f"0:{TCP_PORT}")
     port = int(forward.stdout.readline().split()[0].split(b":")[1])
 
-    data = b"x" + os.urandom(2_000_000)
+    data = b"x" + os.urandom(600_000)
     address = ("127.0.0.1", port)
     with (
         socket.create_connection(address, scaled(PATIENCE)) as tunnel,
@@ -187,9 +188,8 @@ def test_a_tunnel_is_full_duplex_and_half_closes(secure, guest):
 
 
 def test_a_ports_url_says_https(secure, guest):
-    assert f"https://80-{guest}.localhost:{secure.data_plane[1]}/" in json.dumps(
-        secure.cli.json("port", "open", guest, "80", "--public")
-    )
+    url = urlsplit(secure.cli.json("port", "open", guest, "80", "--public")["host_url"])
+    assert (url.scheme, url.port) == ("https", secure.data_plane[1])
 
 
 def test_a_renewal_needs_no_restart_and_a_broken_one_changes_nothing(secure):

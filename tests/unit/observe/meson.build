@@ -14,3 +14,7 @@ test(
   'worker_api',
   executable('test_worker', 'test_worker.c', '../http/peer.c', dependencies: [cmocka, api]),
 )
+test(
+  'tls_server',
+  executable('test_tls_server', 'test_tls_server.c', dependencies: [cmocka, http, secret]),
+)
