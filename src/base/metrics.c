@@ -50,7 +50,7 @@ static void append_labels(struct buffer *text, const struct metric *metric,
             buffer_append(text, rest, plain);
             rest += plain;
             if (*rest) {
-                buffer_append(text, (char[]){'\\', *rest == '\n' ? 'n' : *rest}, 2);
+                buffer_append_format(text, "\\%c", *rest == '\n' ? 'n' : *rest);
                 rest++;
             }
         }

@@ -139,8 +139,11 @@ static int begin_response(struct relay *relay, struct error *error) {
                0);
 }
 
+/* The response to HEAD is whole with its head, while its handler may go on until it is hung up on.
+ */
 static int end_response(struct relay *relay) {
-    if (relay->request_read && relay->outgoing.length == 0 && !relay->sending_done &&
+    bool is_head = text_equal(http_exchange_request(relay->exchange)->method, "HEAD");
+    if (!is_head && relay->request_read && relay->outgoing.length == 0 && !relay->sending_done &&
         !relay->client_hung_up && relay->incoming.length == 0 &&
         relay->link->stream.input == TLS_INPUT_OPEN &&
         strcasecmp(relay_response_header(&relay->response, "Connection"), "close") != 0)

@@ -3,6 +3,7 @@
 #include "../unit.h"
 
 #include <linux/filter.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
@@ -75,6 +76,10 @@ static void describe(struct http_exchange *exchange) {
 static void work(struct http_exchange *exchange, void *context) {
     struct rig *rig = context;
     const char *path = http_exchange_request(exchange)->path;
+    struct sockaddr_in peer = {0};
+    getpeername(exchange->connection->transport, (struct sockaddr *)&peer,
+                &(socklen_t){sizeof peer});
+    rig->last_port = peer.sin_port;
     rig->handlers++;
     rig->served++;
 

@@ -27,6 +27,7 @@ struct rig {
     atomic_bool reads_body_first;
     atomic_int handlers; /* at work in the worker */
     atomic_int served;
+    atomic_int last_port; /* from which the worker's last request came */
     _Atomic uint64_t flooded;
 };
 

@@ -40,15 +40,24 @@ TEST(a_request_and_its_response_pass_as_they_came) {
                         "PATCH /a%2Fb/../?q=%zz|Host=h:1|X=1|X=2|Added=ours|Connection=X$");
 }
 
-TEST(both_connections_are_kept_and_head_has_no_body) {
+TEST(both_connections_are_kept) {
     CONNECTED(rig, peer);
-    peer_send(&peer, "HEAD /a HTTP/1.1\r\nHost: h\r\n\r\n" POST("/whole") CHUNKED
-              "2\r\nhi\r\n0\r\n\r\n" GET("/b"));
+    peer_send(&peer, POST("/whole") CHUNKED "2\r\nhi\r\n0\r\n\r\n");
+    peer_expect(&peer, "\r\n\r\nhi");
+    int first_port = rig->last_port;
+
+    peer_send(&peer, GET("/b"));
+    peer_expect(&peer, "$");
+    assert_int_equal(rig->last_port, first_port);
+}
+
+TEST(head_has_no_body_and_an_endless_one_holds_up_no_other_request) {
+    CONNECTED(rig, peer);
+    peer_send(&peer, "HEAD /a HTTP/1.1\r\nHost: h\r\n\r\nHEAD /hold HTTP/1.1\r\nHost: h\r\n\r\n");
+    peer_send(&peer, GET("/b"));
 
     peer_expect(&peer, "Content-Length: 27\r\n\r\nHTTP/1.1 200");
-    peer_expect(&peer, "\r\n\r\nhiHTTP/1.1 206");
-    peer_expect(&peer, "$");
-    assert_int_equal(http_server_connection_count(rig->worker), 1);
+    peer_expect(&peer, "chunked\r\n\r\nHTTP/1.1 206");
 }
 
 TEST(a_body_that_was_read_already_is_sent_whole) {
@@ -241,7 +250,8 @@ int main(void) {
     signal(SIGPIPE, SIG_IGN);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_and_its_response_pass_as_they_came),
-        cmocka_unit_test(both_connections_are_kept_and_head_has_no_body),
+        cmocka_unit_test(both_connections_are_kept),
+        cmocka_unit_test(head_has_no_body_and_an_endless_one_holds_up_no_other_request),
         cmocka_unit_test(a_body_that_was_read_already_is_sent_whole),
         cmocka_unit_test(only_the_worker_invites_a_body),
         cmocka_unit_test(an_early_answer_reaches_a_client_that_is_still_sending),
