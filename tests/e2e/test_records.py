@@ -11,6 +11,7 @@ from egress_rig import RESOLVER
 from harness import marks, postgres
 from harness.postgres import Postgres
 from harness.program import finish
+from harness.sandbox import Sandbox
 from harness.server import Server
 from rules import credential_rule, store_secret, thin_out_roots
 
@@ -74,9 +75,7 @@ def test_a_host_survives_backup_wipe_and_restore_and_then_moves_to_postgres(
         rule = credential_rule(store_secret(server, "forge", HUSH), "a.test", "/v1/")
         egress = {"default_action": "deny", "allow": [{"domain": "a.test"}]}
         policy = {"egress": egress, "network_credential_rules": [rule]}
-        volume = server.api.post("/v1/volumes", {"type": "ebs"}).expect(202)["target_id"]
-        mounts = [{"volume_id": volume, "mount": "/data", "permissions": "read_only"}]
-        sandbox = thin_out_roots(server.create(network_policy=policy, volume_mounts=mounts))
+        sandbox = thin_out_roots(server.create(network_policy=policy))
         marks.start_witness(sandbox)
         marks.mark(sandbox, "earlier")
         sandbox.snapshot("kept")
@@ -97,6 +96,7 @@ def test_a_host_survives_backup_wipe_and_restore_and_then_moves_to_postgres(
         server.data_dir = server.folder / "restored"
         berth(0, "backup", "restore", backup, "--data-dir", server.data_dir)
         assert server.start().token == token
+        sandbox = Sandbox(server, sandbox.id)
         sandbox.act("wake")
         check(sandbox)
 
@@ -110,6 +110,25 @@ def test_a_host_survives_backup_wipe_and_restore_and_then_moves_to_postgres(
         sandbox.rollback("kept")
         marks.check_mark_and_witness(sandbox, "earlier")
         server.delete_everything()
+
+
+@pytest.mark.heavy
+def test_a_volume_is_restored_with_the_sandbox_that_mounts_it(fresh_server, scratch, berth):
+    server, url = fresh_server, fresh_server.env.get("DATABASE_URL", "")
+    volume = server.api.post("/v1/volumes", {"type": "ebs"}).expect(202)["target_id"]
+    mount = {"volume_id": volume, "mount": "/data", "permissions": "read_write"}
+    sandbox = server.create(volume_mounts=[mount])
+    sandbox.output("printf kept >/data/file", user="root")
+    sandbox.act("stop")
+    server.stop()
+
+    berth(0, "backup", "create", scratch / "backup", "--data-dir", server.data_dir, url=url)
+    shutil.rmtree(server.data_dir)
+    berth(0, "backup", "restore", scratch / "backup", "--data-dir", server.data_dir)
+    server.env |= ON_SQLITE
+    server.start()
+    sandbox.act("start")
+    assert sandbox.run("cat /data/file").stdout == b"kept"
 
 
 def test_a_data_directory_is_never_served_with_records_that_are_not_its_own(warm_server, berth):
