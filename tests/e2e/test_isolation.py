@@ -16,7 +16,7 @@ from enum import Enum
 
 import pytest
 
-from harness import routes, templates
+from harness import postgres, routes, templates
 from harness.accounts import ADMIN, Organisation
 from harness.belongings import Belongings, add_secret, add_volume, made_up_names, policy_naming
 from harness.client import Client, Reply
@@ -99,12 +99,11 @@ ROUTES = {
     **{f"POST {SBX}:{verb}_snapshots": Row({}) for verb in ("enable", "disable")},
     f"POST {SBX}:set_timeout": Row({"timeout": "1h"}),
     f"POST {SBX}:rollback": Row({"snapshot_name": "<snapshot>"}, stage=2),
-    **{
-        f"GET {SBX}/{part}": Row()
-        for part in ("network-policy", "snapshots", "snapshots/{snapshot_id}", "processes")
-        + ("processes/{process_id}", "lifecycle-events", "stats", "metrics-stream", "audit")
-        + ("sessions", "sessions/{session_id}", "ports")
-    },
+    **{f"GET {SBX}/{part}": Row() for part in ("network-policy", "lifecycle-events", "audit")},
+    **{f"GET {SBX}/{part}": Row() for part in ("stats", "metrics-stream", "ports")},
+    **{f"GET {SBX}/snapshots{one}": Row() for one in ("", "/{snapshot_id}")},
+    **{f"GET {SBX}/processes{one}": Row() for one in ("", "/{process_id}")},
+    **{f"GET {SBX}/sessions{one}": Row() for one in ("", "/{session_id}")},
     f"GET {SBX}/diff": Row(query="from=template", stage=1),
     f"POST {SBX}/snapshots": Row({}, stage=1),
     "GET /v1/snapshots": LISTS,
@@ -346,14 +345,21 @@ def essence(reply, names):
     return reply.status, re.sub(r"(sbx|build)_[\w*-]+", "*", text)
 
 
+def query(server, sql):
+    if url := server.env.get("DATABASE_URL"):
+        return postgres.shared().query(sql, url)
+    path = f"file:{server.data_dir}/berth.db?mode=ro"
+    with contextlib.closing(sqlite3.connect(path, uri=True)) as database:
+        return database.execute(sql).fetchall()
+
+
 def records(server, organisation):
     """Down to the clocks that say when its sandboxes were last used."""
     tables = ("sandboxes", "snapshots", "credentials", "volumes", "templates", "template_releases")
-    queries = [f"SELECT * FROM {each} WHERE organisation = ?" for each in tables]
-    queries.append("SELECT id FROM operations WHERE organisation = ? AND kind != 'inspect'")
-    path = f"file:{server.data_dir}/berth.db?mode=ro"
-    with contextlib.closing(sqlite3.connect(path, uri=True)) as database:
-        return [database.execute(each, [organisation.id]).fetchall() for each in queries]
+    own = f"organisation = '{organisation.id}'"
+    queries = [f"SELECT * FROM {each} WHERE {own}" for each in tables]
+    queries.append(f"SELECT id FROM operations WHERE {own} AND kind != 'inspect'")
+    return [sorted(map(str, query(server, each))) for each in queries]
 
 
 def test_every_route_has_a_row_and_every_row_a_route(table):
@@ -519,6 +525,16 @@ def files_with(folder, words):
     return found
 
 
+def tables_with(server, words):
+    listing = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+    if "DATABASE_URL" in server.env:
+        listing = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+    contents = {
+        name: str(query(server, f"SELECT * FROM {name}")) for (name,) in query(server, listing)
+    }
+    return [name for name, text in contents.items() if any(word in text for word in words)]
+
+
 @pytest.mark.parametrize("crashes", [False, pytest.param(True, marks=pytest.mark.heavy)])
 def test_nothing_is_left_of_a_deleted_organisation(installation, stranger, crashes):
     doomed = Belongings(installation)
@@ -531,7 +547,8 @@ def test_nothing_is_left_of_a_deleted_organisation(installation, stranger, crash
     doomed.sandbox.begin("fork", count=1)
     words = [doomed.mark, doomed.id.replace("-", "")]
     words += [value for kind, value in doomed.names.items() if kind != "digest"]
-    assert len(files_with(installation.data_dir, words)) > 5
+    assert len(files_with(installation.data_dir, words)) >= 3
+    assert len(tables_with(installation, words)) > 15
     kept = records(installation, stranger)
 
     doomed.delete()
@@ -540,5 +557,6 @@ def test_nothing_is_left_of_a_deleted_organisation(installation, stranger, crash
         installation.start()
 
     wait_until(lambda: installation.api.get(doomed.path).status == 404, "it has been erased")
+    assert tables_with(installation, words) == []
     wait_until(lambda: not files_with(installation.data_dir, words), "no file tells of it")
     assert [len(each) for each in records(installation, stranger)] == [len(each) for each in kept]

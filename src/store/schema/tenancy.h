@@ -8,9 +8,15 @@
 #include "store/dialect.h"
 
 #define OWNER_COLUMN " TEXT NOT NULL DEFAULT '" MANAGING_ORGANISATION_TEXT "'"
-#define ADD_OWNER(table) "ALTER TABLE " table " ADD organisation" OWNER_COLUMN ";"
 
 /* clang-format off */
+
+/* Where one organisation has nearly all rows, PostgreSQL would conclude that naming one narrows
+ * nothing, and answer a small one's queries by walking the large one's records. */
+#define ADD_OWNER_AS(table, column)                                                                \
+    "ALTER TABLE " table " ADD " column OWNER_COLUMN ";"                                           \
+    ON_POSTGRES("ALTER TABLE " table " ALTER " column " SET (n_distinct = 1000);")
+#define ADD_OWNER(table) ADD_OWNER_AS(table, "organisation")
 
 /* SQLite cannot drop a constraint, so its table is made again, with the same columns. */
 #define DROP_UNIQUE_NAME(table, columns)                                                           \
@@ -35,7 +41,7 @@
     ADD_OWNER("credentials")                                                                       \
     ADD_OWNER("volumes")                                                                           \
     ADD_OWNER("volume_operations")                                                                 \
-    "ALTER TABLE metadata_entries ADD sandbox_organisation" OWNER_COLUMN ";"                       \
+    ADD_OWNER_AS("metadata_entries", "sandbox_organisation")                                       \
     "ALTER TABLE sandboxes ADD resting_bytes BIGINT NOT NULL DEFAULT 0;"                           \
                                                                                                    \
     "DROP INDEX sandboxes_by_age;"                                                                 \
