@@ -7,6 +7,9 @@
 /* SQLite's, in the directory that store_open() is given. */
 #define DATABASE_FILE "berth.db"
 
+/* With its log and the index of that. */
+#define DATABASE_FILES DATABASE_FILE, "berth.db-wal", "berth.db-shm"
+
 struct transfer_count {
     size_t tables;
     int64_t rows;

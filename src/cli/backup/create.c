@@ -10,8 +10,8 @@
 
 /* The records and the keys are copied in other ways, and a server makes the rest anew. */
 static const char *const left_out[] = {
-    DATABASE_FILE,  DATABASE_FILE "-wal", DATABASE_FILE "-shm", RECORDS_MARK_FILE, KEYS_FOLDER,
-    ENDPOINTS_FILE, POOL_FOLDER,          JAILS_FOLDER,         DRAFTS_FOLDER,     NULL,
+    DATABASE_FILES, RECORDS_MARK_FILE, KEYS_FOLDER,   ENDPOINTS_FILE,
+    POOL_FOLDER,    JAILS_FOLDER,      DRAFTS_FOLDER, NULL,
 };
 
 /* A VM outlives its server, and a copy of a disk that is being written is of no use. */

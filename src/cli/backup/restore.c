@@ -43,7 +43,7 @@ static int fill(const struct settings *settings, int backup, int directory, stru
     TRY(folder_flush_all(directory, error));
     TRY(settle_records(settings, error));
 
-    static const char *const spent[] = {DATABASE_FILE, DATABASE_FILE "-wal", DATABASE_FILE "-shm"};
+    static const char *const spent[] = {DATABASE_FILES};
     for (size_t i = 0; settings->database_url && i < ARRAY_SIZE(spent); i++)
         TRY(file_remove_tree(directory, spent[i], error));
     TRY(file_remove_tree(directory, RESTORING_FILE, error));

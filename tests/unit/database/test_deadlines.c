@@ -36,12 +36,13 @@ static void *pass_on(void *argument) {
             take_connection(relay);
 
         for (size_t i = 2; i < relay->count; i++) {
-            if (!relay->sockets[i].revents || relay->sockets[i].fd < 0)
+            int from = relay->sockets[i].fd;
+            int to = relay->sockets[i ^ 1].fd;
+            if (!relay->sockets[i].revents || from < 0 || to < 0)
                 continue;
             char bytes[4096];
-            ssize_t length = read(relay->sockets[i].fd, bytes, sizeof bytes);
-            if (length <= 0 ||
-                send(relay->sockets[i ^ 1].fd, bytes, (size_t)length, MSG_NOSIGNAL) < 0) {
+            ssize_t length = read(from, bytes, sizeof bytes);
+            if (length <= 0 || send(to, bytes, (size_t)length, MSG_NOSIGNAL) < 0) {
                 close_fd(&relay->sockets[i].fd);
                 close_fd(&relay->sockets[i ^ 1].fd);
             }
