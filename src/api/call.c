@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/e2b/address.h"
+#include "api/observe.h"
 #include "api/rate_limits.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -29,6 +30,7 @@ struct api_call api_call_begin(struct http_exchange *exchange, struct control *c
 }
 
 void api_call_clear(struct api_call *call) {
+    observe_organisation();
     scope_end(&call->scope);
     route_match_clear(&call->match);
     url_query_clear(&call->query);
@@ -96,6 +98,7 @@ int api_call_route(struct api_call *call, const struct route *routes, const char
         call->refusal_status = 405;
     }
     TRY(found);
+    observe_route(call->match.route, path);
     if (!call->match.rest)
         TRY(url_query_parse(call->request->query, &call->query, error));
 

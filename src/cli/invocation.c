@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
+#include "http/client_trust.h"
 
 /* Any other error is EXIT_FAILURE. */
 static const int statuses[ERROR_CODE_COUNT] = {
@@ -47,6 +48,8 @@ int invocation_connect(struct invocation *invocation, struct error *error) {
         return 0;
     if (invocation->verb->cleans_up)
         remote->cancel_fd = TRY(signals_open(true, error));
+    const char *authorities = invocation->settings->server_ca;
+    TRY(error_wrap(client_trust_authorities(authorities, error), error, "--server-ca"));
     TRY(client_new(&remote->client, error));
 
     if (discovery_find(remote, invocation->settings->server_directory, error) < 0) {

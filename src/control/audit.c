@@ -166,7 +166,7 @@ int audit_add_records(struct audit *audit, const struct sandbox_id *id,
     AUTO_FREE size_t *repeats = count_repeats(records, count);
 
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(audit->store, STORE_LAZY, &transaction, error));
+    TRY(transaction_begin_on(audit->store, STORE_LAZY, id->text, &transaction, error));
     int64_t began = clock_monotonic();
     struct audit_head head;
     TRY(load_head(audit, id, &head, error));
@@ -186,7 +186,7 @@ int audit_list(struct audit *audit, const struct sandbox_id *id, int64_t after, 
                struct audit_page *ret_page, struct error *error) {
     /* It writes nothing, but the head must fit the entries. */
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(audit->store, STORE_LAZY, &transaction, error));
+    TRY(transaction_begin_on(audit->store, STORE_LAZY, id->text, &transaction, error));
     bool has_head = TRY(load_head(audit, id, &ret_page->head, error));
     TRY(store_list_audit_entries(audit->store, id, after, limit, ret_page, error));
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/catalog.h"
+#include "control/cluster/internal.h"
 #include "control/pool_orders.h"
 #include "control/tenancy/quotas.h"
 #include "store/builds.h"
@@ -60,6 +61,7 @@ void entry_recover(struct build_entry *entry) {
 static int commit(struct build_entry *entry, struct transaction *transaction,
                   const struct build_job *next, struct error *error) {
     struct control *control = entry->run.control;
+    TRY(duties_require_stewardship(control, error));
     TRY(store_update_build(control->store, next, error));
     TRY(transaction_commit(transaction, error));
     entry->job = *next;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/build_run.h"
+#include "control/cluster/releases.h"
 #include "control/pulls.h"
 #include "node/releases.h"
 #include "node/uploads.h"
@@ -22,6 +23,7 @@ static int resolve_template(struct build_run *run, const char *name,
     TRY(template_reference_parse(name, &reference, error));
     TRY(store_resolve_template(run->control->store, &reference, &release, error));
     build_log_add(&run->log, "template %s is sha256:%s", name, release.digest.text);
+    TRY(cluster_fetch_release(run->control, &release, error));
     return node_read_release(run->control->node, &release, &resolved->contents, error);
 }
 
@@ -31,6 +33,7 @@ static int resolve_snapshot(struct build_run *run, const struct snapshot_id *id,
     struct snapshot snapshot;
     TRY(control_get_snapshot(run->control, id, &snapshot, error));
     TRY(snapshot_require_made(&snapshot, error));
+    TRY(cluster_fetch_snapshot(run->control, id, error));
     TRY(node_read_release(run->control->node, &snapshot.release, &resolved->contents, error));
     resolved->contents.root = (struct digest){0};
     return 0;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/build_entry.h"
+#include "control/cluster/internal.h"
 #include "control/template_erasure.h"
 #include "control/tenancy/quotas.h"
 #include "node/releases.h"
@@ -24,6 +25,7 @@ struct build_queue {
     pthread_mutex_t lock; /* guards the rest and the entries; it is taken before the store's */
     TAILQ_HEAD(, build_entry) entries; /* oldest first */
     uint64_t turns;                    /* how many builds have begun */
+    bool has_builds;                   /* the installation's are this queue's to run */
     struct deadline collection_due;
 };
 
@@ -178,13 +180,18 @@ static int run(struct control *control, struct deadline *ret_next, struct error 
     return 0;
 }
 
-int build_queue_new(struct control *control, struct build_queue **ret_queue, struct error *error) {
-    struct build_queue *queue = *ret_queue = NEW(struct build_queue);
+struct build_queue *build_queue_new(struct control *control) {
+    struct build_queue *queue = NEW(struct build_queue);
     queue->control = control;
     queue->chore = CHORE("start or conclude a build", run);
     queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TAILQ_INIT(&queue->entries);
+    return queue;
+}
 
+int build_queue_take_up(struct build_queue *queue, struct error *error) {
+    struct control *control = queue->control;
+    LOCK_SCOPE(&queue->lock);
     AUTO(build_page_clear) struct build_page left = {0};
     size_t count = (size_t)TRY(store_count_unfinished_builds(control->store, error));
     TRY(store_list_unfinished_builds(control->store, NULL, MAX(count, 1), &left, error));
@@ -193,6 +200,8 @@ int build_queue_new(struct control *control, struct build_queue **ret_queue, str
         entry_recover(entry);
         append(queue, entry);
     }
+    queue->has_builds = true;
+    chore_poke(&queue->chore);
     return 0;
 }
 
@@ -207,6 +216,7 @@ void build_queue_stop(struct build_queue *queue) {
     chore_stop(&queue->chore);
 
     LOCK_SCOPE(&queue->lock);
+    queue->has_builds = false;
     struct build_entry *entry = NULL;
     TAILQ_FOREACH(entry, &queue->entries, links) {
         entry_interrupt(entry);
@@ -229,6 +239,9 @@ void build_queue_free(struct build_queue *queue) {
 static int refuse_if_draining(const struct build_queue *queue, struct error *error) {
     if (queue->control->phase == CONTROL_DRAINING)
         return error_set(error, ERROR_UNAVAILABLE, "the server is shutting down");
+    if (!queue->has_builds)
+        return error_set(error, ERROR_UNAVAILABLE,
+                         "the builds are passing to another node; try again");
     return 0;
 }
 
@@ -253,6 +266,7 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(queue->control->store, STORE_DURABLE, &transaction, error));
     TRY(quota_admit_stored(queue->control, &job.organisation, false, error));
+    TRY(duties_require_stewardship(queue->control, error));
     if (*order->reservation.text)
         TRY(store_take_reservation(queue->control->store, id, error));
     TRY(store_add_build(queue->control->store, &job, &order->plan, error));

@@ -16,8 +16,12 @@
 
 #define BUILD_QUEUE_MAX 64 /* of one organisation */
 
-/* Takes up the builds that the last server left. Nothing runs before build_queue_start(). */
-int build_queue_new(struct control *control, struct build_queue **ret_queue, struct error *error);
+/* Nothing runs before build_queue_start(). */
+struct build_queue *build_queue_new(struct control *control);
+
+/* Takes up the builds that the last server left, and accepts new ones until it is stopped. Without
+ * this, as on all of a cluster's workers but one, it only collects. */
+int build_queue_take_up(struct build_queue *queue, struct error *error);
 
 /* Call once the node is prepared. The first collection is done when it returns. */
 int build_queue_start(struct build_queue *queue, struct error *error);

@@ -1,6 +1,7 @@
 #include "control/build_run.h"
 
 #include "base/memory.h"
+#include "control/cluster/releases.h"
 #include "control/egress.h"
 #include "node/releases.h"
 #include "oci/reference.h"
@@ -115,5 +116,6 @@ int build_run_execute(struct build_run *run, struct error *error) {
     struct release_facts facts;
     TRY(node_describe_release(run->control->node, &run->release, &facts, error));
     run->disk_bytes = facts.disk_bytes;
-    return make_base(run, &result.config, error);
+    TRY(make_base(run, &result.config, error));
+    return cluster_store_release(run->control, &run->release, error);
 }

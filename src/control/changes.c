@@ -1,7 +1,18 @@
 #include <sys/eventfd.h>
 
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/cluster/internal.h"
+
+/* A replica is not told of changes, so it looks again after a share of the time that it has waited.
+ */
+#define LOOKS_PER_WAIT 4
+#define LOOK_INTERVAL_MIN 5
+#define LOOK_INTERVAL_MAX 500
+
+static void enlist(struct subscription *subscription) {
+    LOCK_SCOPE(&subscription->control->lock);
+    LIST_INSERT_HEAD(&subscription->control->subscriptions, subscription, links);
+}
 
 int subscription_begin(struct control *control, const struct sandbox_id *id,
                        struct subscription *subscription, struct error *error) {
@@ -10,10 +21,10 @@ int subscription_begin(struct control *control, const struct sandbox_id *id,
         return error_system(error, "cannot wait for a sandbox");
     subscription->control = control;
     subscription->sandbox = *id;
+    subscription->began_at = clock_monotonic();
 
-    LOCK_SCOPE(&control->lock);
-    LIST_INSERT_HEAD(&control->subscriptions, subscription, links);
-    return 0;
+    enlist(subscription);
+    return cluster_require_own(control, id, error);
 }
 
 void subscription_end(struct subscription *subscription) {
@@ -26,12 +37,25 @@ void subscription_end(struct subscription *subscription) {
     close_fd(&subscription->event);
 }
 
+static int await_event(const struct subscription *subscription, struct pollfd fds[2],
+                       struct deadline deadline, struct error *error) {
+    if (!is_replica(subscription->control))
+        return io_poll(fds, 2, deadline, error);
+
+    int64_t interval = (clock_monotonic() - subscription->began_at) / LOOKS_PER_WAIT;
+    struct deadline look = deadline_in(MAX(LOOK_INTERVAL_MIN, MIN(interval, LOOK_INTERVAL_MAX)));
+    int result = io_poll(fds, 2, deadline_earlier(look, deadline), error);
+    return result == -ERROR_TIMED_OUT && look.at < deadline.at ? 0 : result;
+}
+
 int subscription_wait(struct subscription *subscription, int client_socket,
                       struct deadline deadline, struct error *error) {
     struct pollfd fds[] = {{subscription->event, POLLIN, 0}, {client_socket, POLLRDHUP, 0}};
-    if (subscription->control->phase != CONTROL_DRAINING)
-        TRY(io_poll(fds, ARRAY_SIZE(fds), deadline, error));
+    if (subscription->control->phase != CONTROL_DRAINING && !subscription->is_cut_off)
+        TRY(await_event(subscription, fds, deadline, error));
 
+    if (subscription->is_cut_off)
+        return error_set(error, ERROR_DISCONNECTED, "the sandbox is moving to another node");
     if (subscription->control->phase == CONTROL_DRAINING)
         return error_set(error, ERROR_DISCONNECTED, "the server is shutting down");
     if (fds[1].revents)
@@ -58,5 +82,16 @@ void control_announce(struct control *control, const struct sandbox_id *id) {
     LIST_FOREACH(subscription, &control->subscriptions, links) {
         if (!id || text_equal(subscription->sandbox.text, id->text))
             eventfd_write(subscription->event, 1);
+    }
+}
+
+void control_cut_off(struct control *control, const struct sandbox_id *id) {
+    LOCK_SCOPE(&control->lock);
+    struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &control->subscriptions, links) {
+        if (id && !text_equal(subscription->sandbox.text, id->text))
+            continue;
+        subscription->is_cut_off = true;
+        eventfd_write(subscription->event, 1);
     }
 }

@@ -31,6 +31,7 @@ static void *repeat(void *argument) {
 
 int chore_start(struct chore *chore, struct control *control, struct error *error) {
     chore->control = control;
+    chore->stopping = false;
     int result = thread_start(repeat, chore, &chore->thread, error);
     if (result < 0)
         chore->control = NULL;

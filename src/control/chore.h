@@ -24,7 +24,7 @@ struct chore {
     ((struct chore){title_, run_, .lock = PTHREAD_MUTEX_INITIALIZER, \
                     .changed = PTHREAD_COND_INITIALIZER})
 
-/* It runs once at the start. */
+/* It runs once at the start. One that was stopped may be started again. */
 int chore_start(struct chore *chore, struct control *control, struct error *error);
 
 /* Has it run again, from the beginning, after this call. */

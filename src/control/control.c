@@ -2,8 +2,10 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "control/build_queue.h"
+#include "control/cluster/internal.h"
 #include "control/egress.h"
 #include "control/pool_orders.h"
+#include "store/cluster/timers.h"
 #include "store/policies.h"
 
 int control_new(struct store *store, struct node *node, const struct control_settings *settings,
@@ -20,12 +22,15 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->store = store;
     control->node = node;
     control->settings = *settings;
+    control->cluster = settings->cluster ? cluster_new(settings->cluster) : NULL;
+    control->node_id = settings->cluster ? settings->cluster->id : NODE_LOCAL;
     control->cursor_key = cursor_key;
     control->cpus = (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     control->token_key = key_derive(settings->key, "derived tokens");
     control->vault = credentials_new_vault(control);
     control->audit = audit_new(store, settings->key);
-    control->dispatcher = CHORE("start an operation", queue_run);
+    control->dispatcher =
+        node ? CHORE("start an operation", queue_run) : CHORE("place a sandbox", placer_run);
     control->timers = CHORE("act on a deadline", timers_run);
     control->housekeeping = CHORE("remove what is no longer needed", housekeeping_run);
     control->lock = control->sweeping = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -33,59 +38,74 @@ int control_new(struct store *store, struct node *node, const struct control_set
     control->trials = SANDBOX_TRIALS_EMPTY;
     control->job_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     control->volume_locks = NAME_LOCKS_EMPTY;
+    if (!node)
+        return 0;
+
     egress_connect_node(control);
-    return build_queue_new(control, &control->builds, error);
+    control->builds = build_queue_new(control);
+    return control->cluster ? 0 : build_queue_take_up(control->builds, error);
 }
 
 static void on_alarm(void *context, const struct sandbox_id *id) {
     struct control *control = context;
     struct error error;
-    AUTO(transaction_end) struct transaction transaction = {0};
-    if (transaction_begin(control->store, STORE_LAZY, &transaction, &error) < 0 ||
-        queue_add_inspection(control, id, &error) < 0 ||
-        transaction_commit(&transaction, &error) < 0)
-        log_error("cannot look into the VM of %s: %s", id->text, error.message);
-    else
-        queue_notify(control, id);
+    if (queue_inspection(control, id, &error) >= 0)
+        return;
+    log_error("cannot look into the VM of %s: %s", id->text, error.message);
+    if (control->cluster)
+        control->cluster->out_of_step = true;
 }
 
 static bool is_awaited(void *context, const struct sandbox_id *id) {
     return subscription_exists(context, id);
 }
 
-/* Each sandbox that may have a VM gets an inspection, behind its unfinished operations. That adopts
- * the VM, or records its loss. */
-static int recover(struct control *control, struct error *error) {
-    TRY(store_requeue_operations(control->store, error));
-    TRY(store_dismiss_readers(control->store, error));
+int control_recover(struct control *control, struct error *error) {
+    TRY(queue_reclaim(control, error));
 
     AUTO(text_list_clear) struct text_list ids = {0};
-    for (enum sandbox_state state = 0; state < SANDBOX_STATE_COUNT; state++)
-        if (sandbox_state_keeps_processes(state) && state != SANDBOX_SUSPENDED)
-            TRY(store_list_sandbox_ids(control->store, state, &ids, error));
-
+    TRY(store_list_node_guests(control->store, &control->node_id, &ids, error));
     for (size_t i = 0; i < ids.count; i++) {
         struct sandbox_id id;
         TRY(sandbox_id_parse(ids.items[i], &id, error));
-        TRY(queue_add_inspection(control, &id, error));
+        TRY(queue_inspection(control, &id, error));
     }
     return 0;
 }
 
-int control_start(struct control *control, struct error *error) {
+static int publish_seed(struct control *control, struct error *error) {
+    if (control->cluster)
+        return upkeep_publish_seed(control, error);
+
     struct template_release seed = node_seed(control->node);
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(store_publish_template(control->store, "seed", "latest", &seed, error));
-    TRY(recover(control, error));
-    TRY(transaction_commit(&transaction, error));
+    return transaction_commit(&transaction, error);
+}
+
+static int start_node(struct control *control, struct error *error) {
+    TRY(publish_seed(control, error));
+    TRY(store_dismiss_node_readers(control->store, &control->node_id, error));
+    TRY(control_recover(control, error));
 
     housekeeping_prepare(control);
-    TRY(pool_orders_begin(control, error));
+    if (!control->cluster)
+        TRY(pool_orders_give(control, error));
     TRY(build_queue_start(control->builds, error));
     node_set_watch_hooks(control->node, &(struct watch_hooks){on_alarm, is_awaited, control});
+    return vault_start(control->vault, error);
+}
+
+int control_start(struct control *control, struct error *error) {
+    if (control->node)
+        TRY(start_node(control, error));
+    else
+        TRY(fleet_watch(control, &(struct deadline){0}, error));
+
     control->phase = CONTROL_READY;
-    TRY(vault_start(control->vault, error));
+    if (control->cluster)
+        TRY(cluster_start(control, error));
     TRY(chore_start(&control->dispatcher, control, error));
     TRY(chore_start(&control->timers, control, error));
     return chore_start(&control->housekeeping, control, error);
@@ -94,12 +114,17 @@ int control_start(struct control *control, struct error *error) {
 void control_drain(struct control *control) {
     control->phase = CONTROL_DRAINING;
     control_announce(control, NULL);
+    if (control->cluster)
+        cluster_begin_stopping(control);
     chore_stop(&control->timers);
     build_queue_stop(control->builds);
     queue_stop(control);
     vault_stop(control->vault);
     chore_stop(&control->housekeeping);
-    node_stop_watching(control->node);
+    if (control->node)
+        node_stop_watching(control->node);
+    if (control->cluster)
+        cluster_stop(control);
 }
 
 void control_free(struct control *control) {
@@ -109,6 +134,7 @@ void control_free(struct control *control) {
     build_queue_free(control->builds);
     vault_free(control->vault);
     audit_free(control->audit);
+    cluster_free(control->cluster);
     free(control);
 }
 

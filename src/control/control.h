@@ -16,6 +16,7 @@
 #include "oci/access.h"
 #include "wire/call.h"
 
+struct cluster_settings;
 struct control;
 struct key;
 struct node;
@@ -29,7 +30,8 @@ struct control_settings {
     unsigned displace_after;     /* seconds unused, after which a sandbox may have to make room */
     unsigned credential_refresh; /* seconds */
     struct build_settings builds;
-    const struct key *key; /* the installation's; needed only by control_new() */
+    const struct key *key;                  /* the installation's; needed only by control_new() */
+    const struct cluster_settings *cluster; /* the same; NULL for a single host */
 
     /* These are borrowed. */
     struct registry_access registries;
@@ -37,8 +39,8 @@ struct control_settings {
     const char *seed_network_policy; /* from network_policy_normalize(); may be NULL */
 };
 
-/* The store and the node must outlive it. Operations are accepted at once, but wait for
- * control_start(). */
+/* The store and the node, which a replica does not have, must outlive it. Operations are accepted
+ * at once, but wait for control_start(). */
 int control_new(struct store *store, struct node *node, const struct control_settings *settings,
                 struct control **ret_control, struct error *error);
 

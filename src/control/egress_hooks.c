@@ -2,17 +2,20 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/audit.h"
+#include "control/cluster/internal.h"
 #include "control/egress.h"
+#include "control/tenancy/limits.h"
 #include "node/egress.h"
 #include "secret/vault.h"
 #include "store/policies.h"
+#include "store/scope.h"
 
 /* A profile that is no longer configured grants nothing. */
 int egress_describe(struct control *control, const char *name, const char *text,
                     const char *profiles, struct egress_order *order, struct error *error) {
     AUTO(network_policy_clear) struct network_policy policy = {0};
     order->policy = text_duplicate(text);
-    egress_profiles_grant(&control->settings.egress_profiles, profiles, &order->grant, NULL);
+    TRY(egress_confine(control, profiles, &order->grant, error));
     TRY(network_policy_from_text(text, &policy, error));
 
     struct credential_id credentials[POLICY_CREDENTIALS_MAX];
@@ -34,6 +37,10 @@ static int describe(void *context, const struct sandbox_id *id, struct egress_or
                     struct error *error) {
     struct control *control = context;
     AUTO(egress_choice_clear) struct egress_choice choice = {0};
+    struct organisation_id owner;
+    TRY(store_get_sandbox_owner(control->store, id, &owner, error));
+
+    AUTO(scope_end) struct scope scope = scope_enter(&owner);
     TRY(store_get_sandbox_egress(control->store, id, &choice, error));
     return egress_describe(control, id->text, choice.policy, choice.profiles, order, error);
 }
@@ -49,6 +56,12 @@ static int record(void *context, const struct sandbox_id *id, const struct audit
     return audit_add_records(control->audit, id, records, count, ret_rest, error);
 }
 
+/* Another member's gateway is brought up to date by an inspection, which cannot be lost. */
+int egress_refresh(struct control *control, const struct sandbox_id *id, struct error *error) {
+    return is_replica(control) ? queue_inspection(control, id, error)
+                               : node_refresh_egress(control->node, id, error);
+}
+
 void egress_connect_node(struct control *control) {
     node_set_egress_hooks(control->node, &(struct egress_hooks){describe, record, control});
 }
@@ -62,7 +75,7 @@ int egress_credential_changed(struct control *control, const struct credential_i
     for (size_t i = 0; i < holders.count; i++) {
         struct sandbox_id holder;
         TRY(sandbox_id_parse(holders.items[i], &holder, error));
-        result = node_refresh_egress(control->node, &holder, error) ?: result;
+        result = egress_refresh(control, &holder, error) ?: result;
     }
     return result;
 }

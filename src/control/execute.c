@@ -4,24 +4,30 @@
  * runs the same work again from that state; each piece of work is written to allow that. Its end,
  * and the sandbox's new state, are then committed together. */
 #include "base/log.h"
-#include "control/task.h"
+#include "base/metrics.h"
+#include "control/cluster/custody.h"
+#include "control/tenancy/quotas.h"
+#include "store/scope.h"
 
 #define BEGIN_WITHIN (30 * MINUTE)
 #define RETRY_DELAY (5 * SECOND)
 #define ATTEMPTS_MAX 16
 
-static void task_clear(struct task *task) {
+METRIC_HISTOGRAM(durations, "berth_operation_duration_seconds",
+                 "From the acceptance of an operation to its end", "kind", "state");
+
+void task_clear(struct task *task) {
     sandbox_clear(&task->sandbox);
     sandbox_change_clear(&task->change);
 }
-DEFINE_AUTO_VALUE(struct task, task_clear)
 
-static int load(struct task *task, struct error *error) {
+int task_load(struct task *task, struct error *error) {
     struct store *store = task->control->store;
     const struct operation *operation = task->operation;
     if (*operation->snapshot.text)
         TRY(store_get_snapshot(store, &operation->snapshot, &task->snapshot, error));
     TRY(store_get_change(store, &operation->id, &task->change, error));
+    TRY(custody_load(task, error));
 
     int result = store_get_sandbox(store, &operation->sandbox, &task->sandbox, error);
     if (result != -ERROR_NOT_FOUND)
@@ -53,7 +59,8 @@ static const struct transition *transition_for(const struct task *task) {
 
     /* A boot must not be what loses a sandbox's memory. */
     if (operation->kind == OPERATION_START && operation->from == SANDBOX_SUSPENDED &&
-        !node_snapshot_is_hopeless(task->control->node, &operation->sandbox))
+        (custody_is_elsewhere(task) ||
+         !node_snapshot_is_hopeless(task->control->node, &operation->sandbox)))
         return NULL;
     return lifecycle_transition(operation->kind, operation->from);
 }
@@ -87,7 +94,7 @@ static void enter(struct task *task) {
         transition && transition->through != SANDBOX_UNCHANGED && !is_overdue(operation);
     if (task->changed) {
         task->sandbox.state = transition->through;
-        task->sandbox.displaced |= operation->cause == CAUSE_PRESSURE;
+        task->sandbox.displaced |= operation_displaces(operation);
         task_prepare(task);
     }
 }
@@ -98,7 +105,18 @@ static int commit(struct task *task, struct transaction *transaction, struct err
                   error));
     if (operation_has_ended(operation))
         TRY(task_conclude(task, error));
+    if (operation->state != OPERATION_RUNNING)
+        TRY(custody_save(task, error));
     TRY(transaction_commit(transaction, error));
+
+    if (task->handed_back) {
+        control_cut_off(task->control, &operation->sandbox);
+        queue_notify(task->control, &operation->sandbox);
+    }
+    if (operation_has_ended(operation))
+        metric_observe(
+            &durations, (double)(operation->completed_at - operation->created_at) / SECOND,
+            operation_kind_verb(operation->kind), operation_state_name(operation->state));
 
     control_announce(task->control, &operation->sandbox);
     if (operation_has_ended(operation))
@@ -109,10 +127,14 @@ static int commit(struct task *task, struct transaction *transaction, struct err
     return 0;
 }
 
-int operation_begin(struct control *control, struct operation *operation,
+int operation_begin(struct control *control, struct operation *operation, int64_t *ret_generation,
                     struct transaction *transaction, struct error *error) {
+    if (!TRY(custody_claim(control, operation, ret_generation, error)))
+        return transaction_commit(transaction, error);
+
     AUTO(task_clear) struct task task = {control, operation, .changed = false};
-    TRY(load(&task, error));
+    TRY(task_load(&task, error));
+    AUTO(scope_end) struct scope scope = scope_enter(NULL);
 
     if (operation->begun || is_still_wanted(&task))
         enter(&task);
@@ -135,7 +157,9 @@ static void recover(struct task *task) {
     struct operation *operation = task->operation;
     struct error *failure = &operation->failure;
     bool may_retry = operation->attempts < ATTEMPTS_MAX;
-    bool may_pass = error_is_shortage(failure) || operation->kind == OPERATION_DELETE;
+    bool is_outage = (failure->code == ERROR_UNAVAILABLE || failure->code == ERROR_INTERRUPTED) &&
+                     store_is_shared(task->control->store);
+    bool may_pass = error_is_shortage(failure) || is_outage || operation->kind == OPERATION_DELETE;
     operation->state = OPERATION_QUEUED;
     if (may_retry && may_pass)
         return;
@@ -145,12 +169,37 @@ static void recover(struct task *task) {
         error_add_detail(failure, "reason", NO_DISK_REASON);
     }
 
-    if (sandbox_settle(task->control, operation, &task->sandbox) < 0) {
+    if (custody_is_elsewhere(task) && operation->kind != OPERATION_DELETE) {
+        task->sandbox.state = operation->from;
+    } else if (sandbox_settle(task->control, operation, &task->sandbox) < 0) {
         if (may_retry)
             return;
         sandbox_give_up(operation, &task->sandbox);
     }
     operation->state = OPERATION_FAILED;
+}
+
+/* Returns 0 if the sandbox is handed back instead. */
+static int carry_out(struct task *task, const struct transition *transition, struct error *error) {
+    if (TRY(custody_decline(task, transition->work, error)))
+        return 0;
+    TRY(custody_prepare(task, transition->work, error));
+    TRY(task_work(task, transition->work, error));
+    return custody_store(task, transition->to, error) ?: 1;
+}
+
+static void work(struct task *task, const struct transition *transition) {
+    struct error cause;
+    int result = carry_out(task, transition, &cause);
+    if (result < 0) {
+        task->operation->failure = cause;
+        recover(task);
+    } else if (result == 0) {
+        task->operation->state = OPERATION_QUEUED;
+    } else if (transition->to != SANDBOX_UNCHANGED) {
+        task->sandbox.state = transition->to;
+        *task->sandbox.failure_reason = *task->sandbox.failure_message = '\0';
+    }
 }
 
 /* Sets the operation's state, and the sandbox's. */
@@ -183,22 +232,25 @@ static void decide(struct task *task) {
         operation->already_completed = lifecycle_already_holds(operation->kind, sandbox->state);
         if (!operation->already_completed && refuse(operation, sandbox, failure) < 0)
             operation->state = OPERATION_FAILED;
-    } else if (task_work(task, transition->work, &cause) < 0) {
-        *failure = cause;
-        recover(task);
-    } else if (transition->to != SANDBOX_UNCHANGED) {
-        sandbox->state = transition->to;
-        *sandbox->failure_reason = *sandbox->failure_message = '\0';
+    } else {
+        work(task, transition);
     }
     operation->outcome = sandbox->state;
 }
 
 static int finish(struct task *task, struct error *error) {
     bool private = task->operation->kind == OPERATION_INSPECT && !task->changed;
+    bool lazy = private && !task->placement_changed && !task->handed_back;
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(task->control->store, private ? STORE_LAZY : STORE_DURABLE, &transaction,
-                          error));
-    return commit(task, &transaction, error);
+    TRY(transaction_begin_on(task->control->store, lazy ? STORE_LAZY : STORE_DURABLE,
+                             task->operation->sandbox.text, &transaction, error));
+    if (TRY(custody_holds(task, error)))
+        return commit(task, &transaction, error);
+
+    log_warning("operation %s is no longer this server's, so its end is not recorded",
+                task->operation->id.text);
+    control_announce(task->control, &task->operation->sandbox);
+    return 0;
 }
 
 /* The sandbox's line cannot move on without the store, so there is nothing to do but to wait for
@@ -209,16 +261,19 @@ static bool outlast(const struct task *task, const struct error *error) {
     return task->control->phase != CONTROL_DRAINING;
 }
 
-void operation_execute(struct control *control, struct operation *operation) {
+void operation_execute(struct control *control, struct operation *operation, int64_t generation) {
     struct error error;
-    AUTO(task_clear) struct task task = {control, operation, .changed = false};
-    while (load(&task, &error) < 0)
+    AUTO(scope_end) struct scope scope = scope_enter(NULL);
+    AUTO(task_clear) struct task task = {control, operation, .generation = generation};
+    while (task_load(&task, &error) < 0)
         if (!outlast(&task, &error))
             return;
 
     enum sandbox_state before = task.sandbox.state;
     decide(&task);
     task.changed |= task.sandbox.state != before;
+    if (task.changed && !task.handed_back && !custody_is_elsewhere(&task))
+        quota_note_rest(control, &task.sandbox);
     if (operation->failure.code != ERROR_NONE &&
         (task.changed || !operation_has_ended(operation) || *operation->snapshot.text))
         log_warning("cannot %s %s: %s", operation_kind_verb(operation->kind), task.sandbox.id.text,

@@ -1,17 +1,20 @@
 /* Removing the records and files that nothing needs any more. */
 #include "base/log.h"
-#include "control/internal.h"
+#include "control/cluster/internal.h"
+#include "control/tenancy/erasure.h"
 #include "control/volumes.h"
 #include "store/credentials.h"
 
 #define ROUND_INTERVAL (10 * MINUTE)
+#define ERASURE_INTERVAL SECOND
 #define OPERATION_RETENTION (7 * DAY)
 
 /* The record goes last, so files are never left without one. */
 static int remove_snapshot(struct control *control, const char *name, struct error *error) {
     struct snapshot_id id;
     TRY(snapshot_id_parse(name, &id, error));
-    TRY(node_remove_snapshot(control->node, &id, error));
+    if (control->node)
+        TRY(node_remove_snapshot(control->node, &id, error));
     return store_remove_snapshot(control->store, &id, error);
 }
 
@@ -32,16 +35,35 @@ void housekeeping_prepare(struct control *control) {
         log_warning("the store has no reserve for a full disk: %s", error.message);
 }
 
-int housekeeping_run(struct control *control, struct deadline *ret_next, struct error *error) {
+static int expire_records(struct control *control, struct error *error) {
+    TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
+    TRY(store_expire_literals(control->store, clock_wall() - ROUND_INTERVAL, error));
+    return audit_expire(control->audit, error);
+}
+
+static int sweep(struct control *control, struct deadline *ret_next, struct error *error) {
     if (deadline_passed(control->round_due)) {
         control->round_due = deadline_in(ROUND_INTERVAL);
-        TRY(store_expire(control->store, clock_wall() - OPERATION_RETENTION, error));
-        TRY(store_expire_literals(control->store, clock_wall() - ROUND_INTERVAL, error));
-        TRY(audit_expire(control->audit, error));
+        if (is_steward(control))
+            TRY(expire_records(control, error));
         TRY(node_collect(control->node, error));
         store_keep_reserve(control->store, NULL);
     }
     *ret_next = control->round_due;
     int volumes = volumes_sweep(control, error);
     return housekeeping_sweep_snapshots(control, error) ?: volumes;
+}
+
+/* A replica has no files, so it only passes its pokes on. */
+int housekeeping_run(struct control *control, struct deadline *ret_next, struct error *error) {
+    *ret_next = DEADLINE_NEVER;
+    if (is_replica(control)) {
+        notices_send(control, TOPIC_HOUSEKEEPING);
+        return 0;
+    }
+
+    int swept = sweep(control, ret_next, error);
+    if (is_steward(control) && TRY(erasure_run(control, error)))
+        *ret_next = deadline_in(ERASURE_INTERVAL);
+    return is_worker(control) ? upkeep_run(control, ret_next, error) ?: swept : swept;
 }

@@ -9,6 +9,7 @@
 #include "control/chore.h"
 #include "control/control.h"
 #include "control/sandbox_trials.h"
+#include "model/node.h"
 #include "node/node.h"
 #include "secret/vault.h"
 #include "store/store.h"
@@ -23,11 +24,15 @@ struct subscription {
     struct session_id session; /* if it is an attachment's */
     bool holds;                /* it counts as a reader without one; set before it begins */
     int event;
+    _Atomic bool is_cut_off; /* the sandbox has left this node */
+    int64_t began_at;        /* monotonic */
 };
 
 struct control {
     struct store *store;
-    struct node *node;
+    struct node *node;       /* NULL in a replica */
+    struct cluster *cluster; /* NULL on a single host */
+    struct node_id node_id;  /* whose sandboxes' operations and timers are this server's */
     struct vault *vault;
     struct audit *audit;
     struct control_settings settings;
@@ -38,6 +43,7 @@ struct control {
     struct sandbox_trials trials; /* has locks of its own */
 
     struct chore dispatcher;
+    _Atomic bool claim_in_doubt; /* an operation may be on record as running, and have no job */
     struct chore timers;
     struct deadline pressure_due; /* the timers' own */
     struct chore housekeeping;
@@ -59,6 +65,12 @@ struct control {
     struct build_queue *builds; /* has a lock of its own */
 };
 
+/* ---- control.c ---- */
+
+/* Queues again what has begun and has no job, and an inspection of each sandbox that may have a VM.
+ * That adopts the VM, or records its loss. */
+int control_recover(struct control *control, struct error *error);
+
 /* ---- changes.c: waiting for a sandbox, or one of its operations, to change ---- */
 
 /* Subscribe first and read the store afterwards, so that no change is missed. The subscription
@@ -78,6 +90,9 @@ bool subscription_exists(struct control *control, const struct sandbox_id *id);
 /* NULL wakes everyone. */
 void control_announce(struct control *control, const struct sandbox_id *id);
 
+/* Ends every wait for a sandbox that has left this node, or with NULL, for any. */
+void control_cut_off(struct control *control, const struct sandbox_id *id);
+
 /* ---- queue.c ---- */
 
 /* Inside a transaction. The operation comes with its kind, its sandbox and its arguments, and gets
@@ -85,6 +100,14 @@ void control_announce(struct control *control, const struct sandbox_id *id);
 int queue_add(struct control *control, struct operation *operation, struct error *error);
 int queue_add_inspection(struct control *control, const struct sandbox_id *id, struct error *error);
 void queue_notify(struct control *control, const struct sandbox_id *id);
+
+/* Outside a transaction: those two together. */
+int queue_inspection(struct control *control, const struct sandbox_id *id, struct error *error);
+
+/* Queues again those of this server's that have begun, and that no thread is carrying out. */
+int queue_reclaim(struct control *control, struct error *error);
+
+unsigned queue_count_jobs(struct control *control);
 
 /* In place of the commit and queue_notify(), for a durable transaction that added `operation`. */
 int queue_commit(struct control *control, struct transaction *transaction,
@@ -97,12 +120,12 @@ void queue_stop(struct control *control);
 /* ---- execute.c ---- */
 
 /* Marks a queued operation as running, and its sandbox as in transit, and commits. Returns 0 if it
- * was canceled instead. */
-int operation_begin(struct control *control, struct operation *operation,
+ * was canceled instead, or is no longer this server's. Gives the generation that has claimed it. */
+int operation_begin(struct control *control, struct operation *operation, int64_t *ret_generation,
                     struct transaction *transaction, struct error *error);
 
 /* Does the work of an operation that has begun, and records how it went. */
-void operation_execute(struct control *control, struct operation *operation);
+void operation_execute(struct control *control, struct operation *operation, int64_t generation);
 
 /* ---- sandboxes.c and snapshots.c: those that add do so inside a transaction ---- */
 
@@ -201,6 +224,11 @@ int claim_look_up(struct control *control, const struct claim *claim, char ret_i
                   struct error *error);
 int claim_record(struct control *control, const struct claim *claim, const char *id,
                  struct error *error);
+
+/* ---- egress_hooks.c ---- */
+
+/* Has the sandbox's gateway enforce what the store says now. On a replica, it only will soon. */
+int egress_refresh(struct control *control, const struct sandbox_id *id, struct error *error);
 
 /* ---- credentials.c ---- */
 

@@ -61,7 +61,7 @@ struct lifetime task_child_lifetime(const struct task *task) {
 
 static bool puts_to_rest(const struct operation *operation) {
     enum operation_kind kind = operation->kind;
-    return operation->cause != CAUSE_PRESSURE &&
+    return !operation_displaces(operation) &&
            (kind == OPERATION_PAUSE || kind == OPERATION_SUSPEND || kind == OPERATION_STOP ||
             kind == OPERATION_KILL);
 }

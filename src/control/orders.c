@@ -1,8 +1,10 @@
 /* Accepting a request for an operation: checking it, and storing it once for each key. */
 #include "base/text.h"
 #include "control/catalog.h"
+#include "control/cluster/internal.h"
 #include "control/egress.h"
 #include "control/lifetimes.h"
+#include "control/tenancy/quotas.h"
 #include "control/volumes.h"
 #include "model/field.h"
 
@@ -84,8 +86,10 @@ static int check_line(struct control *control, const struct operation *operation
 /* Makes or finds the records that the operation will work on. */
 static int prepare(struct control *control, const struct order *order, struct operation *operation,
                    struct error *error) {
-    if (!order->sandbox)
-        return sandbox_add(control, order->request, operation, error);
+    if (!order->sandbox) {
+        TRY(sandbox_add(control, order->request, operation, error));
+        return placer_place_new(control, operation, error);
+    }
 
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     struct snapshot snapshot;
@@ -144,12 +148,28 @@ static int find_earlier(struct control *control, const struct order *order,
              ret_operation->state == OPERATION_FAILED);
 }
 
+/* Orders for different sandboxes are accepted side by side, unless they may share a volume. A
+ * create has no sandbox yet, so its key is all that it could meet another on. */
+static int begin(struct control *control, const struct order *order, const struct claim *claim,
+                 struct transaction *transaction, struct error *error) {
+    struct store *store = control->store;
+    if (order->request && order->request->mounts.count > 0)
+        return transaction_begin(store, STORE_DURABLE, transaction, error);
+    if (!order->sandbox)
+        return transaction_begin_on(store, STORE_DURABLE,
+                                    *claim->key.text ? claim->key.text : request_id_generate().text,
+                                    transaction, error);
+
+    TRY(transaction_begin_on(store, STORE_DURABLE, order->sandbox->text, transaction, error));
+    return *claim->key.text ? transaction_lock(store, claim->key.text, error) : 0;
+}
+
 static int accept_order(struct control *control, const struct order *order,
                         const struct idempotency *idempotency, struct operation *ret_operation,
                         struct error *error) {
     struct claim claim = idempotency ? claim_of(order, idempotency) : (struct claim){0};
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(begin(control, order, &claim, &transaction, error));
     if (idempotency && TRY(find_earlier(control, order, &claim, ret_operation, error)))
         return transaction_commit(&transaction, error);
 
@@ -158,6 +178,7 @@ static int accept_order(struct control *control, const struct order *order,
     TRY(queue_add(control, ret_operation, error));
     if (order->change)
         TRY(add_change(control, ret_operation, order->change, error));
+    TRY(quota_admit(control, ret_operation, error));
     if (idempotency)
         TRY(claim_record(control, &claim, ret_operation->id.text, error));
     return queue_commit(control, &transaction, ret_operation, error);

@@ -3,8 +3,20 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/cluster/internal.h"
 #include "control/pool_plan.h"
+#include "node/archives.h"
 #include "store/pools.h"
+
+/* One whose release cannot be had gets its order in a later round. */
+static bool has_release(struct control *control, const struct pool_order *order) {
+    struct error error;
+    if (!control->cluster ||
+        node_fetch_release(control->node, &MANAGING_ORGANISATION, &order->release, &error) >= 0)
+        return true;
+    log_warning("a warm pool has to wait for its template: %s", error.message);
+    return false;
+}
 
 /* Called with `ordering`, so that orders which were read later are also given later. */
 static int give_orders(struct control *control, struct error *error) {
@@ -14,19 +26,24 @@ static int give_orders(struct control *control, struct error *error) {
     AUTO_FREE struct pool_order *orders = NEW_ARRAY(struct pool_order, plan.count + 1);
     size_t count = 0;
     for (size_t i = 0; i < plan.count; i++)
-        if (plan.items[i].status.ordered)
+        if (plan.items[i].status.ordered && has_release(control, &plan.items[i].status.order))
             orders[count++] = plan.items[i].status.order;
     node_order_pools(control->node, orders, count);
     return 0;
 }
 
-int pool_orders_begin(struct control *control, struct error *error) {
+int pool_orders_give(struct control *control, struct error *error) {
     LOCK_SCOPE(&control->ordering);
     control->orders_pools = true;
     return give_orders(control, error);
 }
 
 void pool_orders_renew(struct control *control) {
+    if (control->cluster) {
+        notices_send(control, TOPIC_POOLS);
+        return;
+    }
+
     struct error error;
     LOCK_SCOPE(&control->ordering);
     if (control->orders_pools && give_orders(control, &error) < 0)

@@ -6,7 +6,7 @@
 /* ---- Outside any transaction ---- */
 
 /* Gives the first orders. Call once the node is prepared. */
-int pool_orders_begin(struct control *control, struct error *error);
+int pool_orders_give(struct control *control, struct error *error);
 
 /* Call after a commit that changed a tag or a release. It logs what it cannot do. */
 void pool_orders_renew(struct control *control);

@@ -1,6 +1,8 @@
 /* Making room in memory, by suspending the sandboxes that have gone unused the longest. */
 #include "base/log.h"
 #include "control/internal.h"
+#include "store/cluster/queue.h"
+#include "store/cluster/timers.h"
 
 /* One that could not be suspended is left alone for this long. */
 #define FAILURE_GRACE MINUTE
@@ -27,13 +29,13 @@ static int displace(struct control *control, struct operation *ret_operation, st
     struct store *store = control->store;
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(store, STORE_LAZY, &transaction, error));
-    if (TRY(store_find_displacement(store, ret_operation, error)))
+    if (TRY(store_find_node_displacement(store, &control->node_id, ret_operation, error)))
         return transaction_commit(&transaction, error) ?: 1;
 
     AUTO(text_list_clear) struct text_list ids = {0};
     if (!node_is_short_of_disk(control->node))
-        TRY(store_list_unused(store, unused_since(control), clock_wall() - FAILURE_GRACE, &ids,
-                              error));
+        TRY(store_list_node_unused(store, &control->node_id, unused_since(control),
+                                   clock_wall() - FAILURE_GRACE, &ids, error));
 
     for (size_t i = 0; i < ids.count; i++) {
         AUTO(sandbox_clear) struct sandbox sandbox = {0};

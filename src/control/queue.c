@@ -1,9 +1,12 @@
 /* The queue is the store's table of operations. One thread takes each operation that is due and
  * first in its sandbox's line, and starts a thread to carry it out. An operation that need not wait
  * is begun by the transaction that adds it, and never passes through that thread. */
+#include <stdatomic.h>
+
 #include "base/memory.h"
 #include "base/text.h"
-#include "control/internal.h"
+#include "control/cluster/internal.h"
+#include "store/cluster/queue.h"
 
 /* Operations that end a VM have as many again, so that slow boots cannot hold them up. */
 #define WORKERS_MAX 32
@@ -17,7 +20,9 @@
 struct job {
     LIST_ENTRY(job) links;
     struct control *control;
-    struct operation operation;
+    struct operation_id id;
+    struct operation operation; /* its thread's own */
+    int64_t generation;
     struct deadline counts_until; /* zero unless it is a create */
 };
 
@@ -26,6 +31,8 @@ int queue_add(struct control *control, struct operation *operation, struct error
     operation->state = OPERATION_QUEUED;
     operation->created_at = operation->updated_at = clock_wall();
     TRY(store_add_operation(control->store, operation, error));
+    if (control->cluster)
+        TRY(store_route_operation(control->store, &operation->id, error));
     return operation->kind == OPERATION_INSPECT
                ? 0
                : store_add_event(control->store, &operation->id, error);
@@ -42,7 +49,64 @@ int queue_add_inspection(struct control *control, const struct sandbox_id *id,
 
 void queue_notify(struct control *control, const struct sandbox_id *id) {
     chore_poke(&control->dispatcher);
+    notices_send_work(control, id);
     control_announce(control, id);
+}
+
+int queue_inspection(struct control *control, const struct sandbox_id *id, struct error *error) {
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin_on(control->store, STORE_LAZY, id->text, &transaction, error));
+    TRY(queue_add_inspection(control, id, error));
+    TRY(transaction_commit(&transaction, error));
+    queue_notify(control, id);
+    return 0;
+}
+
+unsigned queue_count_jobs(struct control *control) {
+    LOCK_SCOPE(&control->lock);
+    unsigned count = 0;
+    const struct job *job = NULL;
+    LIST_FOREACH(job, &control->jobs, links) {
+        count++;
+    }
+    return count;
+}
+
+static bool has_job(struct control *control, const struct operation_id *id) {
+    LOCK_SCOPE(&control->lock);
+    const struct job *job = NULL;
+    LIST_FOREACH(job, &control->jobs, links) {
+        if (text_equal(job->id.text, id->text))
+            return true;
+    }
+    return false;
+}
+
+/* A job is added before its claim and removed after its end, so this cannot miss one. */
+static int reclaim(struct control *control, const struct operation_id *id, struct error *error) {
+    struct operation operation;
+    int result = store_get_operation(control->store, id, &operation, error);
+    if (result < 0)
+        return result == -ERROR_NOT_FOUND ? 0 : result;
+
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin_on(control->store, STORE_LAZY, operation.sandbox.text, &transaction,
+                             error));
+    if (!has_job(control, id))
+        TRY(store_requeue_operation(control->store, id, &control->node_id, error));
+    return transaction_commit(&transaction, error);
+}
+
+int queue_reclaim(struct control *control, struct error *error) {
+    AUTO(text_list_clear) struct text_list ids = {0};
+    TRY(store_list_running_operations(control->store, &control->node_id, &ids, error));
+    for (size_t i = 0; i < ids.count; i++) {
+        struct operation_id id;
+        TRY(operation_id_parse(ids.items[i], &id, error));
+        TRY(reclaim(control, &id, error));
+    }
+    chore_poke(&control->dispatcher);
+    return 0;
 }
 
 /* With the lock: which operations may begin now, and when that changes if no job ends first. */
@@ -60,7 +124,7 @@ static enum operation_filter find_room(struct control *control, struct deadline 
     }
 
     *ret_change = DEADLINE_NEVER;
-    if (control->phase != CONTROL_READY || workers >= 2 * WORKERS_MAX)
+    if (control->phase != CONTROL_READY || !membership_holds(control) || workers >= 2 * WORKERS_MAX)
         return OPERATIONS_NONE;
     if (workers >= WORKERS_MAX)
         return OPERATIONS_ENDINGS;
@@ -84,6 +148,7 @@ static struct job *add_job(struct control *control, const struct operation *oper
 
     struct job *job = NEW(struct job);
     job->control = control;
+    job->id = operation->id;
     job->operation = *operation;
     if (operation->kind == OPERATION_CREATE)
         job->counts_until = deadline_in_scaled(CREATE_COUNTS_FOR);
@@ -104,27 +169,44 @@ static void remove_job(struct job *job, bool poke) {
 
 static void *work(void *argument) {
     struct job *job = argument;
-    operation_execute(job->control, &job->operation);
+    operation_execute(job->control, &job->operation, job->generation);
     remove_job(job, true);
     return NULL;
 }
 
 /* Commits. Returns whether the job is now under way; if not, it is still the caller's. */
 static int start(struct job *job, struct transaction *transaction, struct error *error) {
-    if (!TRY(operation_begin(job->control, &job->operation, transaction, error)))
-        return 0;
+    int begun =
+        operation_begin(job->control, &job->operation, &job->generation, transaction, error);
+    if (begun <= 0)
+        return begun;
     if (thread_start(work, job, NULL, NULL) < 0)
         work(job);
     return 1;
 }
 
+/* PostgreSQL may have committed a claim that seemed to fail. */
+static int end_attempt(struct job *job, int started, bool poke) {
+    if (started > 0)
+        return 0;
+    struct control *control = job->control;
+    remove_job(job, poke);
+    if (started < 0 && store_is_shared(control->store)) {
+        control->claim_in_doubt = true;
+        if (poke)
+            chore_poke(&control->dispatcher);
+    }
+    return started;
+}
+
 int queue_commit(struct control *control, struct transaction *transaction,
                  const struct operation *operation, struct error *error) {
     enum operation_filter room = look_for_room(control, &(struct deadline){0});
-    struct operation next;
+    struct operation_id next;
     int64_t due = 0;
-    bool is_next = TRY(store_next_operation(control->store, room, &next, &due, error)) &&
-                   text_equal(next.id.text, operation->id.text);
+    bool is_next = TRY(store_find_next_operation(control->store, &control->node_id, room, &next,
+                                                 &due, error)) &&
+                   text_equal(next.text, operation->id.text);
 
     struct job *job = is_next ? add_job(control, operation, room) : NULL;
     if (!job) {
@@ -134,38 +216,47 @@ int queue_commit(struct control *control, struct transaction *transaction,
     }
 
     int started = start(job, transaction, error);
-    if (started <= 0)
-        remove_job(job, true);
-    return MIN(started, 0);
+    return end_attempt(job, started, true);
 }
 
 static int dispatch(struct job *job, struct error *error) {
     /* Berth's own are queued lazily, and a power cut must not leave their work without a record. */
     bool lazy = job->operation.cause == CAUSE_REQUEST || job->operation.kind == OPERATION_INSPECT;
+
+    /* A shared database can forget a lazy claim while its job goes on. */
+    lazy &= !store_is_shared(job->control->store);
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(job->control->store, lazy ? STORE_LAZY : STORE_DURABLE, &transaction,
-                          error));
+    TRY(transaction_begin_on(job->control->store, lazy ? STORE_LAZY : STORE_DURABLE,
+                             job->operation.sandbox.text, &transaction, error));
     return start(job, &transaction, error);
 }
 
 int queue_run(struct control *control, struct deadline *ret_next, struct error *error) {
+    if (atomic_exchange(&control->claim_in_doubt, false) && queue_reclaim(control, error) < 0) {
+        control->claim_in_doubt = true;
+        return -(int)error->code;
+    }
+
     enum operation_filter room = look_for_room(control, ret_next);
     struct operation next;
+    struct operation_id id;
     int64_t due = 0;
-    if (!TRY(store_next_operation(control->store, room, &next, &due, error)))
+    if (!TRY(store_find_next_operation(control->store, &control->node_id, room, &id, &due, error)))
         return 0;
 
     int64_t wait = due - clock_wall();
     *ret_next = deadline_earlier(*ret_next, deadline_in(MAX(wait, 0)));
-    struct job *job = wait > 0 ? NULL : add_job(control, &next, room);
+    if (wait > 0)
+        return 0;
+
+    TRY(store_get_operation(control->store, &id, &next, error));
+    struct job *job = add_job(control, &next, room);
     if (!job)
         return 0;
 
     /* A poke would cut short the rest that follows a failure. */
     int started = dispatch(job, error);
-    if (started <= 0)
-        remove_job(job, false);
-    return MIN(started, 0);
+    return end_attempt(job, started, false);
 }
 
 void queue_stop(struct control *control) {

@@ -74,7 +74,9 @@ static int add_session(struct control *control, struct session *session,
 static int create(struct control *control, struct session *session, const struct command *command,
                   const struct claim *claim, struct token *ret_token, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(transaction_begin_on(control->store, STORE_DURABLE, session->sandbox.text, &transaction,
+                             error));
+    TRY(transaction_lock(control->store, claim->key.text, error));
 
     struct session_id earlier;
     int wakes = 0;
@@ -147,7 +149,7 @@ int session_add_started(struct control *control, const struct sandbox_id *id,
     /* Nobody will start it from the store, so its arguments and variables stay out of that. */
     struct command outline = {.takes_input = command->takes_input, .terminal = command->terminal};
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(transaction_begin_on(control->store, STORE_DURABLE, id->text, &transaction, error));
     int wakes = TRY(use_begin(control, id, IDLE_SINCE_COMMAND, error));
     TRY(audit_command(control->audit, ret_session, command, error));
     TRY(store_add_session(control->store, ret_session, &outline, error));
@@ -163,7 +165,7 @@ static int renew(struct control *control, const struct sandbox_id *id,
                  const struct session_id *name, bool inherited, struct session *ret_session,
                  struct token *ret_token, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(transaction_begin_on(control->store, STORE_DURABLE, id->text, &transaction, error));
     if (!TRY(store_find_session(control->store, id, name, ret_session, error))) {
         if (!inherited)
             return 0;

@@ -64,6 +64,8 @@ static int passage_connect(void *context, struct call *call, const struct guest_
 
 static int passage_new(struct control *control, const struct sandbox_id *id,
                        struct passage **ret_passage, struct error *error) {
+    /* Even a passage that fails counts as a use, so another organisation must not get one. */
+    TRY(store_get_sandbox_owner(control->store, id, NULL, error));
     AUTO(passage_free) struct passage *passage = NEW(struct passage);
     passage->subscription.holds = true;
     TRY(subscription_begin(control, id, &passage->subscription, error));

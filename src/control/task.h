@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/internal.h"
+#include "model/placement.h"
 
 struct task {
     struct control *control;
@@ -11,7 +12,18 @@ struct task {
     bool changed;                 /* whether the sandbox must be written back */
     struct sandbox_change change; /* an update's */
     struct snapshot snapshot;     /* the operation's, if it names one */
+
+    /* For cluster/custody.h */
+    int64_t generation;
+    struct placement placement;
+    bool placement_changed;
+    bool handed_back;
 };
+
+/* For one that has only its control and its operation. */
+int task_load(struct task *task, struct error *error);
+void task_clear(struct task *task);
+DEFINE_AUTO_VALUE(struct task, task_clear)
 
 static inline bool operation_takes_snapshot(const struct operation *operation) {
     return operation->kind == OPERATION_SNAPSHOT || operation->kind == OPERATION_CHECKPOINT ||

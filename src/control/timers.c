@@ -5,7 +5,9 @@
  * time may be early but is never late: a use only resets a clock, and the look then finds nothing
  * to do but to set a later time. While a sandbox has an operation it has no such time, and the
  * operation's end sets one. */
+#include "store/cluster/timers.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "control/internal.h"
 
 #define RETRY_DELAY MINUTE
@@ -115,10 +117,10 @@ static int look_at(struct control *control, const struct sandbox_id *id, struct 
 }
 
 /* Returns whether it is due. */
-static int find_first(struct store *store, struct sandbox_id *ret_id, struct deadline *ret_next,
+static int find_first(struct control *control, struct sandbox_id *ret_id, struct deadline *ret_next,
                       struct error *error) {
     int64_t due = 0;
-    TRY(store_next_due(store, ret_id, &due, error));
+    TRY(store_find_next_due(control->store, &control->node_id, ret_id, &due, error));
     int64_t wait = due - clock_wall();
     *ret_next = due == IDLE_NEVER ? DEADLINE_NEVER : deadline_in(MIN(wait, SLEEP_MAX));
     return wait <= 0;
@@ -128,12 +130,13 @@ static int find_first(struct store *store, struct sandbox_id *ret_id, struct dea
 static int look_at_first(struct control *control, struct deadline *ret_next, struct error *error) {
     /* Most runs find nothing due, and need not stand in the way of writers. */
     struct sandbox_id id;
-    if (!TRY(find_first(control->store, &id, ret_next, error)))
+    if (!TRY(find_first(control, &id, ret_next, error)))
         return 0;
 
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
-    if (!TRY(find_first(control->store, &id, ret_next, error)))
+    struct sandbox_id again;
+    TRY(transaction_begin_on(control->store, STORE_LAZY, id.text, &transaction, error));
+    if (!TRY(find_first(control, &again, ret_next, error)) || !text_equal(again.text, id.text))
         return transaction_commit(&transaction, error);
 
     if (look_at(control, &id, error) < 0) {
@@ -150,7 +153,7 @@ static int look_at_first(struct control *control, struct deadline *ret_next, str
 int timers_run(struct control *control, struct deadline *ret_next, struct error *error) {
     TRY(look_at_first(control, ret_next, error));
 
-    bool watching = node_has_vms(control->node);
+    bool watching = control->node && node_has_vms(control->node);
     if (watching && deadline_passed(control->pressure_due)) {
         control->pressure_due = pressure_next_look(control);
         TRY(pressure_watch(control, error));

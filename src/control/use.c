@@ -1,6 +1,7 @@
 /* Requests that reach into a guest: they reset its idle clocks, and may wake it. */
 #include "base/text.h"
 #include "control/internal.h"
+#include "control/tenancy/quotas.h"
 
 bool use_has_reader(struct control *control, const struct sandbox_id *id) {
     LOCK_SCOPE(&control->lock);
@@ -33,13 +34,14 @@ int use_begin(struct control *control, const struct sandbox_id *id, enum idle_cl
 
     struct operation wake = {.kind = OPERATION_WAKE, .sandbox = *id, .cause = CAUSE_USE};
     TRY(queue_add(control, &wake, error));
+    TRY(quota_admit(control, &wake, error));
     return 1;
 }
 
 int sandbox_use(struct control *control, const struct sandbox_id *id, enum idle_clock use,
                 struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    TRY(transaction_begin_on(control->store, STORE_LAZY, id->text, &transaction, error));
     int wakes = TRY(use_begin(control, id, use, error));
     TRY(transaction_commit(&transaction, error));
     if (wakes)
@@ -50,7 +52,7 @@ int sandbox_use(struct control *control, const struct sandbox_id *id, enum idle_
 int use_end(struct control *control, const struct sandbox_id *id, enum idle_clock use,
             struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));
+    TRY(transaction_begin_on(control->store, STORE_LAZY, id->text, &transaction, error));
     TRY(use_note(control, id, use, error));
     return transaction_commit(&transaction, error);
 }

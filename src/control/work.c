@@ -1,10 +1,12 @@
 /* The work that the state machine's table names. Each piece can be run again. */
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/catalog.h"
+#include "control/cluster/custody.h"
 #include "control/egress.h"
-#include "control/task.h"
 #include "control/volumes.h"
+#include "store/scope.h"
 
 static int restore_snapshot(struct task *task, struct error *error) {
     struct sandbox *sandbox = &task->sandbox;
@@ -22,6 +24,7 @@ static int restore_snapshot(struct task *task, struct error *error) {
 void task_prepare(struct task *task) {
     struct sandbox *sandbox = &task->sandbox;
     struct template_reference reference;
+    AUTO(scope_end) struct scope scope = scope_enter(&sandbox->organisation);
     if (task->operation->kind == OPERATION_CREATE && !*task->operation->snapshot.text &&
         template_reference_parse(sandbox->request.template, &reference, NULL) >= 0)
         store_resolve_template(task->control->store, &reference, &sandbox->release, NULL);
@@ -36,6 +39,7 @@ static int create(struct task *task, struct error *error) {
 
     if (!*sandbox->release.digest.text)
         TRY(catalog_pin_release(task->control, sandbox, error));
+    TRY(custody_fetch_release(task, error));
     TRY(volumes_prepare(task->control, sandbox, error));
     return node_create(task->control->node, sandbox, error);
 }
@@ -135,7 +139,8 @@ static int attempt(struct task *task, enum lifecycle_work work, struct error *er
         TRY(volumes_prepare(task->control, &task->sandbox, error));
         return node_boot(node, &task->sandbox, error);
     case WORK_SNAPSHOT:
-        return take_snapshot(task, FILE_DURABLE, error);
+        TRY(take_snapshot(task, FILE_DURABLE, error));
+        return custody_store_snapshot(task, error);
     case WORK_FORK:
         return fork_sandbox(task, error);
     case WORK_ROLLBACK:
@@ -178,8 +183,12 @@ static void sample(struct control *control, struct sandbox *sandbox) {
 
 int task_inspect(struct task *task, struct error *error) {
     struct sandbox *sandbox = &task->sandbox;
-    if (sandbox->state != SANDBOX_RUNNING && sandbox->state != SANDBOX_PAUSED)
+    if (sandbox->state != SANDBOX_RUNNING && sandbox->state != SANDBOX_PAUSED) {
+        /* It is asked for again later, and must not hold up the sandbox's line until then. */
+        if (custody_inspect(task, error) < 0)
+            log_warning("%s is only on this node: %s", sandbox->id.text, error->message);
         return 0;
+    }
 
     /* One that was queued for a sample also stands in for any that is asked for meanwhile. */
     if (TRY(sandbox_inspect(task->control, sandbox, error)) && task->operation->cause == CAUSE_IDLE)

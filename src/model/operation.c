@@ -17,7 +17,7 @@ static const char *const states[OPERATION_STATE_COUNT] = {
 static const char *const causes[CAUSE_COUNT] = {
     [CAUSE_REQUEST] = "request",          [CAUSE_USE] = "use",           [CAUSE_IDLE] = "idle",
     [CAUSE_PRESSURE] = "memory_pressure", [CAUSE_SCHEDULE] = "schedule", [CAUSE_WATCH] = "watch",
-    [CAUSE_LIFETIME] = "lifetime",
+    [CAUSE_LIFETIME] = "lifetime",        [CAUSE_MOVE] = "move",
 };
 
 const char *operation_state_name(enum operation_state state) {

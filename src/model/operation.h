@@ -25,6 +25,7 @@ enum operation_cause {
     CAUSE_SCHEDULE,
     CAUSE_WATCH, /* the VM may have been lost */
     CAUSE_LIFETIME,
+    CAUSE_MOVE, /* its node is being drained, or was lost */
     CAUSE_COUNT,
 };
 
@@ -56,12 +57,18 @@ struct operation {
 const char *operation_state_name(enum operation_state state);
 bool operation_state_parse(const char *name, enum operation_state *ret_state);
 
-/* "request", "use", "idle", "memory_pressure", "schedule", "watch" or "lifetime". */
+/* "request", "use", "idle", "memory_pressure", "schedule", "watch", "lifetime" or "move". */
 const char *operation_cause_name(enum operation_cause cause);
 bool operation_cause_parse(const char *name, enum operation_cause *ret_cause);
 
 /* The id of a fork's child follows from the operation's, so every attempt makes the same ones. */
 struct sandbox_id operation_child(const struct operation *operation, unsigned index);
+
+/* Whether it is Berth that needs the sandbox out of the way, so that its client is not to notice.
+ */
+static inline bool operation_displaces(const struct operation *operation) {
+    return operation->cause == CAUSE_PRESSURE || operation->cause == CAUSE_MOVE;
+}
 
 static inline bool operation_has_ended(const struct operation *operation) {
     return operation->state != OPERATION_QUEUED && operation->state != OPERATION_RUNNING;

@@ -10,7 +10,6 @@
 #include "secret/openssl.h"
 
 /* The certificate and then the key. In one file, a crash cannot leave one without the other. */
-#define AUTHORITY_FILE "authority.pem"
 
 #define ROOT_LIFETIME (DAY * 365 * 20)
 

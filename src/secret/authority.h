@@ -12,6 +12,9 @@
 #define INTERMEDIATE_RENEWAL DAY
 #define INTERMEDIATE_LIFETIME (7 * DAY)
 
+/* In the keys' folder. */
+#define AUTHORITY_FILE "authority.pem"
+
 struct authority;
 
 /* Reads it, having made it durably if there was none. The caller holds the directory's lock. */

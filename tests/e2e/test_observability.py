@@ -100,3 +100,11 @@ def test_every_line_is_json_and_a_request_has_one_without_its_secrets(observed):
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", line["time"])
     assert not any(secret in observed.log for secret in ("hidden", observed.token))
     assert '"level":"info","message":"ready: ' in observed.log
+
+
+def test_a_request_is_known_by_its_routes_template_and_its_organisation(observed):
+    line = line_of(observed, observed.api.get("/v1/sandboxes/hidden-id"))
+
+    assert line["route"] == "/v1/sandboxes/{sandbox_id}"
+    assert line["organisation_id"] == "00000000-0000-7000-8000-000000000000"
+    assert total(observed, "berth_http_requests_total", method="GET", route=line["route"]) >= 1

@@ -34,7 +34,7 @@ def test_every_admin_route_needs_the_token(api):
     ]
     assert ("PUT", "/blobs/{sha256}") in routes
     for method, path in routes:
-        api.request(method, ADMIN + path, token=None).expect_error(401, "unauthorized")
+        api.request(method, ADMIN + path, token=None).expect(401)
 
 
 def test_the_seed_is_listed_with_the_digest_that_its_sandboxes_report(api, sandbox):

@@ -140,6 +140,15 @@ def test_a_client_trusts_the_local_server_and_no_other_by_itself(secure, launch)
     assert "certificate" in Terminal(launch, secure.from_afar()).fails(NO_SERVER, "ls")
 
 
+def test_server_ca_names_whom_else_to_trust(secure, guest, launch):
+    cli, root = Terminal(launch, secure.from_afar()), str(secure.root[0])
+
+    variables = cli.json("env", "--server-ca", root)
+    assert variables["NODE_EXTRA_CA_CERTS"] == root
+    assert Terminal(launch, secure.from_afar() | variables)("exec", guest, "echo", "hi") == "hi"
+    assert "holds no certificate" in finish(cli.launch("ls", "--server-ca", secure.key)).stderr
+
+
 def test_a_local_client_refuses_a_server_with_another_key(secure):
     published = secure.server.data_dir / "tls-public-key.pem"
     real = published.read_bytes()

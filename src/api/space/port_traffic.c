@@ -33,7 +33,8 @@ static char *websocket_url(const struct api_call *call, const char *path) {
 
     /* It goes into JSON. */
     const char *host = http_request_header(call->request, "Host") ?: "";
-    return text_format("ws://%.*s%s", (int)strcspn(host, "\"\\"), host, path);
+    return text_format("%s://%.*s%s", site_is_secure(site_of(call)) ? "wss" : "ws",
+                       (int)strcspn(host, "\"\\"), host, path);
 }
 
 int space_serve_proxy(struct api_call *call, struct error *error) {

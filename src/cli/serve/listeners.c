@@ -11,10 +11,6 @@
 /* It is loaded before there is a server, and lasts as long as the process. */
 static struct tls_context *public_tls;
 
-static bool is_worker(const struct settings *settings) {
-    return text_equal(settings->role, "worker");
-}
-
 static void report_failed_renewal(const struct error *reason) {
     log_warning("renewing the TLS certificate: %s", reason->message);
 }
@@ -55,14 +51,14 @@ int prepare_listeners(const struct settings *settings, struct error *error) {
 
     if (settings->tls_certificate || settings->tls_key)
         return load_certificate(settings, error);
-    if (is_worker(settings))
+    if (role_of(settings) == SERVER_WORKER)
         return 0;
     TRY(check_plain_listener(settings, "--listen", settings->listen, error));
     return check_plain_listener(settings, "--data-listen", settings->data_listen, error);
 }
 
 int start_api(struct server *server, struct error *error) {
-    const struct api_settings settings = {
+    struct api_settings settings = {
         .listen = server->settings->listen,
         .data_listen = server->settings->data_listen,
         .tls = public_tls,
@@ -71,8 +67,9 @@ int start_api(struct server *server, struct error *error) {
         .e2b_closed_network = server->settings->e2b_closed_network,
 
         /* Every worker would report the same figures as the replicas. */
-        .counted_store = is_worker(server->settings) ? NULL : server->store,
+        .counted_store = server->role == SERVER_WORKER ? NULL : server->store,
     };
+    connect_members(server, &settings);
     return api_start(server->control, &settings, &server->api, error);
 }
 

@@ -3,10 +3,18 @@
 
 #include "api/api.h"
 #include "cli/settings.h"
-#include "control/control.h"
+#include "control/cluster/cluster.h"
+#include "secret/key.h"
+
+enum server_role {
+    SERVER_SINGLE,
+    SERVER_API,
+    SERVER_WORKER,
+};
 
 struct server {
     const struct settings *settings;
+    enum server_role role;
     int signals;
     int directory;
     int endpoints;
@@ -15,7 +23,37 @@ struct server {
     struct store *store;
     struct control *control;
     struct api *api;
+
+    bool has_lock; /* on the data directory */
+    struct key key;
+    struct dispatcher *dispatcher;   /* a replica's */
+    struct tls_context *cluster_tls; /* a worker's */
+    char *lease_path;
+    char host_name[NODE_NAME_MAX + 1];
+    struct cluster_settings cluster; /* owns its lease and its archive */
 };
+
+/* ---- installation.c ---- */
+
+/* Opens the key and the store, and makes sure that they and the data directory belong together. */
+int open_installation(struct server *server, struct error *error);
+
+/* ---- role.c ---- */
+
+enum server_role role_of(const struct settings *settings);
+
+/* Finds the flags that the role lacks, or has no use for. */
+int check_role(const struct settings *settings, struct error *error);
+
+/* Before the store is opened: finds out which node this is, and opens or waives its lease. */
+int take_role(struct server *server, struct error *error);
+
+/* Adds to the API's settings how a member is reached by others, or reaches them. */
+void connect_members(struct server *server, struct api_settings *settings);
+
+/* For a worker. The first needs the store and the node, and the second the API. */
+int open_archive(struct server *server, struct error *error);
+int join_cluster(struct server *server, struct error *error);
 
 /* ---- token.c ---- */
 

@@ -1,20 +1,22 @@
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "api/api.h"
+#include "api/cluster/dispatcher.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "blob/archive.h"
 #include "cli/endpoints.h"
 #include "cli/places.h"
-#include "cli/records.h"
 #include "cli/serve/server.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
 #include "control/control.h"
 #include "secret/key.h"
 #include "store/store.h"
+#include "vmm/lease.h"
 
 /* Others may reach the files that are meant for them, but not list the rest. */
 #define DATA_DIRECTORY_MODE 0711
@@ -45,17 +47,34 @@ static int open_data_directory(const char *path, struct error *error) {
     return error_wrap(result, error, "--data-dir");
 }
 
-static int serve(struct server *server, struct error *error) {
+/* Nothing is written in the directory without its lock. A node takes that over. */
+static int lock_data_directory(struct server *server, struct error *error) {
+    const char *path = server->settings->node.data_directory;
+    server->directory = TRY(open_data_directory(path, error));
+    if (flock(server->directory, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(error, ERROR_CONFLICT,
+                               "another server is using %s; stop it, or choose another --data-dir",
+                               path)
+                   : error_system(error, "cannot lock %s", path);
+    server->has_lock = true;
+    return 0;
+}
+
+static int open_node(struct server *server, struct error *error) {
+    struct node_settings settings = server->settings->node;
+    settings.egress = server->egress.settings;
+    settings.host.lease_path = server->lease_path;
+
+    flock(server->directory, LOCK_UN);
+    server->has_lock = false;
+    TRY(node_open(&settings, &server->node, error));
+    server->has_lock = true;
+    return server->role == SERVER_WORKER ? open_archive(server, error) : 0;
+}
+
+static int open_control(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
-    TRY(prepare_listeners(settings, error));
-    TRY(operator_egress_read(&settings->egress, &server->egress, error));
-    if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
-        return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
-
-    struct node_settings node = settings->node;
-    node.egress = server->egress.settings;
-
-    AUTO(key_clear) struct key key = {0};
     const struct control_settings limits = {
         .max_sandboxes = settings->max_sandboxes,
         .max_snapshots = settings->max_snapshots,
@@ -65,44 +84,80 @@ static int serve(struct server *server, struct error *error) {
         .seed_network_policy = server->egress.seed_policy,
         .credential_refresh = settings->credential_refresh,
         .builds = settings->builds,
-        .key = &key,
+        .key = &server->key,
+        .cluster = server->role == SERVER_SINGLE ? NULL : &server->cluster,
     };
-    const char *path = settings->node.data_directory;
+    return control_new(server->store, server->node, &limits, &server->control, error);
+}
+
+static void announce(const struct server *server) {
+    const struct settings *settings = server->settings;
+    if (server->role == SERVER_WORKER) {
+        log_info("ready: this is node %s, and its health and metrics are at %s",
+                 server->cluster.id.text, api_management_url(server->api));
+        return;
+    }
+
+    AUTO_FREE char *token = text_format("%s/" TOKEN_FILE, settings->node.data_directory);
+    log_info("ready: the API is at %s, the data plane at %s, and the token in %s",
+             api_management_url(server->api), api_data_plane_url(server->api),
+             settings->token_file ?: token);
+}
+
+static int await_stop(struct server *server, struct error *error) {
+    TRY(io_wait(server->signals, POLLIN, DEADLINE_NEVER, error));
+    if (!server->settings->drain_on_stop)
+        return 0;
+
+    signals_take(server->signals);
+    log_info("moving the sandboxes to other nodes; a second signal stops the server at once");
+    return error_wrap(control_evacuate(server->control, server->signals, error), error,
+                      "draining the node");
+}
+
+static int serve(struct server *server, struct error *error) {
+    const struct settings *settings = server->settings;
+    TRY(prepare_listeners(settings, error));
+    TRY(operator_egress_read(&settings->egress, &server->egress, error));
+    if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
+        return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
 
     server->signals = TRY(signals_open(false, error));
     TRY(raise_descriptor_limit(error));
-
-    /* Nothing is written in the directory before the node holds its lock. */
-    server->directory = TRY(open_data_directory(path, error));
-    TRY(node_open(&node, &server->node, error));
-    TRY(key_open(path, &key, error));
-    TRY(records_open(settings, &server->store, error));
-    TRY(control_new(server->store, server->node, &limits, &server->control, error));
+    TRY(lock_data_directory(server, error));
+    TRY(take_role(server, error));
+    TRY(open_installation(server, error));
+    if (server->role != SERVER_API)
+        TRY(open_node(server, error));
+    TRY(open_control(server, error));
     TRY(provide_admin_token(server, error));
     TRY(share_system_token(server, error));
 
     /* Listening comes before the slow part, so that a busy port is reported at once. */
     TRY(start_api(server, error));
-    TRY(publish_endpoints(server, error));
-    TRY(node_prepare(server->node, server->signals, error));
+    TRY(server->role == SERVER_WORKER ? join_cluster(server, error)
+                                      : publish_endpoints(server, error));
+    if (server->node)
+        TRY(node_prepare(server->node, server->signals, error));
     TRY(control_start(server->control, error));
 
-    log_info("ready: the API is at %s, the data plane at %s, and the token in %s/" TOKEN_FILE,
-             api_management_url(server->api), api_data_plane_url(server->api), path);
-    return io_wait(server->signals, POLLIN, DEADLINE_NEVER, error);
+    announce(server);
+    return await_stop(server, error);
 }
 
 /* Takes down as much as serve() got to set up. */
 static int stop(struct server *server, struct error *error) {
     /* Without the lock, the file is another server's. It goes before the ports are free for others
      * to take, since clients send the token to them. */
-    if (server->node)
+    if (server->has_lock)
         unlinkat(server->directory, ENDPOINTS_FILE, 0);
     close_fd(&server->endpoints);
 
     if (server->control)
         control_drain(server->control);
     api_free(server->api);
+    dispatcher_free(server->dispatcher);
+    tls_context_free(server->cluster_tls);
     control_free(server->control);
 
     int result = 0;
@@ -110,7 +165,11 @@ static int stop(struct server *server, struct error *error) {
         result = error_wrap(node_end_all_vms(server->node, error), error, "ending the VMs");
 
     node_free(server->node);
+    archive_free(server->cluster.archive);
+    lease_free(server->cluster.lease);
     store_free(server->store);
+    key_clear(&server->key);
+    free(server->lease_path);
     operator_egress_clear(&server->egress);
     close_fd(&server->directory);
     close_fd(&server->signals);
@@ -118,7 +177,11 @@ static int stop(struct server *server, struct error *error) {
 }
 
 static int perform_serve(const struct settings *settings) {
-    struct server server = {.settings = settings, .signals = -1, .directory = -1, .endpoints = -1};
+    struct server server = {.settings = settings,
+                            .role = role_of(settings),
+                            .signals = -1,
+                            .directory = -1,
+                            .endpoints = -1};
     struct error error = {0};
     int status = EXIT_SUCCESS;
 
@@ -145,6 +208,7 @@ const struct verb serve_verbs[] = {
             "SIGTERM stops the server; sandboxes keep running, and the next one adopts them.\n",
         .example = "berth serve --data-dir /srv/berth",
         .groups = SETTINGS_SERVER,
+        .check = check_role,
         .perform = perform_serve,
     },
     {0},
