@@ -98,9 +98,9 @@ class Archive:
     def sql(self, statement):
         if self.store.startswith("postgres"):
             return postgres.shared().query(statement, self.store)
-        with contextlib.closing(sqlite3.connect(self.folder / "berth.db", timeout=30)) as database:
-            with database:
-                return database.execute(statement).fetchall()
+        database = sqlite3.connect(self.folder / "berth.db", timeout=30)
+        with contextlib.closing(database), database:
+            return database.execute(statement).fetchall()
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +173,11 @@ def test_content_is_kept_once_within_an_organisation_and_never_across(archive, c
 
     archive.s3.write(f"{archive.prefix}{ONE}/unknown-to-the-index", b"x")
     archive("erase", ONE)
-    assert (archive.objects(ONE), archive("bytes", ONE), archive("has", "shifted")) == ({}, "0", "0")
+    assert (archive.objects(ONE), archive("bytes", ONE), archive("has", "shifted")) == (
+        {},
+        "0",
+        "0",
+    )
     assert archive.get(TWO, "first") == content
 
 
@@ -452,7 +456,8 @@ def test_a_release_comes_with_its_base_and_a_volume_with_its_content(
     archive, fresh_server, new_server
 ):
     step = templates.run("echo built > /etc/built", user="root")
-    digest = templates.build(fresh_server, "own", templates.recipe("seed", step))
+    built = templates.build(fresh_server, "own", templates.recipe("seed", step))
+    digest = built.removeprefix("sha256:")
     volume = fresh_server.api.post("/v1/volumes", {"type": "ebs"}).expect(202)["target_id"]
     mounts = [{"volume_id": volume, "mount": "/data", "permissions": "read_write"}]
     sandbox = fresh_server.create(volume_mounts=mounts)
