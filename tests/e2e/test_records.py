@@ -105,7 +105,7 @@ def test_a_host_survives_backup_wipe_and_restore_and_then_moves_to_postgres(
         berth(0, "migrate", "--data-dir", server.data_dir, url=database.url)
         server.env["DATABASE_URL"] = database.url
         server.start()
-        assert (sandbox.state(), sandbox.pids()) == ("running", pids)
+        assert (sandbox.state, sandbox.pids()) == ("running", pids)
         check(sandbox)
         sandbox.rollback("kept")
         marks.check_mark_and_witness(sandbox, "earlier")
