@@ -420,6 +420,16 @@ def test_a_suspended_sandbox_wakes_on_another_node_with_its_process(
     assert sandbox.output("cat note").strip() == "kept"
 
 
+def test_a_failed_sandbox_that_has_only_a_disk_is_stored(archive):
+    source, target = archive.new_folder(), archive.new_folder()
+    disk = Path("sandboxes", f"sbx_{ONE}", "disk")
+    (source / disk.parent).mkdir(parents=True)
+    (source / disk).write_text("content")
+    archive("store", ONE, disk.parent.name, "item", node=source)
+    archive("fetch", ONE, disk.parent.name, "item", node=target)
+    assert (target / disk).read_text() == "content"
+
+
 def test_a_foreign_seed_is_mended_fetched_evicted_and_fetched_again(archive, chance):
     source, target = archive.new_folder(), archive.new_folder()
     digest, content = secrets.token_hex(32), chance.randbytes(MIB)

@@ -10,9 +10,14 @@ static int store_machine(struct transfer *transfer, const void *context, struct 
     const struct home *home = context;
     struct machine machine;
     struct organisation_id holder;
-    TRY(manifest_read_machine(home->path, &machine, error));
+    bool has_memory = file_exists(AT_FDCWD, home->saved);
+
+    /* One that failed may have no sound machine.json, and its disk is still worth keeping. */
+    int result = manifest_read_machine(home->path, &machine, error);
+    if (result < 0)
+        return result == -ERROR_PRECONDITION ? 0 : result;
     TRY(store_template_of(transfer, &machine, &holder, error));
-    if (!file_exists(AT_FDCWD, home->saved))
+    if (!has_memory)
         return 0;
 
     TRY(store_kernel(transfer, &machine.kernel, error));
