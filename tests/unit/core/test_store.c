@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "database/both.h"
-#include "store/store.h"
+#include "store/cluster/queue.h"
 #include "unit.h"
 
 static struct operation add_operation(struct store *store, const struct sandbox_id *sandbox) {
@@ -18,12 +18,13 @@ static void move(struct store *store, struct operation *operation, enum operatio
 }
 
 static void assert_next(struct store *store, const struct operation *expected) {
-    struct operation next;
+    struct operation_id next;
     int64_t due = 0;
-    assert_int_equal(store_next_operation(store, OPERATIONS_ALL, &next, &due, NULL),
-                     expected != NULL);
+    assert_int_equal(
+        store_find_next_operation(store, &NODE_LOCAL, OPERATIONS_ALL, &next, &due, NULL),
+        expected != NULL);
     if (expected)
-        assert_string_equal(next.id.text, expected->id.text);
+        assert_string_equal(next.text, expected->id.text);
 }
 
 TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s) {
@@ -63,12 +64,14 @@ TEST(what_a_filter_leaves_out_holds_up_only_its_own_sandbox) {
 
     const size_t chosen[] = {
         [OPERATIONS_ENDINGS] = 3, [OPERATIONS_BUT_CREATES] = 2, [OPERATIONS_ALL] = 0};
-    struct operation next;
+    struct operation_id next;
     int64_t due = 0;
-    assert_int_equal(store_next_operation(store, OPERATIONS_NONE, &next, &due, NULL), 0);
+    assert_int_equal(
+        store_find_next_operation(store, &NODE_LOCAL, OPERATIONS_NONE, &next, &due, NULL), 0);
     for (enum operation_filter filter = OPERATIONS_ENDINGS; filter <= OPERATIONS_ALL; filter++) {
-        assert_int_equal(store_next_operation(store, filter, &next, &due, NULL), 1);
-        assert_string_equal(next.id.text, line[chosen[filter]].id.text);
+        assert_int_equal(store_find_next_operation(store, &NODE_LOCAL, filter, &next, &due, NULL),
+                         1);
+        assert_string_equal(next.text, line[chosen[filter]].id.text);
     }
 }
 
