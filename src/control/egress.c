@@ -59,7 +59,7 @@ int egress_hold_credentials(struct control *control, const struct sandbox_id *id
 static int check_host(struct control *control, const char *text, struct error *error) {
     AUTO(network_policy_clear) struct network_policy policy = {0};
     TRY(network_policy_from_text(text, &policy, error));
-    if (!policy.allows_by_default && policy.allow.count == 0)
+    if (!control->node || (!policy.allows_by_default && policy.allow.count == 0))
         return 0;
     return error_wrap(node_check_network(control->node, error), error,
                       "network_policy cannot allow anything here");

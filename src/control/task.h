@@ -18,6 +18,7 @@ struct task {
     struct placement placement;
     bool placement_changed;
     bool handed_back;
+    char volume_items[VOLUME_MOUNTS_MAX][STORED_ITEM_SIZE]; /* the copies that it has stored */
 };
 
 /* For one that has only its control and its operation. */

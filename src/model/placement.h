@@ -28,7 +28,7 @@ struct placement_need {
     const char *runtime;
     const char *platform;
     struct digest release;
-    struct node_id cached_on; /* has the snapshot that it starts from */
+    struct node_id cached_on; /* has the snapshot that it starts from, or a volume's changes */
 };
 
 bool placement_admits(const struct node_record *node, const struct placement_need *need);

@@ -94,9 +94,13 @@ static struct addressee of_data_plane(const struct http_request *request, const 
 
     AUTO_FREE char *sandbox = segment_after(request, PUBLIC_PORTS_PATH);
     AUTO_FREE char *session = segment_after(request, "/v1/sessions/");
+    AUTO_FREE char *volume = segment_after(request, "/volumecontent/");
     if (sandbox_id_parse(sandbox, &addressee.sandbox, NULL) >= 0)
         return addressee;
-    if (session_id_parse(session, &addressee.session, NULL) >= 0)
+    addressee.is_e2b = *volume;
+    if (volume_id_parse(volume, &addressee.volume, NULL) >= 0)
+        addressee.kind = TO_VOLUME;
+    else if (session_id_parse(session, &addressee.session, NULL) >= 0)
         addressee.kind = TO_SESSION;
     else if (text_equal(request->path, "/healthz") || text_equal(request->path, "/readyz"))
         addressee.kind = TO_THIS_REPLICA;

@@ -13,6 +13,7 @@ enum addressee_kind {
     TO_SANDBOX,
     TO_SESSION,
     TO_SIGNER, /* of an E2B URL, which names no sandbox */
+    TO_VOLUME,
     TO_STEWARD,
     TO_ANY_WORKER, /* which will refuse it, just as a single host would */
 };
@@ -23,6 +24,7 @@ struct addressee {
     bool has_api_token; /* it needs one, which the replica checks and counts */
     struct sandbox_id sandbox;
     struct session_id session;
+    struct volume_id volume;
 };
 
 /* It reads only the request's head, and nothing from the store. */

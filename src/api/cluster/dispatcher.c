@@ -52,6 +52,8 @@ static int locate(struct trip *trip, struct error *error) {
         return control_locate_sandbox(control, &trip->call->sandbox, client, &trip->worker, error);
     case TO_SESSION:
         return control_locate_session(control, &addressee->session, client, &trip->worker, error);
+    case TO_VOLUME:
+        return control_locate_volume(control, &addressee->volume, client, &trip->worker, error);
     case TO_STEWARD:
         return control_locate_steward(control, client, &trip->worker, error);
     default:

@@ -59,6 +59,8 @@ int control_locate_sandbox(struct control *control, const struct sandbox_id *id,
                            struct worker_address *ret_worker, struct error *error);
 int control_locate_session(struct control *control, const struct session_id *id, int client_socket,
                            struct worker_address *ret_worker, struct error *error);
+int control_locate_volume(struct control *control, const struct volume_id *id, int client_socket,
+                          struct worker_address *ret_worker, struct error *error);
 int control_locate_steward(struct control *control, int client_socket,
                            struct worker_address *ret_worker, struct error *error);
 

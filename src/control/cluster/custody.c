@@ -8,6 +8,7 @@
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
+#include "control/cluster/volumes.h"
 
 /* After these, a worker keeps an operation even if another has more room. */
 #define HANDOVERS_MAX 2
@@ -140,6 +141,9 @@ int custody_prepare(struct task *task, enum lifecycle_work work, struct error *e
     if (*stored->item && custody_is_elsewhere(task))
         TRY(node_fetch_sandbox(node, &sandbox->organisation, &sandbox->id, stored->item, error));
 
+    if (gives_vm(work) || work == WORK_FORK)
+        TRY(cluster_provide_volumes(task, error));
+
     bool only_reads = work == WORK_SNAPSHOT || work == WORK_FORK;
     return stored->current && !only_reads ? outdate_copy(task, error) : 0;
 }
@@ -166,6 +170,8 @@ int custody_store(struct task *task, enum sandbox_state state, struct error *err
     const struct sandbox *sandbox = &task->sandbox;
     bool is_at_rest =
         state == SANDBOX_SUSPENDED || state == SANDBOX_STOPPED || state == SANDBOX_FAILED;
+    if (task->control->cluster && state == SANDBOX_DELETED)
+        return cluster_store_volumes(task, error);
     if (!task->control->cluster || !is_at_rest || task->placement.stored.current)
         return 0;
 
@@ -178,6 +184,7 @@ int custody_store(struct task *task, enum sandbox_state state, struct error *err
             node_store_sandbox(node, &sandbox->organisation, &sandbox->id, copy.item, error), error,
             "storing it"));
     }
+    TRY(cluster_store_volumes(task, error));
     task->placement.stored = copy;
     task->placement_changed = true;
     return 0;
@@ -244,7 +251,14 @@ static int save_success(struct task *task, struct error *error) {
 int custody_save(struct task *task, struct error *error) {
     struct control *control = task->control;
     const struct sandbox_id *id = &task->operation->sandbox;
-    if (!control->cluster || task->sandbox.state == SANDBOX_DELETED)
+    if (!control->cluster)
+        return 0;
+
+    /* Those of an attempt that failed halfway would not fit the sandbox's copy. */
+    bool is_gone = task->sandbox.state == SANDBOX_DELETED;
+    if (is_gone || task->placement.stored.current)
+        TRY(cluster_save_volumes(task, error));
+    if (is_gone)
         return 0;
 
     if (task->operation->state == OPERATION_SUCCEEDED)

@@ -9,6 +9,8 @@
 #include "control/cluster/internal.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
+#include "control/cluster/volumes.h"
+#include "store/cluster/volumes.h"
 
 /* How long a gentle drain lets attached clients finish. */
 #define READER_PATIENCE (10 * MINUTE)
@@ -51,13 +53,17 @@ static int advance(struct control *control, const struct sandbox_id *id, struct 
     return 0;
 }
 
-/* Returns whether a sandbox has come meanwhile. */
+/* Returns whether a volume is left, or a sandbox has come meanwhile. */
 static int conclude(struct control *control, struct error *error) {
+    TRY(cluster_tend_volumes(control, error));
+
+    AUTO(text_list_clear) struct text_list volumes = {0};
     struct node_record own;
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(store_get_node(control->store, &control->node_id, &own, error));
-    if (TRY(store_count_node_sandboxes(control->store, &own.id, error)) > 0)
+    TRY(store_list_changed_volumes(control->store, &own.id, &volumes, error));
+    if (volumes.count > 0 || TRY(store_count_node_sandboxes(control->store, &own.id, error)) > 0)
         return 1;
     if (own.orders.scheduling != NODE_DRAINING && own.orders.scheduling != NODE_TERMINATING)
         return 0;

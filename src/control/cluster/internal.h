@@ -34,9 +34,10 @@ struct cluster {
     bool lease_was_lost; /* the heartbeat's own, as is the next */
     bool reported_ready;
 
-    pthread_mutex_t lock; /* guards the next two, `waiting` and `topics` */
+    pthread_mutex_t lock; /* guards the next three, `waiting` and `topics` */
     struct node_orders orders;
     struct text_list releases; /* that are on this node */
+    json_t *volume_copies;     /* by volume: the item whose content this node has */
 };
 
 static inline bool is_replica(const struct control *control) {

@@ -8,6 +8,7 @@ struct cluster *cluster_new(const struct cluster_settings *settings) {
     cluster->settings = *settings;
     cluster->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     cluster->fleet = settings->is_replica ? fleet_new() : NULL;
+    cluster->volume_copies = json_object();
     cluster->notifier = CHORE("notify the cluster", notices_run);
     cluster->watch = CHORE("watch the workers", fleet_watch);
     cluster->heartbeat = CHORE("renew the lease", heartbeat_run);
@@ -46,5 +47,6 @@ void cluster_free(struct cluster *cluster) {
     fleet_free(cluster->fleet);
     text_list_clear(&cluster->waiting);
     text_list_clear(&cluster->releases);
+    json_decref(cluster->volume_copies);
     free(cluster);
 }

@@ -5,6 +5,7 @@
 #include "store/cluster/placements.h"
 #include "store/scope.h"
 #include "store/sessions.h"
+#include "store/cluster/volumes.h"
 
 #define LOCATE_PATIENCE (30 * SECOND)
 #define INTERVAL_FIRST 10
@@ -45,6 +46,18 @@ static int find_steward(struct control *control, const void *unused,
     return fleet_find(control->cluster->fleet, &id, ret_worker) == WORKER_PRESENT;
 }
 
+/* The steward serves those that nobody is changing, so that one node's cache is enough. */
+static int find_volume(struct control *control, const void *id, struct worker_address *ret_worker,
+                       struct error *error) {
+    struct volume_place place;
+    TRY(store_get_volume_place(control->store, id, &place, error));
+    if (*place.writer.text)
+        return find_owner(control, &place.writer, ret_worker, error);
+    if (*place.changed_on.text)
+        return fleet_find(control->cluster->fleet, &place.changed_on, ret_worker) == WORKER_PRESENT;
+    return find_steward(control, NULL, ret_worker, error);
+}
+
 static int locate(struct control *control, finder *find, const void *subject, int client_socket,
                   struct worker_address *ret_worker, struct error *error) {
     AUTO(scope_end) struct scope scope = scope_enter(NULL);
@@ -80,6 +93,11 @@ int control_locate_session(struct control *control, const struct session_id *id,
         return result;
     return control_locate_sandbox(control, result < 0 ? NULL : &session.sandbox, client_socket,
                                   ret_worker, error);
+}
+
+int control_locate_volume(struct control *control, const struct volume_id *id, int client_socket,
+                          struct worker_address *ret_worker, struct error *error) {
+    return locate(control, find_volume, id, client_socket, ret_worker, error);
 }
 
 int control_locate_steward(struct control *control, int client_socket,

@@ -8,6 +8,7 @@
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
 #include "vmm/lease.h"
+#include "control/cluster/volumes.h"
 
 #define RENEWALS_PER_LEASE 5
 #define RENEWAL_INTERVAL_MAX (2 * SECOND)
@@ -116,6 +117,7 @@ static int purge(struct control *control, struct error *error) {
 static int join(struct control *control, struct error *error) {
     struct node_record record;
     TRY(enrol(control, &record, error));
+    cluster_doubt_volumes(control);
     TRY(purge(control, error));
     membership_note_orders(control, &record.orders);
     control->cluster->generation = record.generation;

@@ -5,6 +5,7 @@
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
 #include "store/scope.h"
+#include "store/cluster/volumes.h"
 
 /* One that a replica has taken, but could not place, is looked at again after this long. */
 #define CLAIM_DURATION 500
@@ -51,6 +52,12 @@ int placer_describe(struct control *control, const struct sandbox *sandbox,
         ret_need->cached_on = origin.node;
     } else if (!sandbox_state_keeps_processes(sandbox->state) || kind == OPERATION_START) {
         *platform = '\0';
+    }
+
+    for (size_t i = 0; i < sandbox->request.mounts.count && !*ret_need->cached_on.text; i++) {
+        struct volume_place place;
+        TRY(store_get_volume_place(control->store, &sandbox->request.mounts.items[i].volume, &place, error));
+        ret_need->cached_on = place.changed_on;
     }
 
     if (operation && clock_wall() - operation->created_at > PLATFORM_PATIENCE)

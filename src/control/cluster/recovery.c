@@ -10,6 +10,8 @@
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
 #include "store/sessions.h"
+#include "control/cluster/volumes.h"
+#include "store/cluster/volumes.h"
 
 #define LOST_REASON "node_lost"
 
@@ -159,6 +161,8 @@ static int rescue_one(struct control *control, const struct node_id *lost,
     if (state_is_lost)
         TRY(record_loss(&rescue, error));
 
+    if (!text_equal(rescue.placement.stranded_on.text, lost->text))
+        TRY(store_revert_sandbox_volumes(store, id, lost, error));
     TRY(store_move_sandbox(store, id, &NODE_NONE, error));
     TRY(transaction_commit(&transaction, error));
     queue_notify(control, id);
@@ -176,5 +180,5 @@ int recovery_run(struct control *control, const struct node_id *lost, struct err
         TRY(sandbox_id_parse(ids.items[i], &id, error));
         result = rescue_one(control, lost, &id, error) ?: result;
     }
-    return result;
+    return result ?: cluster_revert_volumes(control, lost, error);
 }

@@ -12,6 +12,7 @@
 #include "node/releases.h"
 #include "store/catalog.h"
 #include "store/cluster/placements.h"
+#include "control/cluster/volumes.h"
 
 #define INTERVAL_MAX (30 * SECOND)
 
@@ -146,6 +147,7 @@ static int collect_archive(struct control *control, struct error *error) {
     int64_t before = clock_wall() - period;
     TRY(remove_unneeded(control, "op_", before, error));
     TRY(remove_unneeded(control, "snap_", before, error));
+    TRY(remove_unneeded(control, VOLUME_ITEM_PREFIX, before, error));
     TRY(remove_unneeded_releases(control, before, error));
     return archive_collect(control->cluster->settings.archive, period, error);
 }
@@ -157,7 +159,7 @@ static int evict(struct control *control, struct error *error) {
 /* One that fails must not keep the others from their turn. */
 int upkeep_run(struct control *control, struct deadline *ret_next, struct error *error) {
     static int (*const steps[])(struct control *, struct error *) = {
-        pool_orders_give,       store_sandboxes, tend_snapshots,  tend_releases,
+        cluster_tend_volumes, pool_orders_give,       store_sandboxes, tend_snapshots,  tend_releases,
         templates_erase_strays, evict,           collect_archive,
     };
     struct cluster *cluster = control->cluster;

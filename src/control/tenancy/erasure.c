@@ -1,6 +1,8 @@
 #include "control/tenancy/erasure.h"
 
 #include "base/log.h"
+#include "blob/archive.h"
+#include "control/cluster/internal.h"
 #include "control/internal.h"
 #include "control/template_erasure.h"
 #include "control/volumes.h"
@@ -48,6 +50,9 @@ static int erase(struct control *control, const struct organisation_id *organisa
         TRY(store_erase_records(control->store, organisation, error)))
         return 1;
 
+    if (control->cluster)
+        TRY(archive_erase(control->cluster->settings.archive, organisation, error));
+
     /* Once while a failure is still tried again, and once for the record that says so. */
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(store_scrub(control->store, error));
@@ -57,6 +62,7 @@ static int erase(struct control *control, const struct organisation_id *organisa
     store_scrub(control->store, NULL);
 
     log_info("organisation %s has been erased", organisation->text);
+    notices_send(control, TOPIC_HOUSEKEEPING);
     return 0;
 }
 

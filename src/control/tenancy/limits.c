@@ -84,9 +84,6 @@ int egress_confine(struct control *control, const char *profiles, struct egress_
 
 int egress_ceiling_changed(struct control *control, const struct organisation_id *organisation,
                            struct error *error) {
-    if (!control->node)
-        return 0;
-
     AUTO(scope_end) struct scope scope = scope_enter(NULL);
     AUTO(text_list_clear) struct text_list ids = {0};
     TRY(store_list_sandboxes_with_vms(control->store, organisation, &ids, error));
@@ -95,7 +92,7 @@ int egress_ceiling_changed(struct control *control, const struct organisation_id
     for (size_t i = 0; i < ids.count; i++) {
         struct sandbox_id id;
         TRY(sandbox_id_parse(ids.items[i], &id, error));
-        result = node_refresh_egress(control->node, &id, error) ?: result;
+        result = egress_refresh(control, &id, error) ?: result;
     }
     return result;
 }

@@ -54,7 +54,7 @@ int store_set_snapshot_origin(struct store *store, const struct snapshot_id *id,
                               const struct node_id *node, const char *platform,
                               struct error *error);
 
-/* Returns whether a snapshot, a sandbox or an unfinished operation has a use for the archive's
+/* Returns whether a snapshot, a sandbox, a volume or an unfinished operation has a use for the archive's
  * item.
  */
 int store_needs_item(struct store *store, const char *item, struct error *error);
