@@ -29,6 +29,7 @@ static const struct column fields[] = {
     {.heading = "name", .path = "name"},
     {.heading = "state", .path = "state"},
     {.heading = "failure", .path = "failure_message"},
+    {.heading = "recovered from", .path = "recovery.snapshot_taken_at", .format = cell_time},
     {.heading = "template", .path = "template"},
     {.heading = "parent", .path = "parent_id"},
     {.heading = "snapshot", .path = "snapshot_id"},

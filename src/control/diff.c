@@ -1,6 +1,7 @@
 #include "control/diff.h"
 
 #include "base/text.h"
+#include "control/cluster/releases.h"
 #include "control/diff_merge.h"
 #include "control/internal.h"
 
@@ -75,6 +76,7 @@ int control_diff(struct control *control, const struct sandbox_id *id,
     AUTO(visit_free) struct visit *visit = NULL;
     AUTO(guest_clear) struct guest copy = {.call = CALL_ON(-1)};
     if (*baseline->text) {
+        TRY(cluster_fetch_snapshot(control, baseline, error));
         TRY(node_visit(control->node, baseline, &visit, error));
         TRY(visit_connect(visit, &copy.call, error));
     }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/cluster/volumes.h"
 #include "control/internal.h"
 #include "control/tool_runs.h"
 #include "control/volumes.h"
@@ -49,6 +50,8 @@ static int find_way(const struct volume_access *access, bool writes, struct volu
         return tool_run_explain(find_drive(control, ret_volume, ret_way, error), error);
     if (ret_volume->holders > 0 && writes)
         return volume_in_use(ret_volume, "change", error);
+    TRY(cluster_provide_volume(control, &ret_volume->id, writes ? VOLUME_WRITE_UNHELD : VOLUME_READ,
+                               error));
     return node_reach_volume(control->node, ret_volume, writes, ret_way, error);
 }
 

@@ -98,7 +98,7 @@ int control_delete_volume(struct control *control, const struct volume_id *id,
     TRY(operate(control, &(struct volume){.id = *id}, idempotency, ret_operation, error));
 
     /* A client that deletes to make room expects to find it. */
-    if (volumes_sweep(control, NULL) < 0)
+    if (volumes_sweep(control, NULL) < 0 || control->cluster)
         chore_poke(&control->housekeeping);
     return 0;
 }
@@ -197,7 +197,8 @@ static int remove_volume(struct control *control, const char *name, struct error
     TRY(volume_id_parse(name, &id, error));
     AUTO(name_lock_release) struct name_lock *lock = NULL;
     TRY(volume_lock(control, &id, &lock, error));
-    TRY(node_remove_volume(control->node, &id, error));
+    if (control->node)
+        TRY(node_remove_volume(control->node, &id, error));
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_LAZY, &transaction, error));

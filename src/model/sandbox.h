@@ -96,6 +96,10 @@ struct sandbox {
     char failure_reason[48];
     char failure_message[ERROR_MESSAGE_SIZE];
 
+    /* When the loss of its node last set it back, and to how it was when; 0 if that never was. */
+    int64_t recovered_at;
+    int64_t recovered_from;
+
     int64_t created_at;
     int64_t updated_at;
 };

@@ -61,6 +61,7 @@ int node_evict(struct node *node, struct error *error);
 /* Each appends ids, or for releases the digests of those whose disks are here. */
 int node_list_sandboxes(struct node *node, struct text_list *ids, struct error *error);
 int node_list_snapshots(struct node *node, struct text_list *ids, struct error *error);
+int node_list_volumes(struct node *node, struct text_list *ids, struct error *error);
 int node_list_releases(struct node *node, struct text_list *digests, struct error *error);
 bool node_has_sandbox(struct node *node, const struct sandbox_id *id);
 bool node_has_release(struct node *node, const struct template_release *release);

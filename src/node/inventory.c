@@ -89,3 +89,7 @@ struct node_capacity node_capacity(struct node *node) {
     describe_platform(node, &capacity);
     return capacity;
 }
+
+int node_list_volumes(struct node *node, struct text_list *ids, struct error *error) {
+    return list_ids(node, VOLUMES_FOLDER, "", ids, error);
+}

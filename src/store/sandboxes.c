@@ -9,7 +9,8 @@
     " default_user, runtime, accelerator, failure_reason, failure_message, updated_at,"           \
     " accessed_at, commanded_at, guest_busy_at, sampled_at, sampled_cpu, sampled_network,"        \
     " snapshot_interval, snapshots_retained, snapshot_due_at, egress_profiles,"                   \
-    " annotations, id_variable, " LIFETIME_COLUMNS ", volume_mounts, environment FROM sandboxes"
+    " annotations, id_variable, " LIFETIME_COLUMNS ", volume_mounts,"                             \
+    " recovered_at, recovered_from, environment FROM sandboxes"
 
 /* These two have indexes. The first is sandbox_state_leads_to_running(). */
 #define RUNS "(state IN ('creating', 'starting', 'running', 'resuming', 'restoring'))"
@@ -66,6 +67,8 @@ static int read_sandbox(struct rows *rows, struct sandbox *sandbox, struct error
     request->id_variable = text_duplicate(rows_text(rows));
     valid &= rows_lifetime(rows, &request->lifetime);
     valid &= volume_mounts_decode(rows_text(rows), &request->mounts);
+    sandbox->recovered_at = rows_integer(rows);
+    sandbox->recovered_from = rows_integer(rows);
     return valid ? 0 : database_damaged(error, sandbox->id.text);
 }
 

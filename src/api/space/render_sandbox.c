@@ -84,6 +84,19 @@ static json_t *render_lifetime(const struct lifetime *lifetime) {
     /* clang-format on */
 }
 
+static json_t *render_recovery(const struct sandbox *sandbox) {
+    int64_t age = sandbox->recovered_at - sandbox->recovered_from;
+    if (sandbox->recovered_at == 0)
+        return json_null();
+
+    /* clang-format off */
+    return json_pack("{s:o, s:o, s:o}",
+        "at",                render_time(sandbox->recovered_at),
+        "snapshot_taken_at", render_time(sandbox->recovered_from),
+        "age",               render_seconds(MAX(age, SECOND)));
+    /* clang-format on */
+}
+
 static json_t *render_profiles(const char *choice) {
     json_t *names = json_array();
     AUTO_FREE char *copy = choice && *choice ? text_duplicate(choice) : NULL;
@@ -97,7 +110,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
 
     /* clang-format off */
     return json_pack("{s:s, s:s?, s:s, s:o, s:s, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:s?, s:s?,"
-                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o*, s:o, s:o}",
+                     " s:s?, s:s?, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o*, s:o, s:o, s:o}",
         "id",                 sandbox->id.text,
         "name",               request->name,
         "template",           request->template,
@@ -121,6 +134,7 @@ json_t *space_render_sandbox(const struct sandbox *sandbox) {
         "periodic_snapshots", render_schedule(sandbox),
         "egress_profiles",    render_profiles(sandbox->egress_profiles),
         "volume_mounts",      space_render_volume_mounts(&request->mounts),
+        "recovery",           render_recovery(sandbox),
         "created_at",         render_time(sandbox->created_at),
         "updated_at",         render_time(sandbox->updated_at));
     /* clang-format on */

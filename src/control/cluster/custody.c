@@ -4,11 +4,11 @@
 
 #include "base/text.h"
 #include "control/cluster/internal.h"
+#include "control/cluster/volumes.h"
 #include "node/archives.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
-#include "control/cluster/volumes.h"
 
 /* After these, a worker keeps an operation even if another has more room. */
 #define HANDOVERS_MAX 2
@@ -138,7 +138,7 @@ int custody_prepare(struct task *task, enum lifecycle_work work, struct error *e
         TRY(node_fetch_snapshot(node, &sandbox->organisation, &operation->snapshot, error));
     if (work == WORK_BOOT)
         TRY(custody_fetch_release(task, error));
-    if (*stored->item && custody_is_elsewhere(task))
+    if (*stored->item && stored->current)
         TRY(node_fetch_sandbox(node, &sandbox->organisation, &sandbox->id, stored->item, error));
 
     if (gives_vm(work) || work == WORK_FORK)

@@ -2,8 +2,8 @@
  * stores what comes to rest, and hands back what should be elsewhere. On a single host, all of
  * these do nothing.
  *
- * A sandbox's folder on its worker is always its newest state: it is removed before the sandbox is
- * handed back, and when a worker joins again. So one is fetched only where there is none. */
+ * The stored copy stops being current, durably, before a guest runs or its folder changes. So a
+ * fetch never replaces anything newer, and a folder may be removed while its copy is current. */
 #pragma once
 
 #include "control/task.h"

@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/cluster/internal.h"
+#include "control/cluster/volumes.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
-#include "control/cluster/volumes.h"
 #include "store/cluster/volumes.h"
 
 /* How long a gentle drain lets attached clients finish. */

@@ -3,9 +3,9 @@
 #include "control/cluster/internal.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
+#include "store/cluster/volumes.h"
 #include "store/scope.h"
 #include "store/sessions.h"
-#include "store/cluster/volumes.h"
 
 #define LOCATE_PATIENCE (30 * SECOND)
 #define INTERVAL_FIRST 10

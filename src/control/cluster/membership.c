@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "control/cluster/internal.h"
 #include "control/cluster/metrics.h"
+#include "control/cluster/volumes.h"
 #include "node/archives.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
 #include "vmm/lease.h"
-#include "control/cluster/volumes.h"
 
 #define RENEWALS_PER_LEASE 5
 #define RENEWAL_INTERVAL_MAX (2 * SECOND)

@@ -4,8 +4,8 @@
 #include "control/cluster/metrics.h"
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
-#include "store/scope.h"
 #include "store/cluster/volumes.h"
+#include "store/scope.h"
 
 /* One that a replica has taken, but could not place, is looked at again after this long. */
 #define CLAIM_DURATION 500
@@ -56,7 +56,8 @@ int placer_describe(struct control *control, const struct sandbox *sandbox,
 
     for (size_t i = 0; i < sandbox->request.mounts.count && !*ret_need->cached_on.text; i++) {
         struct volume_place place;
-        TRY(store_get_volume_place(control->store, &sandbox->request.mounts.items[i].volume, &place, error));
+        TRY(store_get_volume_place(control->store, &sandbox->request.mounts.items[i].volume, &place,
+                                   error));
         ret_need->cached_on = place.changed_on;
     }
 

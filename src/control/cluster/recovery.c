@@ -5,13 +5,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/cluster/internal.h"
+#include "control/cluster/volumes.h"
 #include "control/task.h"
 #include "store/cluster/nodes.h"
 #include "store/cluster/placements.h"
 #include "store/cluster/queue.h"
-#include "store/sessions.h"
-#include "control/cluster/volumes.h"
 #include "store/cluster/volumes.h"
+#include "store/sessions.h"
 
 #define LOST_REASON "node_lost"
 

@@ -1,5 +1,5 @@
-/* A build's way to and from the archive. On a single host these do nothing. Both work for the
- * scope's organisation. */
+/* Releases and snapshots for a build or a request. On a single host these do nothing. They work for
+ * the scope's organisation. */
 #pragma once
 
 #include "control/control.h"

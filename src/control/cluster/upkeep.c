@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "control/build_queue.h"
 #include "control/cluster/internal.h"
+#include "control/cluster/volumes.h"
 #include "control/pool_orders.h"
 #include "control/template_erasure.h"
 #include "node/archives.h"
 #include "node/releases.h"
 #include "store/catalog.h"
 #include "store/cluster/placements.h"
-#include "control/cluster/volumes.h"
 
 #define INTERVAL_MAX (30 * SECOND)
 
@@ -159,8 +159,8 @@ static int evict(struct control *control, struct error *error) {
 /* One that fails must not keep the others from their turn. */
 int upkeep_run(struct control *control, struct deadline *ret_next, struct error *error) {
     static int (*const steps[])(struct control *, struct error *) = {
-        cluster_tend_volumes, pool_orders_give,       store_sandboxes, tend_snapshots,  tend_releases,
-        templates_erase_strays, evict,           collect_archive,
+        cluster_tend_volumes, pool_orders_give,       store_sandboxes, tend_snapshots,
+        tend_releases,        templates_erase_strays, evict,           collect_archive,
     };
     struct cluster *cluster = control->cluster;
     bool is_wanted = atomic_exchange(&cluster->upkeep_wanted, false);

@@ -9,8 +9,8 @@
 #include "node/archives.h"
 #include "node/volumes.h"
 #include "store/cluster/nodes.h"
-#include "store/cluster/volumes.h"
 #include "store/cluster/placements.h"
+#include "store/cluster/volumes.h"
 
 /* A guest that only reads may still touch the disk, so the node alone cannot tell that it has the
  * content of a copy. NULL forgets it. */
@@ -33,7 +33,8 @@ void cluster_doubt_volumes(struct control *control) {
     json_object_clear(control->cluster->volume_copies);
 }
 
-static int wait_for_another(struct control *control, const struct volume_id *id, struct error *error) {
+static int wait_for_another(struct control *control, const struct volume_id *id,
+                            struct error *error) {
     notices_send(control, TOPIC_HOUSEKEEPING);
     return error_set_detail(error, ERROR_UNAVAILABLE, "reason", "volume_moving",
                             "volume %s has changes on another node, which has yet to store them; "
@@ -41,12 +42,13 @@ static int wait_for_another(struct control *control, const struct volume_id *id,
                             id->text);
 }
 
-static int fetch(struct control *control, const struct volume_id *id, const struct volume_place *place,
-                 struct error *error) {
+static int fetch(struct control *control, const struct volume_id *id,
+                 const struct volume_place *place, struct error *error) {
     if (has_copy(control->cluster, id, place->item))
         return 0;
-    TRY(*place->item ? node_fetch_volume(control->node, &place->organisation, id, place->item, error)
-                     : node_remove_volume(control->node, id, error));
+    TRY(*place->item
+            ? node_fetch_volume(control->node, &place->organisation, id, place->item, error)
+            : node_remove_volume(control->node, id, error));
     note_copy(control->cluster, id, place->item);
     return 0;
 }
@@ -159,7 +161,8 @@ int cluster_tend_volumes(struct control *control, struct error *error) {
     return 0;
 }
 
-int cluster_revert_volumes(struct control *control, const struct node_id *lost, struct error *error) {
+int cluster_revert_volumes(struct control *control, const struct node_id *lost,
+                           struct error *error) {
     AUTO(text_list_clear) struct text_list changed = {0};
     TRY(store_list_changed_volumes(control->store, lost, &changed, error));
 

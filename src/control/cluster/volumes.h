@@ -36,4 +36,5 @@ int cluster_tend_volumes(struct control *control, struct error *error);
 void cluster_doubt_volumes(struct control *control);
 
 /* For a node that is lost, once its sandboxes have been dealt with. */
-int cluster_revert_volumes(struct control *control, const struct node_id *lost, struct error *error);
+int cluster_revert_volumes(struct control *control, const struct node_id *lost,
+                           struct error *error);

@@ -116,7 +116,8 @@ int store_set_node_orders(struct store *store, const struct node_id *id,
 int store_remove_node(struct store *store, const struct node_id *id, struct error *error) {
     TRY(database_run(store, "UPDATE sandboxes SET stranded_on = NULL WHERE stranded_on = $1",
                      VALUES(text_value(id->text)), error));
-    TRY(database_run(store, "UPDATE volumes SET changed_on = NULL WHERE changed_on = $1", VALUES(text_value(id->text)), error));
+    TRY(database_run(store, "UPDATE volumes SET changed_on = NULL WHERE changed_on = $1",
+                     VALUES(text_value(id->text)), error));
     TRY(store_pass_stewardship(store, id, &NODE_NONE, error));
     return database_run(store, "DELETE FROM nodes WHERE id = $1", VALUES(text_value(id->text)),
                         error);

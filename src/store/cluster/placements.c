@@ -112,7 +112,10 @@ int store_return_stranded(struct store *store, const struct node_id *node, struc
 
 int store_inherit_local(struct store *store, const struct node_id *node, struct error *error) {
     struct values values = VALUES(text_value(node->text));
-    TRY(database_run(store, "UPDATE volumes SET changed_on = $1 WHERE changed_on IS NULL AND stored_item IS NULL", values, error));
+    TRY(database_run(
+        store,
+        "UPDATE volumes SET changed_on = $1 WHERE changed_on IS NULL AND stored_item IS NULL",
+        values, error));
     TRY(database_run(store, "UPDATE sandboxes SET node_id = $1 WHERE node_id = 'local'", values,
                      error));
     return database_run(
@@ -146,7 +149,7 @@ int store_needs_item(struct store *store, const char *item, struct error *error)
     return database_count(store,
                           "SELECT 1 FROM snapshots WHERE id = $1"
                           " UNION ALL SELECT 1 FROM sandboxes WHERE stored_item = $1"
-" UNION ALL SELECT 1 FROM volumes WHERE stored_item = $1"
+                          " UNION ALL SELECT 1 FROM volumes WHERE stored_item = $1"
                           " UNION ALL SELECT 1 FROM operations WHERE id = split_part($1, '.', 1)"
                           " AND completed_at = 0",
                           VALUES(text_value(item)), error);

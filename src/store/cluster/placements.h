@@ -54,8 +54,8 @@ int store_set_snapshot_origin(struct store *store, const struct snapshot_id *id,
                               const struct node_id *node, const char *platform,
                               struct error *error);
 
-/* Returns whether a snapshot, a sandbox, a volume or an unfinished operation has a use for the archive's
- * item.
+/* Returns whether a snapshot, a sandbox, a volume or an unfinished operation has a use for the
+ * archive's item.
  */
 int store_needs_item(struct store *store, const char *item, struct error *error);
 

@@ -31,13 +31,14 @@ int store_list_changed_volumes(struct store *store, const struct node_id *node,
 int store_begin_volume_change(struct store *store, const struct volume_id *id,
                               const struct node_id *node, const char *item, bool unheld,
                               struct error *error) {
-    return database_count(
-        store,
-        "UPDATE volumes SET changed_on = $2 WHERE id = $1 AND changed_on IS NULL"
-        " AND coalesce(stored_item, '') = $3"
-        " AND ($4 = 0 OR NOT EXISTS (SELECT 1 FROM volume_holders WHERE volume_id = $1)) RETURNING 1",
-        VALUES(text_value(id->text), text_value(node->text), text_value(item), integer_value(unheld)),
-        error);
+    return database_count(store,
+                          "UPDATE volumes SET changed_on = $2 WHERE id = $1 AND changed_on IS NULL"
+                          " AND coalesce(stored_item, '') = $3"
+                          " AND ($4 = 0 OR NOT EXISTS (SELECT 1 FROM volume_holders WHERE "
+                          "volume_id = $1)) RETURNING 1",
+                          VALUES(text_value(id->text), text_value(node->text), text_value(item),
+                                 integer_value(unheld)),
+                          error);
 }
 
 int store_end_volume_change(struct store *store, const struct volume_id *id,
@@ -63,6 +64,7 @@ int store_revert_idle_volumes(struct store *store, const struct node_id *node,
         store,
         "UPDATE volumes SET changed_on = NULL WHERE changed_on = $1 AND NOT EXISTS ("
         " SELECT 1 FROM volume_holders JOIN sandboxes ON sandboxes.id = sandbox_id"
-        " WHERE volume_id = volumes.id AND writable = 1 AND $1 IN (node_id, stranded_on)) RETURNING id",
+        " WHERE volume_id = volumes.id AND writable = 1 AND $1 IN (node_id, stranded_on)) "
+        "RETURNING id",
         VALUES(text_value(node->text)), ids, error);
 }

@@ -28,10 +28,10 @@
     "CREATE INDEX sandboxes_stranded ON sandboxes (stranded_on) WHERE stranded_on IS NOT NULL;" \
     "ALTER TABLE snapshots ADD node_id TEXT;"                                                   \
     "ALTER TABLE snapshots ADD platform TEXT;"                                                  \
-    "ALTER TABLE volumes ADD stored_item TEXT;" \
-    "ALTER TABLE volumes ADD changed_on TEXT;" \
-    "CREATE INDEX volumes_by_item ON volumes (stored_item) WHERE stored_item IS NOT NULL;" \
-    "CREATE INDEX volumes_changed ON volumes (changed_on) WHERE changed_on IS NOT NULL;" \
+    "ALTER TABLE volumes ADD stored_item TEXT;"                                                 \
+    "ALTER TABLE volumes ADD changed_on TEXT;"                                                  \
+    "CREATE INDEX volumes_by_item ON volumes (stored_item) WHERE stored_item IS NOT NULL;"      \
+    "CREATE INDEX volumes_changed ON volumes (changed_on) WHERE changed_on IS NOT NULL;"        \
     "ALTER TABLE operations ADD node_id TEXT NOT NULL DEFAULT 'local';"                         \
     "ALTER TABLE operations ADD fence BIGINT;"                                                  \
     "DROP INDEX operations_queued;"                                                             \
