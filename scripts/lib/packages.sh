@@ -76,6 +76,7 @@ want_run_packages() {
 
 want_test_packages() {
     want libcmocka-dev pkg-config --exists cmocka
+    want curl have curl
     want git have git
     want iproute2 have ip
     want nftables have nft

@@ -30,8 +30,8 @@ struct archive_settings {
  * Sends nothing. The store must outlive the archive. */
 int archive_new(struct store *store, const struct archive_settings *settings,
                 struct archive **ret_archive, struct error *error);
-void archive_free(struct archive *archive);
-DEFINE_AUTO_POINTER(struct archive, archive_free)
+void archive_close(struct archive *archive);
+DEFINE_AUTO_POINTER(struct archive, archive_close)
 
 /* Puts, gets and deletes a probe. */
 int archive_check(struct archive *archive, struct error *error);

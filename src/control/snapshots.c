@@ -96,7 +96,7 @@ int control_delete_snapshot(struct control *control, const struct snapshot_id *i
 
     /* A client that deletes to make room expects to find it. */
     AUTO(scope_end) struct scope everything = scope_enter(NULL);
-    if (housekeeping_sweep_snapshots(control, NULL) < 0)
+    if (housekeeping_sweep_snapshots(control, NULL) < 0 || control->cluster)
         chore_poke(&control->housekeeping);
     return 0;
 }

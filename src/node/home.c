@@ -129,6 +129,7 @@ int home_start_vm(const struct node *node, const struct home *home, const struct
         .network = machine->network,
         .online = home->online,
         .in_background = home->in_background,
+        .needs_no_lease = !node->prepared,
         .kernel = kernel,
         .initramfs = initramfs,
         .root = root,

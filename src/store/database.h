@@ -83,12 +83,6 @@ int database_run_alone(struct store *store, const char *sql, struct values value
 int database_count_alone(struct store *store, const char *sql, struct values values,
                          struct error *error);
 
-/* For a statement that has little in common on the two. */
-static inline const char *database_choose(const struct store *store, const char *sqlite_sql,
-                                          const char *postgres_sql) {
-    return store_is_shared(store) ? postgres_sql : sqlite_sql;
-}
-
 /* Appends the first column of each row. */
 int database_list(struct store *store, const char *sql, struct values values,
                   struct text_list *list, struct error *error);

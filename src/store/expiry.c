@@ -14,7 +14,7 @@ int database_expire(struct store *store, const char *query, struct values values
     /* Durable, since only such a transaction gives those that wait their turn before it returns. */
     for (size_t done = 0; done < keys.count;) {
         AUTO(transaction_end) struct transaction transaction = {0};
-        TRY(transaction_begin(store, STORE_DURABLE, &transaction, error));
+        TRY(transaction_begin_on(store, STORE_DURABLE, "expiry", &transaction, error));
         struct deadline turn = deadline_in(TURN_MAX);
         do {
             const char *key = keys.items[done++];

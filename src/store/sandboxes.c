@@ -227,14 +227,15 @@ int store_search_sandboxes(struct store *store, const struct sandbox_search *sea
     const char *sql = choose_search(search, narrowing);
     *ret_page = (struct sandbox_page){.items = NEW_ARRAY(struct sandbox, limit)};
 
-    for (size_t seen = SEARCH_BATCH; seen == SEARCH_BATCH && !ret_page->more;) {
+    for (size_t seen = 0, batch = 0; seen == batch && !ret_page->more;) {
+        batch = batch ? SEARCH_BATCH : limit + 1;
         AUTO(rows_close) struct rows rows = {0};
-        int found = TRY(
-            rows_open(store, sql,
-                      VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
-                             text_value(low.id.text), integer_value(high.created_at),
-                             text_value(high.id.text), integer_value(SEARCH_BATCH), owner_value()),
-                      &rows, error));
+        int found = TRY(rows_open(store, sql,
+                                  VALUES(narrowing[0], narrowing[1], integer_value(low.created_at),
+                                         text_value(low.id.text), integer_value(high.created_at),
+                                         text_value(high.id.text), integer_value((int64_t)batch),
+                                         owner_value()),
+                                  &rows, error));
 
         for (seen = 0; found && !ret_page->more; seen++, found = TRY(rows_next(&rows, error))) {
             AUTO(sandbox_clear) struct sandbox sandbox = {0};

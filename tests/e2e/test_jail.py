@@ -96,6 +96,7 @@ def test_root_is_read_only_and_has_no_shell_and_none_of_the_servers_secrets(serv
 
 def test_no_descriptor_or_variable_of_the_servers_is_inherited(server, sandbox):
     private = {identity(path.stat()) for path in server.data_dir.iterdir()}
+    private.remove(identity((server.data_dir / "lease").stat()))  # which keepers read
 
     for pid in sandbox.pids():
         for number, target in host.descriptors(pid).items():

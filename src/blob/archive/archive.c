@@ -8,7 +8,7 @@
 
 int archive_new(struct store *store, const struct archive_settings *settings,
                 struct archive **ret_archive, struct error *error) {
-    AUTO(archive_free) struct archive *archive = NEW(struct archive);
+    AUTO(archive_close) struct archive *archive = NEW(struct archive);
     archive->store = store;
     memcpy(archive->key, settings->key, sizeof archive->key);
     TRY(bucket_new(settings, &archive->bucket, error));
@@ -16,7 +16,7 @@ int archive_new(struct store *store, const struct archive_settings *settings,
     return 0;
 }
 
-void archive_free(struct archive *archive) {
+void archive_close(struct archive *archive) {
     if (!archive)
         return;
     bucket_free(archive->bucket);

@@ -165,7 +165,7 @@ static int stop(struct server *server, struct error *error) {
         result = error_wrap(node_end_all_vms(server->node, error), error, "ending the VMs");
 
     node_free(server->node);
-    archive_free(server->cluster.archive);
+    archive_close(server->cluster.archive);
     lease_free(server->cluster.lease);
     store_free(server->store);
     key_clear(&server->key);

@@ -191,7 +191,7 @@ static int run_verb(char **words, struct error *error) {
 
     struct archive_settings settings = {getenv("ARCHIVE_URL"), .ca = getenv("ARCHIVE_CA")};
     text_copy((char *)settings.key, sizeof settings.key, getenv("ARCHIVE_KEY") ?: "");
-    AUTO(archive_free) struct archive *archive = NULL;
+    AUTO(archive_close) struct archive *archive = NULL;
     TRY(archive_new(store, &settings, &archive, error));
 
     struct run run = {store, archive, .words = words + 1};

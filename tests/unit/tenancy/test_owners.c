@@ -1,5 +1,5 @@
 /* Whose records are whose, and what one organisation's requests cost beside another's records. */
-#include "core/scratch.h"
+#include "database/both.h"
 #include "store/audit.h"
 #include "store/credentials.h"
 #include "store/scope.h"
@@ -56,8 +56,7 @@ static int64_t used(struct store *store, enum quota quota) {
 }
 
 TEST(what_berth_makes_for_a_sandbox_is_its_owners_alone) {
-    AUTO(store_free) struct store *store = NULL;
-    OK(store_open(*state, &store, NULL));
+    AUTO(store_free) struct store *store = open_test_store(state);
     struct sandbox child = {.id = sandbox_id_generate(),
                             .request.template = "seed",
                             .parent = add_sandbox(store, &small, SANDBOX_RUNNING, 0)};
@@ -85,8 +84,7 @@ TEST(what_berth_makes_for_a_sandbox_is_its_owners_alone) {
 }
 
 TEST(memory_counts_what_unfinished_operations_could_come_to) {
-    AUTO(store_free) struct store *store = NULL;
-    OK(store_open(*state, &store, NULL));
+    AUTO(store_free) struct store *store = open_test_store(state);
     add_sandbox(store, &large, SANDBOX_RUNNING, 4096);
     struct sandbox_id paused = add_sandbox(store, &small, SANDBOX_PAUSED, 0);
     struct sandbox_id stopped = add_sandbox(store, &small, SANDBOX_STOPPED, 128);
@@ -193,7 +191,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(what_berth_makes_for_a_sandbox_is_its_owners_alone),
         SCRATCH_TEST(memory_counts_what_unfinished_operations_could_come_to),
+    };
+    const struct CMUnitTest sqlite_tests[] = {
         SCRATCH_TEST(a_small_organisation_pays_nothing_for_a_large_ones_records),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ON_BOTH(tests) || cmocka_run_group_tests(sqlite_tests, NULL, NULL);
 }
