@@ -42,8 +42,8 @@ static int plan(const char *given, const char *user, struct planned *planned, st
     TRY(e2b_recipe_make(body, &basis, &recipe, error));
     TRY(recipe_from_json(recipe, "recipe", &planned->recipe, error));
     planned->lent.config = &planned->origin;
-    planned->request =
-        (struct build_request){&planned->recipe, &planned->lent, .egress = &planned->egress};
+    planned->request = (struct build_request){
+        .recipe = &planned->recipe, .origins = &planned->lent, .egress = &planned->egress};
     return recipe_plan_make(&planned->request, &planned->plan, error);
 }
 
