@@ -100,6 +100,14 @@ qemu_shim = shared_module(
 )
 
 executable('berth-bench-egress', 'bench/egress_peer.c', dependencies: [base, dependency('libssl')])
+executable(
+  'berth-bench-workers',
+  'bench/simulated_workers/idle_calls.c',
+  'bench/simulated_workers/main.c',
+  'bench/simulated_workers/simulated_node.c',
+  'bench/simulated_workers/unsimulated.c',
+  dependencies: control,
+)
 
 fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel')
 fs.copyfile('templates/seed/build-seed', 'berth-build-seed')
