@@ -94,8 +94,6 @@ int database_run_script(struct store *store, const char *sql, struct error *erro
 #define database_damaged(error, id) \
     error_set(error, ERROR_INTERNAL, "the store's record of %s is damaged", id)
 
-int store_add_requeue_events(struct store *store, struct error *error);
-
 /* Outside a transaction: runs `removal` with each key that `query` gives as $1, and `bound` as $2.
  * A record may have changed in between, so `removal` checks it again. */
 int database_expire(struct store *store, const char *query, struct values values,

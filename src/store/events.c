@@ -9,24 +9,15 @@
     " FROM operation_events AS event JOIN operations ON operations.id = operation_id"            \
     " AND " IS_IN_SCOPE("$4")
 
-#define COPY_OPERATIONS                                                                       \
-    "INSERT INTO operation_events (operation_id, sandbox_id, sequence, state, sandbox_state," \
-    " failure, created_at) SELECT id, sandbox_id,"                                            \
-    " (SELECT count(*) + 1 FROM operation_events WHERE operation_id = operations.id), state," \
-    " coalesce((SELECT state FROM sandboxes WHERE id = operations.sandbox_id), 'deleted'),"   \
-    " failure, updated_at FROM operations"
-
 int store_add_event(struct store *store, const struct operation_id *id, struct error *error) {
-    return database_run(store, COPY_OPERATIONS " WHERE id = $1", VALUES(text_value(id->text)),
-                        error);
-}
-
-int store_add_requeue_events(struct store *store, struct error *error) {
-    return database_run(store,
-                        COPY_OPERATIONS " WHERE completed_at = 0 AND 'running' = (SELECT state"
-                                        " FROM operation_events WHERE operation_id = operations.id"
-                                        " ORDER BY sequence DESC LIMIT 1)",
-                        NO_VALUES, error);
+    return database_run(
+        store,
+        "INSERT INTO operation_events (operation_id, sandbox_id, sequence, state, sandbox_state,"
+        " failure, created_at) SELECT id, sandbox_id,"
+        " (SELECT count(*) + 1 FROM operation_events WHERE operation_id = $1), state,"
+        " coalesce((SELECT state FROM sandboxes WHERE id = operations.sandbox_id), 'deleted'),"
+        " failure, updated_at FROM operations WHERE id = $1",
+        VALUES(text_value(id->text)), error);
 }
 
 static int read_event(struct rows *rows, struct operation_event *event, struct error *error) {

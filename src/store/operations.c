@@ -84,28 +84,6 @@ int store_get_operation(struct store *store, const struct operation_id *id,
     return read_operation(&rows, ret_operation, error);
 }
 
-int store_next_operation(struct store *store, enum operation_filter filter,
-                         struct operation *ret_operation, int64_t *ret_due, struct error *error) {
-    AUTO(rows_close) struct rows rows = {0};
-    if (filter == OPERATIONS_NONE ||
-        !TRY(rows_open(store,
-                       SELECT_OPERATIONS
-                       " AS candidate WHERE state = 'queued' AND ($1 = 1 OR kind != 'create')"
-                       " AND ($2 = 0 OR kind IN ('delete', 'kill', 'inspect')"
-                       " OR cause = 'memory_pressure') AND NOT EXISTS ("
-                       "  SELECT 1 FROM operations WHERE completed_at = 0"
-                       "  AND sandbox_id = candidate.sandbox_id AND position < candidate.position)"
-                       " ORDER BY not_before, position LIMIT 1",
-                       VALUES(integer_value(filter == OPERATIONS_ALL),
-                              integer_value(filter == OPERATIONS_ENDINGS)),
-                       &rows, error)))
-        return 0;
-
-    TRY(read_operation(&rows, ret_operation, error));
-    *ret_due = rows_integer(&rows);
-    return 1;
-}
-
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,
                                   enum operation_kind kind, struct error *error) {
     const char *verb = kind == OPERATION_KIND_COUNT ? NULL : operation_kind_verb(kind);
@@ -127,23 +105,4 @@ int store_is_about_to_run(struct store *store, const struct sandbox_id *id, stru
         "SELECT 1 FROM operations WHERE completed_at = 0 AND sandbox_id = $1"
         " AND kind IN ('wake', 'resume', 'restore', 'start', 'rollback', 'checkpoint') LIMIT 1",
         VALUES(text_value(id->text)), error);
-}
-
-int store_find_displacement(struct store *store, struct operation *ret_operation,
-                            struct error *error) {
-    AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store,
-                       SELECT_OPERATIONS " WHERE completed_at = 0 AND cause = 'memory_pressure'",
-                       NO_VALUES, &rows, error)))
-        return 0;
-    TRY(read_operation(&rows, ret_operation, error));
-    return 1;
-}
-
-int store_requeue_operations(struct store *store, struct error *error) {
-    TRY(database_run(store,
-                     "UPDATE operations SET state = 'queued', not_before = 0"
-                     " WHERE completed_at = 0",
-                     NO_VALUES, error));
-    return store_add_requeue_events(store, error);
 }

@@ -96,9 +96,6 @@ int store_count_sandboxes(struct store *store, struct error *error);
 int store_note_use(struct store *store, const struct sandbox_id *id, enum idle_clock use,
                    bool attended, struct error *error);
 
-/* For a new server: sandboxes that had a reader were in use until now. */
-int store_dismiss_readers(struct store *store, struct error *error);
-
 /* Writes the sample, and when the guest was last busy. */
 int store_note_sample(struct store *store, const struct sandbox *sandbox, struct error *error);
 
@@ -114,16 +111,9 @@ int store_set_lifetime(struct store *store, const struct sandbox_id *id,
 int store_restart_schedule(struct store *store, const struct sandbox_id *id,
                            const struct snapshot_schedule *schedule, struct error *error);
 
-/* When the sandbox must next be looked at. The earliest is IDLE_NEVER if there is none. */
+/* When the sandbox must next be looked at; IDLE_NEVER if it need not be. */
 int store_set_due(struct store *store, const struct sandbox_id *id, int64_t due,
                   struct error *error);
-int store_next_due(struct store *store, struct sandbox_id *ret_id, int64_t *ret_due,
-                   struct error *error);
-
-/* Those with a VM, no access after `since` and no operation in line, longest unused first; but not
- * those that failed to make room after `failed_since`. */
-int store_list_unused(struct store *store, int64_t since, int64_t failed_since,
-                      struct text_list *ids, struct error *error);
 
 /* ---- Snapshots ---- */
 
@@ -177,11 +167,6 @@ enum operation_filter {
     OPERATIONS_ALL,
 };
 
-/* Of the queued operations that `filter` admits and that are first in their sandbox's line, finds
- * the one that is due first. Returns 0 if there is none. */
-int store_next_operation(struct store *store, enum operation_filter filter,
-                         struct operation *ret_operation, int64_t *ret_due, struct error *error);
-
 /* How many of a sandbox's are queued; of one kind, unless that is OPERATION_KIND_COUNT. */
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,
                                   enum operation_kind kind, struct error *error);
@@ -189,13 +174,6 @@ int store_count_queued_operations(struct store *store, const struct sandbox_id *
 /* Return whether a sandbox has an unfinished operation: any, or one that leaves it running. */
 int store_is_busy(struct store *store, const struct sandbox_id *id, struct error *error);
 int store_is_about_to_run(struct store *store, const struct sandbox_id *id, struct error *error);
-
-/* Returns whether a suspension to make room is unfinished, and gives it. */
-int store_find_displacement(struct store *store, struct operation *ret_operation,
-                            struct error *error);
-
-/* For a new server: queues again those that the last one was running. */
-int store_requeue_operations(struct store *store, struct error *error);
 
 /* An operation without one gives the change that changes nothing. */
 int store_add_change(struct store *store, const struct operation_id *id,

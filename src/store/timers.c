@@ -13,13 +13,6 @@ int store_note_use(struct store *store, const struct sandbox_id *id, enum idle_c
                         error);
 }
 
-int store_dismiss_readers(struct store *store, struct error *error) {
-    return database_run(store,
-                        "UPDATE sandboxes SET accessed_at = $1, commanded_at = $1, attended = 0"
-                        " WHERE attended = 1",
-                        VALUES(integer_value(clock_wall())), error);
-}
-
 int store_note_sample(struct store *store, const struct sandbox *sandbox, struct error *error) {
     const struct guest_sample *sample = &sandbox->sample;
     return database_run(
@@ -71,27 +64,4 @@ int store_set_due(struct store *store, const struct sandbox_id *id, int64_t due,
                   struct error *error) {
     return database_run(store, "UPDATE sandboxes SET due_at = $1 WHERE id = $2",
                         VALUES(integer_value(due), text_value(id->text)), error);
-}
-
-int store_next_due(struct store *store, struct sandbox_id *ret_id, int64_t *ret_due,
-                   struct error *error) {
-    AUTO(rows_close) struct rows rows = {0};
-    *ret_due = IDLE_NEVER;
-    if (TRY(rows_open(store, "SELECT id, due_at FROM sandboxes ORDER BY due_at LIMIT 1", NO_VALUES,
-                      &rows, error))) {
-        rows_copy_text(&rows, ret_id->text);
-        *ret_due = rows_integer(&rows);
-    }
-    return 0;
-}
-
-int store_list_unused(struct store *store, int64_t since, int64_t failed_since,
-                      struct text_list *ids, struct error *error) {
-    return database_list(
-        store,
-        "SELECT id FROM sandboxes WHERE state IN ('running', 'paused') AND accessed_at <= $1"
-        " AND id NOT IN (SELECT sandbox_id FROM operations WHERE completed_at = 0"
-        "  OR (completed_at > $2 AND state = 'failed' AND cause = 'memory_pressure'))"
-        " ORDER BY accessed_at",
-        VALUES(integer_value(since), integer_value(failed_since)), ids, error);
 }

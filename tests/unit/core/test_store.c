@@ -46,7 +46,7 @@ TEST(a_sandbox_s_operations_wait_for_each_other_and_not_for_another_s) {
     assert_next(store, &second);
 
     move(store, &second, OPERATION_FAILED, 0);
-    assert_int_equal(store_requeue_operations(store, NULL), 0);
+    assert_int_equal(store_requeue_operation(store, &beside.id, &NODE_LOCAL, NULL), 0);
     assert_next(store, &beside);
 }
 
