@@ -107,6 +107,8 @@ executable(
   'bench/simulated_workers/simulated_node.c',
   'bench/simulated_workers/unsimulated.c',
   dependencies: control,
+  # The stand-ins come first, and so win over whatever else of node/ is drawn in.
+  link_args: '-Wl,--allow-multiple-definition',
 )
 
 fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel')

@@ -44,6 +44,10 @@ int node_list_snapshots(struct node *node, struct text_list *ids, struct error *
     return 0;
 }
 
+int node_list_volumes(struct node *node, struct text_list *ids, struct error *error) {
+    return 0;
+}
+
 int node_list_file_owners(struct node *node, struct text_list *owners, struct error *error) {
     return 0;
 }

@@ -105,20 +105,24 @@ static int extend(struct audit *audit, const struct sandbox_id *id, struct audit
     return trim(audit, id, head, kind, error);
 }
 
-int audit_open_trail(struct audit *audit, const struct sandbox_id *id, struct error *error) {
+static int append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
+                  json_t *event, bool opens, struct error *error) {
+    json_auto_t *owned = event;
     struct audit_head head;
-    if (TRY(load_head(audit, id, &head, error)))
-        return 0;
-    return save_head(audit, id, &(struct audit_head){.authentic = true}, error);
+    if (!TRY(load_head(audit, id, &head, error)))
+        head.authentic = opens;
+    TRY(extend(audit, id, &head, kind, clock_wall(), TAKE_POINTER(owned), error));
+    return save_head(audit, id, &head, error);
+}
+
+int audit_open_trail(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
+                     json_t *event, struct error *error) {
+    return append(audit, id, kind, event, true, error);
 }
 
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                  json_t *event, struct error *error) {
-    json_auto_t *owned = event;
-    struct audit_head head;
-    TRY(load_head(audit, id, &head, error));
-    TRY(extend(audit, id, &head, kind, clock_wall(), TAKE_POINTER(owned), error));
-    return save_head(audit, id, &head, error);
+    return append(audit, id, kind, event, false, error);
 }
 
 static bool are_alike(const struct audit_record *a, const struct audit_record *b) {

@@ -24,13 +24,13 @@ DEFINE_AUTO_POINTER(struct audit, audit_free)
 
 /* ---- Inside the transaction that does the thing ---- */
 
-/* Makes an empty trail. Appending to one that was never opened marks it as not authentic. */
-int audit_open_trail(struct audit *audit, const struct sandbox_id *id, struct error *error);
-
 /* Opens the trail and writes its first record, as the sandbox's own record is added. */
 int audit_begin(struct audit *audit, const struct sandbox *sandbox, struct error *error);
 
-/* Takes over `event`: an object with an "action" and an "outcome", and without fractions. */
+/* Both take over `event`: an object with an "action" and an "outcome", and without fractions. The
+ * first is for a trail's first record: one that was never opened is marked as not authentic. */
+int audit_open_trail(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
+                     json_t *event, struct error *error);
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                  json_t *event, struct error *error);
 

@@ -48,14 +48,12 @@ static json_t *new_event(const char *action, const char *outcome) {
 }
 
 int audit_begin(struct audit *audit, const struct sandbox *sandbox, struct error *error) {
-    TRY(audit_open_trail(audit, &sandbox->id, error));
-
     json_t *event = new_event("create", "accepted");
     set_text(event, "template", sandbox->request.template);
     set_text(event, "snapshot_id", sandbox->request.snapshot.text);
     set_text(event, "parent_id", sandbox->parent.text);
     set_environment(event, &sandbox->request.environment);
-    return audit_append(audit, &sandbox->id, AUDIT_LIFECYCLE, event, error);
+    return audit_open_trail(audit, &sandbox->id, AUDIT_LIFECYCLE, event, error);
 }
 
 int audit_operation(struct audit *audit, const struct operation *operation,

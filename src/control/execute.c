@@ -26,7 +26,8 @@ int task_load(struct task *task, struct error *error) {
     const struct operation *operation = task->operation;
     if (*operation->snapshot.text)
         TRY(store_get_snapshot(store, &operation->snapshot, &task->snapshot, error));
-    TRY(store_get_change(store, &operation->id, &task->change, error));
+    if (operation->kind != OPERATION_CREATE && operation->kind != OPERATION_DELETE)
+        TRY(store_get_change(store, &operation->id, &task->change, error));
     TRY(custody_load(task, error));
 
     int result = store_get_sandbox(store, &operation->sandbox, &task->sandbox, error);
@@ -119,7 +120,7 @@ static int commit(struct task *task, struct transaction *transaction, struct err
             operation_kind_verb(operation->kind), operation_state_name(operation->state));
 
     control_announce(task->control, &operation->sandbox);
-    if (operation_has_ended(operation))
+    if (operation_has_ended(operation) && task->sandbox.state != SANDBOX_DELETED)
         chore_poke(&task->control->timers);
     if (operation_has_ended(operation) &&
         (*operation->snapshot.text || operation->kind == OPERATION_DELETE))

@@ -24,15 +24,15 @@ struct job {
     struct operation operation; /* its thread's own */
     int64_t generation;
     struct deadline counts_until; /* zero unless it is a create */
+    bool holds_up_none;           /* when the dispatcher last looked, nothing else was queued */
 };
 
 int queue_add(struct control *control, struct operation *operation, struct error *error) {
     operation->id = operation_id_generate();
     operation->state = OPERATION_QUEUED;
     operation->created_at = operation->updated_at = clock_wall();
-    TRY(store_add_operation(control->store, operation, error));
-    if (control->cluster)
-        TRY(store_route_operation(control->store, &operation->id, error));
+    TRY(control->cluster ? store_add_routed_operation(control->store, operation, error)
+                         : store_add_operation(control->store, operation, error));
     return operation->kind == OPERATION_INSPECT
                ? 0
                : store_add_event(control->store, &operation->id, error);
@@ -141,7 +141,7 @@ static enum operation_filter look_for_room(struct control *control, struct deadl
 
 /* NULL if there is less room by now than there was when the operation was chosen. */
 static struct job *add_job(struct control *control, const struct operation *operation,
-                           enum operation_filter room) {
+                           enum operation_filter room, bool is_alone) {
     LOCK_SCOPE(&control->lock);
     if (find_room(control, &(struct deadline){0}) < room)
         return NULL;
@@ -150,10 +150,26 @@ static struct job *add_job(struct control *control, const struct operation *oper
     job->control = control;
     job->id = operation->id;
     job->operation = *operation;
+    job->holds_up_none = is_alone;
     if (operation->kind == OPERATION_CREATE)
         job->counts_until = deadline_in_scaled(CREATE_COUNTS_FOR);
     LIST_INSERT_HEAD(&control->jobs, job, links);
     return job;
+}
+
+/* Before the dispatcher looks: it may find an operation that has to wait for one of them. */
+static void expect_followers(struct control *control) {
+    LOCK_SCOPE(&control->lock);
+    struct job *job = NULL;
+    LIST_FOREACH(job, &control->jobs, links) {
+        job->holds_up_none = false;
+    }
+}
+
+/* With the lock. One that failed may be queued again, and a fork may queue others. */
+static bool leaves_nothing_to_start(const struct job *job) {
+    return job->holds_up_none && job->operation.state == OPERATION_SUCCEEDED &&
+           job->operation.kind != OPERATION_FORK;
 }
 
 /* All under the lock, since the last job's end lets `control` be freed. */
@@ -161,9 +177,9 @@ static void remove_job(struct job *job, bool poke) {
     struct control *control = job->control;
     LOCK_SCOPE(&control->lock);
     LIST_REMOVE(job, links);
-    free(job);
-    if (poke)
+    if (poke && !leaves_nothing_to_start(job))
         chore_poke(&control->dispatcher);
+    free(job);
     pthread_cond_broadcast(&control->job_ended);
 }
 
@@ -208,7 +224,7 @@ int queue_commit(struct control *control, struct transaction *transaction,
                                                  &due, error)) &&
                    text_equal(next.text, operation->id.text);
 
-    struct job *job = is_next ? add_job(control, operation, room) : NULL;
+    struct job *job = is_next ? add_job(control, operation, room, false) : NULL;
     if (!job) {
         TRY(transaction_commit(transaction, error));
         queue_notify(control, &operation->sandbox);
@@ -237,25 +253,27 @@ int queue_run(struct control *control, struct deadline *ret_next, struct error *
         return -(int)error->code;
     }
 
+    expect_followers(control);
     enum operation_filter room = look_for_room(control, ret_next);
-    struct operation next;
-    struct operation_id id;
-    int64_t due = 0;
-    if (!TRY(store_find_next_operation(control->store, &control->node_id, room, &id, &due, error)))
+    struct next_operation next;
+    if (!TRY(store_get_next_operation(control->store, &control->node_id, room, &next, error)))
         return 0;
 
-    int64_t wait = due - clock_wall();
+    int64_t wait = next.due - clock_wall();
     *ret_next = deadline_earlier(*ret_next, deadline_in(MAX(wait, 0)));
     if (wait > 0)
         return 0;
 
-    TRY(store_get_operation(control->store, &id, &next, error));
-    struct job *job = add_job(control, &next, room);
+    struct job *job = add_job(control, &next.operation, room, next.is_alone);
     if (!job)
         return 0;
 
-    /* A poke would cut short the rest that follows a failure. */
+    /* Whoever queues another pokes this chore. */
     int started = dispatch(job, error);
+    if (started > 0 && next.is_alone)
+        *ret_next = DEADLINE_NEVER;
+
+    /* A poke would cut short the rest that follows a failure. */
     return end_attempt(job, started, false);
 }
 

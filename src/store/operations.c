@@ -1,13 +1,8 @@
 #include "store/database.h"
+#include "store/operation_rows.h"
 #include "store/tenancy/owner.h"
 
-#define SELECT_OPERATIONS                                                                       \
-    "SELECT id, kind, sandbox_id, cause, snapshot_id, children, created_at, state, from_state," \
-    " attempts, outcome, already_completed, failure, started_at, completed_at, updated_at,"     \
-    " not_before FROM operations"
-
-/* Reads all but not_before, which is the last column. */
-static int read_operation(struct rows *rows, struct operation *operation, struct error *error) {
+int rows_operation(struct rows *rows, struct operation *operation, struct error *error) {
     *operation = (struct operation){0};
     rows_copy_text(rows, operation->id.text);
     bool valid = operation_kind_parse(rows_text(rows), &operation->kind);
@@ -34,19 +29,26 @@ static int read_operation(struct rows *rows, struct operation *operation, struct
     return valid ? 0 : database_damaged(error, operation->id.text);
 }
 
-int store_add_operation(struct store *store, const struct operation *operation,
-                        struct error *error) {
+int database_add_operation(struct store *store, const struct operation *operation, bool routed,
+                           struct error *error) {
     return database_run(
         store,
         "INSERT INTO operations (id, kind, sandbox_id, cause, snapshot_id, children, state,"
-        " created_at, updated_at, organisation)"
-        " VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, " OWNER_OF_SANDBOX("$3", "$8") ")",
+        " created_at, updated_at, node_id, organisation)"
+        " VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, CASE WHEN $9 = 0 THEN 'local'"
+        " ELSE coalesce((SELECT node_id FROM sandboxes WHERE id = $3), '') END, " OWNER_OF_SANDBOX(
+            "$3", "$8") ")",
         VALUES(text_value(operation->id.text), text_value(operation_kind_verb(operation->kind)),
                text_value(operation->sandbox.text),
                text_value(operation_cause_name(operation->cause)),
                text_value(operation->snapshot.text), integer_value(operation->count),
-               integer_value(operation->created_at), owner_value()),
+               integer_value(operation->created_at), owner_value(), integer_value(routed)),
         error);
+}
+
+int store_add_operation(struct store *store, const struct operation *operation,
+                        struct error *error) {
+    return database_add_operation(store, operation, false, error);
 }
 
 int store_update_operation(struct store *store, const struct operation *operation,
@@ -78,10 +80,12 @@ int store_remove_operation(struct store *store, const struct operation_id *id,
 int store_get_operation(struct store *store, const struct operation_id *id,
                         struct operation *ret_operation, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (!TRY(rows_open(store, SELECT_OPERATIONS " WHERE id = $1 AND " IS_IN_SCOPE("$2"),
+    if (!TRY(rows_open(store,
+                       "SELECT " OPERATION_COLUMNS
+                       " FROM operations WHERE id = $1 AND " IS_IN_SCOPE("$2"),
                        VALUES(text_value(id->text), scope_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no operation %s", id->text);
-    return read_operation(&rows, ret_operation, error);
+    return rows_operation(&rows, ret_operation, error);
 }
 
 int store_count_queued_operations(struct store *store, const struct sandbox_id *id,

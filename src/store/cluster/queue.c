@@ -1,28 +1,53 @@
 #include "store/cluster/queue.h"
 
 #include "store/database.h"
+#include "store/operation_rows.h"
+
+#define FROM_NEXT_OPERATION                                                               \
+    " FROM operations AS candidate"                                                       \
+    " WHERE state = 'queued' AND node_id = $3 AND ($1 = 1 OR kind != 'create')"           \
+    " AND ($2 = 0 OR kind IN ('delete', 'kill', 'inspect') OR cause = 'memory_pressure')" \
+    " AND position = (SELECT min(position) FROM operations WHERE completed_at = 0"        \
+    "  AND sandbox_id = candidate.sandbox_id)"                                            \
+    " ORDER BY not_before, position LIMIT 1"
+
+static int open_next(struct store *store, const char *sql, const struct node_id *node,
+                     enum operation_filter filter, struct rows *ret_rows, struct error *error) {
+    if (filter == OPERATIONS_NONE)
+        return 0;
+    return rows_open(store, sql,
+                     VALUES(integer_value(filter == OPERATIONS_ALL),
+                            integer_value(filter == OPERATIONS_ENDINGS), text_value(node->text)),
+                     ret_rows, error);
+}
 
 int store_find_next_operation(struct store *store, const struct node_id *node,
                               enum operation_filter filter, struct operation_id *ret_id,
                               int64_t *ret_due, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
-    if (filter == OPERATIONS_NONE ||
-        !TRY(rows_open(store,
-                       "SELECT id, not_before FROM operations AS candidate"
-                       " WHERE state = 'queued' AND node_id = $3 AND ($1 = 1 OR kind != 'create')"
-                       " AND ($2 = 0 OR kind IN ('delete', 'kill', 'inspect')"
-                       " OR cause = 'memory_pressure') AND position = ("
-                       "  SELECT min(position) FROM operations WHERE completed_at = 0"
-                       "  AND sandbox_id = candidate.sandbox_id)"
-                       " ORDER BY not_before, position LIMIT 1",
-                       VALUES(integer_value(filter == OPERATIONS_ALL),
-                              integer_value(filter == OPERATIONS_ENDINGS), text_value(node->text)),
-                       &rows, error)))
+    if (!TRY(open_next(store, "SELECT id, not_before" FROM_NEXT_OPERATION, node, filter, &rows,
+                       error)))
         return 0;
 
     rows_copy_text(&rows, ret_id->text);
     *ret_due = rows_integer(&rows);
     return 1;
+}
+
+int store_get_next_operation(struct store *store, const struct node_id *node,
+                             enum operation_filter filter, struct next_operation *ret_next,
+                             struct error *error) {
+    static const char sql[] =
+        "SELECT not_before, (SELECT count(*) FROM (SELECT 1 FROM operations"
+        " WHERE state = 'queued' AND node_id = $3 ORDER BY not_before, position LIMIT 2) AS "
+        "queued), " OPERATION_COLUMNS FROM_NEXT_OPERATION;
+    AUTO(rows_close) struct rows rows = {0};
+    if (!TRY(open_next(store, sql, node, filter, &rows, error)))
+        return 0;
+
+    ret_next->due = rows_integer(&rows);
+    ret_next->is_alone = rows_integer(&rows) == 1;
+    return rows_operation(&rows, &ret_next->operation, error) ?: 1;
 }
 
 int store_find_node_displacement(struct store *store, const struct node_id *node,
@@ -73,11 +98,9 @@ int store_requeue_operation(struct store *store, const struct operation_id *id,
     return store_add_event(store, id, error);
 }
 
-int store_route_operation(struct store *store, const struct operation_id *id, struct error *error) {
-    return database_run(store,
-                        "UPDATE operations SET node_id = coalesce((SELECT node_id FROM sandboxes"
-                        " WHERE id = operations.sandbox_id), '') WHERE id = $1",
-                        VALUES(text_value(id->text)), error);
+int store_add_routed_operation(struct store *store, const struct operation *operation,
+                               struct error *error) {
+    return database_add_operation(store, operation, true, error);
 }
 
 #define GENERATION_LASTS "EXISTS (SELECT 1 FROM nodes WHERE id = $2 AND generation = $3)"

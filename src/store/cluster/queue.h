@@ -11,6 +11,17 @@ int store_find_next_operation(struct store *store, const struct node_id *node,
                               enum operation_filter filter, struct operation_id *ret_id,
                               int64_t *ret_due, struct error *error);
 
+struct next_operation {
+    struct operation operation;
+    int64_t due;
+    bool is_alone; /* the node has no other that is queued, whatever the filter */
+};
+
+/* The same, with all of it. */
+int store_get_next_operation(struct store *store, const struct node_id *node,
+                             enum operation_filter filter, struct next_operation *ret_next,
+                             struct error *error);
+
 /* Returns whether one of a node's suspensions to make room is unfinished, and gives it. */
 int store_find_node_displacement(struct store *store, const struct node_id *node,
                                  struct operation *ret_operation, struct error *error);
@@ -27,8 +38,9 @@ int store_requeue_operation(struct store *store, const struct operation_id *id,
 
 /* ---- Only for a cluster, inside a transaction ---- */
 
-/* Has a new operation wait for its sandbox's node. */
-int store_route_operation(struct store *store, const struct operation_id *id, struct error *error);
+/* In place of store_add_operation(): it waits for its sandbox's node. */
+int store_add_routed_operation(struct store *store, const struct operation *operation,
+                               struct error *error);
 
 /* Both return whether the operation is that generation's: the first to begin, the second to end. */
 int store_claim_operation(struct store *store, const struct operation_id *id,

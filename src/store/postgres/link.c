@@ -14,8 +14,10 @@
 #define QUEUED_BYTES_MAX (4 * KIB)
 #define STATEMENT_OVERHEAD 48
 
-/* The server keeps a plan until it next analyses the table, which may have grown much by then. */
+/* The server keeps a plan until it next analyses the table, which may have grown much by then. But
+ * planning costs several times what running does, so a link that is little used keeps its plans. */
 #define PLAN_LIFETIME (10 * SECOND)
+#define STATEMENTS_PER_PLANNING 2000
 
 struct prepared {
     const char *address; /* only compared, as a shortcut */
@@ -91,7 +93,8 @@ static void queue(struct link *link, const char *sql, struct values values) {
 }
 
 void link_queue(struct link *link, const char *sql, struct values values) {
-    if (deadline_passed(link->plans_expire)) {
+    if (++link->statements_run >= STATEMENTS_PER_PLANNING && deadline_passed(link->plans_expire)) {
+        link->statements_run = 0;
         link->plans_expire = deadline_in(PLAN_LIFETIME);
         queue(link, "DISCARD PLANS", NO_VALUES);
     }

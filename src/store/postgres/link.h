@@ -28,6 +28,7 @@ struct link {
     struct prepared *statements;
     size_t statement_count;
     struct deadline plans_expire;
+    unsigned statements_run; /* since the plans were last discarded */
 
     /* For each answer that is due: the statement that is being prepared, or -1 for a result. */
     int due[LINK_QUEUE_MAX];

@@ -30,8 +30,12 @@ static void append(const struct trail *trail, enum audit_kind kind, const char *
 /* With three command records. */
 static void begin_another(struct trail *trail) {
     trail->id = sandbox_id_generate();
-    assert_int_equal(audit_open_trail(trail->audit, &trail->id, NULL), 0);
-    for (int i = 0; i < 3; i++)
+    AUTO(transaction_end) struct transaction transaction = {0};
+    assert_int_equal(transaction_begin(trail->store, STORE_LAZY, &transaction, NULL), 0);
+    json_t *event = json_pack("{s:s}", "action", "run");
+    assert_int_equal(audit_open_trail(trail->audit, &trail->id, AUDIT_COMMAND, event, NULL), 0);
+    assert_int_equal(transaction_commit(&transaction, NULL), 0);
+    for (int i = 0; i < 2; i++)
         append(trail, AUDIT_COMMAND, "run");
 }
 
