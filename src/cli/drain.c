@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 
 #define ROUND_PAUSE 200
+#define TENANTS_ROUTE "/admin/api/v1/drain"
 
 struct drain {
     struct invocation *invocation;
@@ -92,6 +93,39 @@ static int report_remaining(const json_t *remaining) {
     return json_array_size(remaining) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Returns whether any had to be left. Those who are not operators drain only their own. */
+static int drain_tenants(const struct drain *drain, struct error *error) {
+    struct remote *remote = &drain->invocation->remote;
+    json_auto_t *waiting = json_object();
+    for (;;) {
+        json_auto_t *reply = NULL;
+        int result = remote_send(remote, "POST", TENANTS_ROUTE, NULL, &reply, error);
+        if (result == -ERROR_FORBIDDEN || result == -ERROR_NOT_FOUND)
+            return 0;
+        TRY(result);
+
+        bool is_late = deadline_passed(drain->deadline);
+        const json_t *remaining = json_object_get(reply, "remaining");
+        for (size_t i = 0; i < json_array_size(remaining); i++) {
+            struct sandbox_id id;
+            TRY(sandbox_id_parse(json_string_value(json_array_get(remaining, i)) ?: "", &id,
+                                 error));
+            json_object_set_new(waiting, id.text, json_true());
+            if (is_late)
+                log_error("%s, which is a tenant's, still has a VM", id.text);
+        }
+        if (json_array_size(remaining) == 0)
+            break;
+        if (is_late)
+            return 1;
+        TRY(signals_sleep(remote->cancel_fd, ROUND_PAUSE, error));
+    }
+
+    for (void *each = json_object_iter(waiting); each; each = json_object_iter_next(waiting, each))
+        puts(json_object_iter_key(each));
+    return 0;
+}
+
 static int request_drain(struct invocation *invocation, struct error *error) {
     json_auto_t *failed = json_object();
     struct drain drain = {
@@ -103,8 +137,10 @@ static int request_drain(struct invocation *invocation, struct error *error) {
     for (;;) {
         json_auto_t *remaining = NULL;
         TRY(list_remaining(&invocation->remote, &remaining, error));
-        if (!is_worth_a_round(&drain, remaining))
-            return report_remaining(remaining);
+        if (!is_worth_a_round(&drain, remaining)) {
+            int status = report_remaining(remaining);
+            return TRY(drain_tenants(&drain, error)) ? EXIT_FAILURE : status;
+        }
 
         TRY(suspend_all(&drain, remaining, error));
         TRY(signals_sleep(invocation->remote.cancel_fd, ROUND_PAUSE, error));
@@ -117,7 +153,8 @@ const struct verb drain_verbs[] = {
         .summary = "Suspend every running or paused sandbox, and print their ids",
         .notes =
             "It repeats until no sandbox has a VM, and exits 1 if any still does. Clients can\n"
-            "make and wake sandboxes afterwards, so stop the server next.\n",
+            "make and wake sandboxes afterwards, so stop the server next.\n"
+            "An operator's token drains the sandboxes of all organisations.\n",
         .example = "berth drain --wait 5m",
         .groups = SETTINGS_DRAIN,
         .request = request_drain,

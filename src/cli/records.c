@@ -68,6 +68,17 @@ int records_check_owner(const char *directory, struct store *store, struct error
     return check_id(directory, &id, error);
 }
 
+int records_check_key(struct store *store, const struct key *key, struct error *error) {
+    struct digest own = key_sign(key, "key check");
+    struct digest first = own;
+    TRY(store_settle_secret(store, "key_check", &first, error));
+    if (!digest_equal(&own, &first))
+        return error_set(error, ERROR_CONFLICT,
+                         "the database is that of an installation with another key; give that "
+                         "one with --key-file");
+    return 0;
+}
+
 static int open_own(const char *directory, struct store **ret_store, struct error *error) {
     int place = TRY(records_locate(directory, error));
     if (place == RECORDS_OF_HOST || place == RECORDS_OF_CLUSTER)

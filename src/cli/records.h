@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/settings.h"
+#include "secret/key.h"
 #include "store/store.h"
 #include "store/transfer.h"
 
@@ -29,6 +30,9 @@ int records_locate(const char *directory, struct error *error);
 /* Fails if the directory's records are in another PostgreSQL database than that of `store`, which
  * may be a copy. */
 int records_check_owner(const char *directory, struct store *store, struct error *error);
+
+/* Fails unless it is the key that the records were first served with, from PostgreSQL. */
+int records_check_key(struct store *store, const struct key *key, struct error *error);
 
 /* With the directory's lock: copies its SQLite store into an empty database, and marks it. */
 int records_move(const char *directory, const char *url, struct transfer_count *ret_count,

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/build_entry.h"
+#include "control/catalog.h"
 #include "control/cluster/internal.h"
 #include "control/template_erasure.h"
 #include "control/tenancy/quotas.h"
@@ -92,13 +93,23 @@ static bool is_first_of_template(const struct build_queue *queue, const struct b
     return first == entry;
 }
 
+static bool has_its_share(const struct build_queue *queue, const struct organisation_id *owner) {
+    unsigned running = 0;
+    const struct build_entry *entry = NULL;
+    TAILQ_FOREACH(entry, &queue->entries, links) {
+        running += entry->phase != ENTRY_WAITING && belongs_to(entry, owner);
+    }
+    return !organisation_is_managing(owner) && running > 0 &&
+           running + 1 >= queue->control->settings.builds.at_once;
+}
+
 /* The oldest that may begin, of the organisation whose turn was longest ago. NULL if none may. */
 static struct build_entry *choose_next(const struct build_queue *queue) {
     struct build_entry *next = NULL;
     struct build_entry *entry = NULL;
     TAILQ_FOREACH(entry, &queue->entries, links) {
         if (entry->phase == ENTRY_WAITING && (!next || entry->last_turn < next->last_turn) &&
-            is_first_of_template(queue, entry))
+            is_first_of_template(queue, entry) && !has_its_share(queue, &entry->job.organisation))
             next = entry;
     }
     return next;
@@ -245,8 +256,8 @@ static int refuse_if_draining(const struct build_queue *queue, struct error *err
     return 0;
 }
 
-int build_queue_add(struct build_queue *queue, const struct build_id *id, struct build_order *order,
-                    struct error *error) {
+int build_queue_add(struct build_queue *queue, const struct caller *caller,
+                    const struct build_id *id, struct build_order *order, struct error *error) {
     LOCK_SCOPE(&queue->lock);
     TRY(refuse_if_draining(queue, error));
     if (count_of(queue, template_owner()) >= BUILD_QUEUE_MAX)
@@ -265,6 +276,7 @@ int build_queue_add(struct build_queue *queue, const struct build_id *id, struct
 
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(queue->control->store, STORE_DURABLE, &transaction, error));
+    TRY(catalog_check_builder(queue->control, caller, job.template, error));
     TRY(quota_admit_stored(queue->control, &job.organisation, false, error));
     TRY(duties_require_stewardship(queue->control, error));
     if (*order->reservation.text)

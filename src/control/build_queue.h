@@ -8,10 +8,12 @@
  * new builds wait for it.
  *
  * Builds of one template run in the order in which they came, so the last one's tags stand.
- * Organisations take turns, so that one's long queue does not hold up another's build. */
+ * Organisations take turns, so that one's long queue does not hold up another's build. A
+ * build can last a day, so a tenant also leaves one place free, if there are several. */
 #pragma once
 
 #include "control/internal.h"
+#include "model/account.h"
 #include "model/build_job.h"
 
 #define BUILD_QUEUE_MAX 64 /* of one organisation */
@@ -33,8 +35,8 @@ void build_queue_free(struct build_queue *queue);
 /* ---- Outside any transaction ---- */
 
 /* For the scope's organisation. Takes the secrets out of `order`. */
-int build_queue_add(struct build_queue *queue, const struct build_id *id, struct build_order *order,
-                    struct error *error);
+int build_queue_add(struct build_queue *queue, const struct caller *caller,
+                    const struct build_id *id, struct build_order *order, struct error *error);
 
 /* Does nothing if the build has ended. */
 int build_queue_cancel(struct build_queue *queue, const struct build_id *id, struct error *error);

@@ -5,6 +5,7 @@
 #include "control/build_run.h"
 #include "control/catalog.h"
 #include "control/egress.h"
+#include "control/templates.h"
 #include "control/tenancy/limits.h"
 #include "control/tenancy/quotas.h"
 #include "model/field.h"
@@ -21,7 +22,7 @@ int control_find_blob(struct control *control, const struct digest *digest, uint
     return node_keep_upload(control->node, template_owner(), digest, ret_size, error);
 }
 
-/* Uploads expire, and are not counted, but one with no room left could make nothing of them. */
+/* Uploads expire, and are counted apart, but one with no room left could make nothing of them. */
 static int admit_upload(struct control *control, struct error *error) {
     if (!template_owner_is_tenant())
         return 0;
@@ -35,22 +36,33 @@ static int admit_upload(struct control *control, struct error *error) {
 
 int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
                          struct error *error) {
+    AUTO(organisation_limits_clear) struct organisation_limits limits = {0};
     TRY(admit_upload(control, error));
-    return node_begin_upload(control->node, template_owner(), size, ret_upload, error);
+    TRY(control_get_limits(control, template_owner(), &limits, error));
+
+    int64_t quota = limits.quotas[QUOTA_STORED_BYTES];
+    uint64_t allowance = quota == QUOTA_UNLIMITED ? UPLOADS_UNLIMITED : (uint64_t)quota;
+    return node_begin_upload(control->node, template_owner(), size, allowance, ret_upload, error);
+}
+
+static char *stored_key(const char *key, bool is_operators) {
+    return text_format("%s%s", is_operators ? "" : "member ", key);
 }
 
 int control_key_blob(struct control *control, const char *template, const char *key,
-                     const struct digest *blob, struct error *error) {
+                     bool is_operators, const struct digest *blob, struct error *error) {
+    AUTO_FREE char *stored = stored_key(key, is_operators);
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(quota_admit_other(control, template_owner(), error));
-    TRY(store_put_upload_key(control->store, template, key, blob, UPLOAD_KEYS_KEPT, error));
+    TRY(store_put_upload_key(control->store, template, stored, blob, UPLOAD_KEYS_KEPT, error));
     return transaction_commit(&transaction, error);
 }
 
 int control_find_keyed_blob(struct control *control, const char *template, const char *key,
-                            struct digest *ret_blob, struct error *error) {
-    if (!TRY(store_find_upload_key(control->store, template, key, ret_blob, error)))
+                            bool is_operators, struct digest *ret_blob, struct error *error) {
+    AUTO_FREE char *stored = stored_key(key, is_operators);
+    if (!TRY(store_find_upload_key(control->store, template, stored, ret_blob, error)))
         return 0;
     return node_keep_upload(control->node, template_owner(), ret_blob, NULL, error);
 }
@@ -65,7 +77,8 @@ static int check_tags(const struct text_list *tags, struct error *error) {
     return 0;
 }
 
-int control_reserve_build(struct control *control, struct build_job *job, struct error *error) {
+int control_reserve_build(struct control *control, const struct caller *caller,
+                          struct build_job *job, struct error *error) {
     TRY(catalog_check_changeable(job->template, error));
     TRY(check_tags(&job->tags, error));
     job->id = build_id_generate();
@@ -74,6 +87,7 @@ int control_reserve_build(struct control *control, struct build_job *job, struct
     AUTO(transaction_end) struct transaction transaction = {0};
     TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
     TRY(quota_admit_other(control, template_owner(), error));
+    TRY(catalog_check_builder(control, caller, job->template, error));
     TRY(store_add_reservation(control->store, job, RESERVATIONS_KEPT, error));
     return transaction_commit(&transaction, error);
 }
@@ -112,8 +126,9 @@ static int choose_egress(struct control *control, struct build_order *order, str
     return egress_choose_profiles(control, order->profile_changes, &plan->profiles, error);
 }
 
-int control_submit_build(struct control *control, struct build_order *order,
-                         struct build_job *ret_job, struct error *error) {
+int control_submit_build(struct control *control, const struct caller *caller,
+                         struct build_order *order, struct build_job *ret_job,
+                         struct error *error) {
     TRY(catalog_check_changeable(order->template, error));
     TRY(check_tags(&order->tags, error));
     if (order->plan.timeout > BUILD_TIMEOUT_MAX)
@@ -125,7 +140,7 @@ int control_submit_build(struct control *control, struct build_order *order,
     TRY(keep_blobs(control, &recipe, error));
 
     struct build_id id = *order->reservation.text ? order->reservation : build_id_generate();
-    TRY(build_queue_add(control->builds, &id, order, error));
+    TRY(build_queue_add(control->builds, caller, &id, order, error));
     return store_get_build(control->store, &id, ret_job, error);
 }
 
@@ -137,15 +152,27 @@ int control_get_build(struct control *control, const char *template, const struc
     return 0;
 }
 
+int control_require_build_name(struct control *control, const struct caller *caller,
+                               const char *template, struct error *error) {
+    if (caller->kind == CALLER_ADMIN_TOKEN ||
+        TRY(store_has_builds_named(control->store, template, error)))
+        return 0;
+
+    AUTO(template_clear) struct template found = {0};
+    return control_get_template(control, template, &found, error);
+}
+
 int control_list_builds(struct control *control, const char *template, const struct build_id *after,
                         size_t limit, struct build_page *ret_page, struct error *error) {
     TRY(template_name_check(template, "template", error));
     return store_list_builds(control->store, template, after, limit, ret_page, error);
 }
 
-int control_cancel_build(struct control *control, const char *template, const struct build_id *id,
-                         struct build_job *ret_job, struct error *error) {
+int control_cancel_build(struct control *control, const struct caller *caller, const char *template,
+                         const struct build_id *id, struct build_job *ret_job,
+                         struct error *error) {
     TRY(control_get_build(control, template, id, ret_job, error));
+    TRY(catalog_check_builder(control, caller, template, error));
     TRY(build_queue_cancel(control->builds, id, error));
     return store_get_build(control->store, id, ret_job, error);
 }

@@ -2,13 +2,15 @@
  * apply.
  *
  * All of these are the scope's organisation's own; see store/template_owners.h. It has a blob only
- * if it has brought the bytes itself.
+ * if it has brought the bytes itself. Only an operator may reserve, submit or cancel a build of a
+ * shared template; any other `caller` gets ERROR_FORBIDDEN.
  *
  * A build is stored durably before it is acknowledged. One that a server's end cuts short is run
  * again by the next, unless it came with secrets, which are never stored: then it fails. */
 #pragma once
 
 #include "control/control.h"
+#include "model/account.h"
 #include "model/build_job.h"
 #include "node/uploads.h"
 
@@ -16,21 +18,22 @@
 int control_find_blob(struct control *control, const struct digest *digest, uint64_t *ret_size,
                       struct error *error);
 
-/* As node_begin_upload(). */
+/* As node_begin_upload(), with the organisation's quota of stored bytes as the allowance. */
 int control_begin_upload(struct control *control, uint64_t size, struct upload **ret_upload,
                          struct error *error);
 
 /* For a client that knows its files by a key of its own, which says nothing about their bytes. The
  * second returns whether the key stands for a blob that is still there, whose time then begins
- * afresh. */
+ * afresh. Operators have keys apart, so that no member can choose the files of their builds. */
 int control_key_blob(struct control *control, const char *template, const char *key,
-                     const struct digest *blob, struct error *error);
+                     bool is_operators, const struct digest *blob, struct error *error);
 int control_find_keyed_blob(struct control *control, const char *template, const char *key,
-                            struct digest *ret_blob, struct error *error);
+                            bool is_operators, struct digest *ret_blob, struct error *error);
 
 /* Gives a build its id ahead of its recipe. It reads the template, the tags and the size in `job`.
  * An order that names the id takes the reservation, or is ERROR_CONFLICT if another has. */
-int control_reserve_build(struct control *control, struct build_job *job, struct error *error);
+int control_reserve_build(struct control *control, const struct caller *caller,
+                          struct build_job *job, struct error *error);
 
 /* Returns whether that build is reserved, and not yet submitted. */
 int control_find_reservation(struct control *control, const char *template,
@@ -39,11 +42,16 @@ int control_find_reservation(struct control *control, const char *template,
 
 /* Takes the secrets out of `order`. A blob that was not uploaded is ERROR_PRECONDITION, and a full
  * queue ERROR_BUSY. Here and below, `ret_job` starts zeroed. */
-int control_submit_build(struct control *control, struct build_order *order,
-                         struct build_job *ret_job, struct error *error);
+int control_submit_build(struct control *control, const struct caller *caller,
+                         struct build_order *order, struct build_job *ret_job, struct error *error);
 
 int control_get_build(struct control *control, const char *template, const struct build_id *id,
                       struct build_job *ret_job, struct error *error);
+
+/* ERROR_NOT_FOUND unless the name is that of a template, or of a build that is reserved or
+ * remembered. The admin token passes with any name, as it did before there were other callers. */
+int control_require_build_name(struct control *control, const struct caller *caller,
+                               const char *template, struct error *error);
 
 /* Newest first, from just after `after`, which may be NULL. */
 int control_list_builds(struct control *control, const char *template, const struct build_id *after,
@@ -51,8 +59,8 @@ int control_list_builds(struct control *control, const char *template, const str
 
 /* Once this has returned the build publishes nothing, and soon ends. It changes nothing in one that
  * has ended. */
-int control_cancel_build(struct control *control, const char *template, const struct build_id *id,
-                         struct build_job *ret_job, struct error *error);
+int control_cancel_build(struct control *control, const struct caller *caller, const char *template,
+                         const struct build_id *id, struct build_job *ret_job, struct error *error);
 
 /* Gives the lines after the sequence number `after`, and brings `job` up to date: if that says it
  * has ended and there are no `more`, the log is complete. If there is nothing to tell, waits until

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "control/internal.h"
+#include "model/account.h"
 #include "model/catalog.h"
 
 /* ERROR_INVALID if it is no name, and ERROR_CONFLICT if it is the seed's. */
 int catalog_check_changeable(const char *name, struct error *error);
+
+/* ERROR_FORBIDDEN if a build of that name would be one of a shared template, and the caller is no
+ * operator. */
+int catalog_check_builder(struct control *control, const struct caller *caller, const char *name,
+                          struct error *error);
 
 /* Gives the release that a new sandbox is to run, and records that at once, so that it is not
  * collected while the sandbox is being made. */

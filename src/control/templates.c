@@ -58,23 +58,42 @@ static int save(struct control *control, struct template *template, struct error
     return store_put_template(control->store, template, error);
 }
 
-int template_require_own(const struct template *template, struct error *error) {
-    if (template->is_borrowed)
-        return error_set(error, ERROR_FORBIDDEN,
-                         "template \"%s\" is shared by the operators, and only they can change it; "
-                         "build one of your own from it",
-                         template->name);
+int template_check_caller(const struct caller *caller, const struct template *template,
+                          struct error *error) {
+    if (template->shared && !caller_is_operator(caller))
+        return error_set(
+            error, ERROR_FORBIDDEN,
+            "template \"%s\" is shared with every organisation, so only an operator can "
+            "change it; build one of your own from it",
+            template->name);
     return 0;
 }
 
-static int begin_change(struct control *control, const char *name,
+int catalog_check_builder(struct control *control, const struct caller *caller, const char *name,
+                          struct error *error) {
+    AUTO(template_clear) struct template template = {0};
+    TRY(store_find_own_template(control->store, name, &template, error));
+    return template_check_caller(caller, &template, error);
+}
+
+static int require_no_builds(struct control *control, const char *name, struct error *error) {
+    AUTO(build_page_clear) struct build_page builds = {0};
+    TRY(store_list_unfinished_builds(control->store, name, 1, &builds, error));
+    if (builds.count > 0)
+        return error_set(error, ERROR_CONFLICT,
+                         "template \"%s\" is being built; cancel %s, or wait for it", name,
+                         builds.items[0].id.text);
+    return 0;
+}
+
+static int begin_change(struct control *control, const struct caller *caller, const char *name,
                         struct transaction *ret_transaction, struct error *error) {
     TRY(catalog_check_changeable(name, error));
     TRY(transaction_begin(control->store, STORE_DURABLE, ret_transaction, error));
 
     AUTO(template_clear) struct template template = {0};
     TRY(store_find_template(control->store, name, &template, error));
-    return template_require_own(&template, error);
+    return template_check_caller(caller, &template, error);
 }
 
 /* For a change that may have left something with nothing that names it. */
@@ -97,8 +116,15 @@ static int check_shareable(const struct template *template, struct error *error)
     return 0;
 }
 
-static int apply(struct control *control, struct template *template, struct template_change *change,
-                 struct error *error) {
+static int apply(struct control *control, const struct caller *caller, struct template *template,
+                 struct template_change *change, struct error *error) {
+    if (change->sets_shared && !caller_is_operator(caller))
+        return error_set(error, ERROR_FORBIDDEN,
+                         "only operators can say whether a template is shared");
+
+    /* It may be a member's build, which would then be published to all. */
+    if (change->sets_shared && change->values.shared && !template->shared)
+        TRY(require_no_builds(control, template->name, error));
     if (change->sets_network)
         TRY(egress_check_policy(control, change->values.network_policy, error));
 
@@ -108,7 +134,7 @@ static int apply(struct control *control, struct template *template, struct temp
     return save(control, template, error);
 }
 
-int control_create_template(struct control *control, const char *name,
+int control_create_template(struct control *control, const struct caller *caller, const char *name,
                             struct template_change *change, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(template_clear) struct template template = {0};
@@ -117,29 +143,25 @@ int control_create_template(struct control *control, const char *name,
     if (TRY(find_or_draft(control, name, &template, error)))
         return error_set(error, ERROR_CONFLICT, "there is a template \"%s\" already", name);
 
-    TRY(apply(control, &template, change, error));
+    TRY(apply(control, caller, &template, change, error));
     return transaction_commit(&transaction, error);
 }
 
-int control_update_template(struct control *control, const char *name,
+int control_update_template(struct control *control, const struct caller *caller, const char *name,
                             struct template_change *change, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(template_clear) struct template template = {0};
-    TRY(begin_change(control, name, &transaction, error));
+    TRY(begin_change(control, caller, name, &transaction, error));
     TRY(control_get_template(control, name, &template, error));
-    TRY(apply(control, &template, change, error));
+    TRY(apply(control, caller, &template, change, error));
     return transaction_commit(&transaction, error);
 }
 
-int control_delete_template(struct control *control, const char *name, struct error *error) {
+int control_delete_template(struct control *control, const struct caller *caller, const char *name,
+                            struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
-    AUTO(build_page_clear) struct build_page builds = {0};
-    TRY(begin_change(control, name, &transaction, error));
-    TRY(store_list_unfinished_builds(control->store, name, 1, &builds, error));
-    if (builds.count > 0)
-        return error_set(error, ERROR_CONFLICT,
-                         "template \"%s\" is being built; cancel %s, or wait for it", name,
-                         builds.items[0].id.text);
+    TRY(begin_change(control, caller, name, &transaction, error));
+    TRY(require_no_builds(control, name, error));
 
     AUTO(template_clear) struct template template = {0};
     TRY(control_get_template(control, name, &template, error));
@@ -205,11 +227,12 @@ static int add_tag(struct control *control, const char *name, const char *tag,
     return 0;
 }
 
-int control_assign_tags(struct control *control, const char *name, const struct tag_record *target,
-                        const struct text_list *tags, struct error *error) {
+int control_assign_tags(struct control *control, const struct caller *caller, const char *name,
+                        const struct tag_record *target, const struct text_list *tags,
+                        struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     AUTO(release_record_clear) struct release_record record = {0};
-    TRY(begin_change(control, name, &transaction, error));
+    TRY(begin_change(control, caller, name, &transaction, error));
     TRY(store_get_release(control->store, name, &target->release.digest, &record, error));
 
     for (size_t i = 0; i < tags->count; i++) {
@@ -219,12 +242,13 @@ int control_assign_tags(struct control *control, const char *name, const struct 
     return commit_and_collect(control, &transaction, error);
 }
 
-int control_tag_release(struct control *control, const struct template_reference *reference,
-                        const char *tag, struct release_record *ret_record, struct error *error) {
+int control_tag_release(struct control *control, const struct caller *caller,
+                        const struct template_reference *reference, const char *tag,
+                        struct release_record *ret_record, struct error *error) {
     TRY(template_tag_check(tag, "tag", error));
     AUTO(transaction_end) struct transaction transaction = {0};
     struct template_release release;
-    TRY(begin_change(control, reference->name, &transaction, error));
+    TRY(begin_change(control, caller, reference->name, &transaction, error));
     TRY(find_release(control, reference, &release, error));
 
     struct tag_record target;
@@ -234,25 +258,25 @@ int control_tag_release(struct control *control, const struct template_reference
     return commit_and_collect(control, &transaction, error);
 }
 
-int control_delete_tag(struct control *control, const char *name, const char *tag,
-                       struct error *error) {
+int control_delete_tag(struct control *control, const struct caller *caller, const char *name,
+                       const char *tag, struct error *error) {
     TRY(template_tag_check(tag, "tag", error));
     struct template_reference reference = {0};
     text_copy(reference.name, sizeof reference.name, name);
     text_copy(reference.tag, sizeof reference.tag, tag);
 
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(begin_change(control, name, &transaction, error));
+    TRY(begin_change(control, caller, name, &transaction, error));
     TRY(find_release(control, &reference, &(struct template_release){0}, error));
     TRY(store_remove_tag(control->store, name, tag, error));
     return commit_and_collect(control, &transaction, error);
 }
 
-int control_delete_release(struct control *control, const struct template_reference *reference,
-                           struct error *error) {
+int control_delete_release(struct control *control, const struct caller *caller,
+                           const struct template_reference *reference, struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     struct template_release release;
-    TRY(begin_change(control, reference->name, &transaction, error));
+    TRY(begin_change(control, caller, reference->name, &transaction, error));
     TRY(find_release(control, reference, &release, error));
     TRY(pool_orders_require_none(control, reference->name, &release.digest, error));
     TRY(store_remove_release(control->store, reference->name, &release.digest, error));

@@ -16,7 +16,6 @@ struct template {
     char name[TEMPLATE_NAME_MAX + 1];
     char *description; /* may be NULL */
     bool shared;       /* every organisation may use it */
-    bool is_borrowed;  /* the organisation that asked for it has it only for that reason */
 
     /* For the sandboxes whose create has none. */
     bool has_idle;

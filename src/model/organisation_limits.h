@@ -58,4 +58,5 @@ const char *stored_part_name(enum stored_part part);
 struct organisation_usage {
     int64_t used[QUOTA_COUNT];
     int64_t stored[STORED_PART_COUNT];
+    uint64_t in_bucket; /* what those take in S3; no quota counts it */
 };

@@ -1,6 +1,7 @@
 #include "node/uploads.h"
 
 #include <inttypes.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -17,7 +18,14 @@ struct upload {
     struct organisation_id owner;
     struct blob_writer writer;
     uint64_t admitted; /* the size up to which there was room */
+
+    uint64_t allowance;
+    uint64_t claimed; /* of that; while it is not 0, the upload is among the `claims` */
+    LIST_ENTRY(upload) links;
 };
+
+static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, upload) claims;
 
 int node_grant_upload(struct node *node, const struct organisation_id *owner,
                       const struct digest *digest, struct error *error) {
@@ -60,14 +68,57 @@ static int check_size(uint64_t size, struct error *error) {
     return 0;
 }
 
+static int measure_kept(const struct upload *upload, uint64_t *ret_bytes, struct error *error) {
+    AUTO(text_list_clear) struct text_list marks = {0};
+    TRY(directory_list(upload->node->folder, UPLOADS_FOLDER, &marks, error));
+
+    *ret_bytes = 0;
+    for (size_t i = 0; i < marks.count; i++) {
+        struct stat status;
+        struct digest digest = owned_name_digest(marks.items[i]);
+        if (text_equal(marks.items[i], owned_name_of(&digest, &upload->owner).text) &&
+            fstatat(upload->node->blobs.folder, digest.text, &status, 0) == 0)
+            *ret_bytes += (uint64_t)status.st_size;
+    }
+    return 0;
+}
+
+/* Sets at least `size` of the allowance aside, and up to `spare` more. */
+static int claim(struct upload *upload, uint64_t size, uint64_t spare, struct error *error) {
+    if (upload->allowance == UPLOADS_UNLIMITED || size <= upload->claimed)
+        return 0;
+
+    LOCK_SCOPE(&claims_lock);
+    uint64_t used = 0;
+    TRY(measure_kept(upload, &used, error));
+    const struct upload *other = NULL;
+    LIST_FOREACH(other, &claims, links) {
+        if (other != upload && text_equal(other->owner.text, upload->owner.text))
+            used += other->claimed;
+    }
+    if (used + size > upload->allowance)
+        return error_set_detail(error, ERROR_QUOTA, "quota", "stored_bytes",
+                                "the organisation's uploads would pass its stored_bytes quota of "
+                                "%" PRIu64 "; let the %" PRIu64 " bytes that it has expire, or ask "
+                                "an operator to raise it",
+                                upload->allowance, used);
+
+    if (upload->claimed == 0)
+        LIST_INSERT_HEAD(&claims, upload, links);
+    upload->claimed = MIN(size + spare, upload->allowance - used);
+    return 0;
+}
+
 int node_begin_upload(struct node *node, const struct organisation_id *owner, uint64_t size,
-                      struct upload **ret_upload, struct error *error) {
+                      uint64_t allowance, struct upload **ret_upload, struct error *error) {
     TRY(check_size(size, error));
     TRY(node_require_disk(node, size, error));
 
     AUTO(upload_free) struct upload *upload = NEW(struct upload);
     upload->node = node;
     upload->owner = *owner;
+    upload->allowance = allowance;
+    TRY(claim(upload, size, 0, error));
     TRY(blob_writer_begin(&node->blobs, &upload->writer, error));
     *ret_upload = TAKE_POINTER(upload);
     return 0;
@@ -76,6 +127,7 @@ int node_begin_upload(struct node *node, const struct organisation_id *owner, ui
 int upload_append(struct upload *upload, const void *bytes, size_t length, struct error *error) {
     uint64_t size = upload->writer.size + length;
     TRY(check_size(size, error));
+    TRY(claim(upload, size, size + ROOM_STEP, error));
     if (size > upload->admitted) {
         TRY(node_require_disk(upload->node, length, error));
         upload->admitted = size + ROOM_STEP;
@@ -97,7 +149,13 @@ int upload_finish(struct upload *upload, const struct digest *digest, struct err
 }
 
 void upload_free(struct upload *upload) {
-    if (upload)
-        blob_writer_clear(&upload->writer);
+    if (!upload)
+        return;
+
+    blob_writer_clear(&upload->writer);
+    if (upload->claimed > 0) {
+        LOCK_SCOPE(&claims_lock);
+        LIST_REMOVE(upload, links);
+    }
     free(upload);
 }

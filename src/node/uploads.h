@@ -7,6 +7,7 @@
 #include "model/organisation_id.h"
 
 #define UPLOAD_SIZE_MAX ((uint64_t)64 << 30)
+#define UPLOADS_UNLIMITED UINT64_MAX
 
 struct blobs;
 struct node;
@@ -31,9 +32,10 @@ int node_grant_upload(struct node *node, const struct organisation_id *owner,
 int node_require_disk(const struct node *node, uint64_t needed, struct error *error);
 
 /* `size` is what to expect, or 0 if that is not known. Any number may run at once, even of one
- * blob. Both fail with ERROR_TOO_LARGE or ERROR_CAPACITY as soon as that is plain. */
+ * blob. Both fail with ERROR_TOO_LARGE or ERROR_CAPACITY as soon as that is plain, and with
+ * ERROR_QUOTA if the owner's blobs and unfinished uploads would together pass `allowance`. */
 int node_begin_upload(struct node *node, const struct organisation_id *owner, uint64_t size,
-                      struct upload **ret_upload, struct error *error);
+                      uint64_t allowance, struct upload **ret_upload, struct error *error);
 int upload_append(struct upload *upload, const void *bytes, size_t length, struct error *error);
 
 /* For a sender that names no digest. Nothing may be appended after this. */

@@ -17,6 +17,14 @@ int store_add_reservation(struct store *store, const struct build_job *job, unsi
         VALUES(integer_value(keep), owner_value()), error);
 }
 
+int store_has_builds_named(struct store *store, const char *template, struct error *error) {
+    return database_count(
+        store,
+        "SELECT EXISTS (SELECT 1 FROM builds WHERE organisation = $1 AND template = $2) OR EXISTS"
+        " (SELECT 1 FROM build_reservations WHERE organisation = $1 AND template = $2)",
+        VALUES(owner_value(), text_value(template)), error);
+}
+
 int store_find_reservation(struct store *store, const struct build_id *id,
                            struct build_job *ret_job, struct error *error) {
     AUTO(rows_close) struct rows rows = {0};

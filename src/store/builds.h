@@ -52,6 +52,9 @@ int store_list_build_lines(struct store *store, const struct build_id *id, int64
 int store_add_reservation(struct store *store, const struct build_job *job, unsigned keep,
                           struct error *error);
 
+/* Returns whether the template has a reservation, or a build on record. */
+int store_has_builds_named(struct store *store, const char *template, struct error *error);
+
 /* Returns whether there is one, and replaces what `ret_job` held. */
 int store_find_reservation(struct store *store, const struct build_id *id,
                            struct build_job *ret_job, struct error *error);

@@ -33,7 +33,6 @@ static int find_template(struct store *store, const char *name, const struct tem
     template_clear(ret_template);
     text_copy(ret_template->name, sizeof ret_template->name, name);
     ret_template->shared = rows_integer(&rows) || text_equal(name, SEED_TEMPLATE);
-    ret_template->is_borrowed = row->is_borrowed;
     ret_template->description = text_duplicate(rows_text(&rows));
     ret_template->network_policy = text_duplicate(rows_text(&rows));
     ret_template->skips_base = rows_integer(&rows);

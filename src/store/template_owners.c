@@ -11,15 +11,6 @@ bool template_owner_is_tenant(void) {
     return !text_equal(template_owner()->text, MANAGING_ORGANISATION_TEXT);
 }
 
-int store_count_template_bytes(struct store *store, const struct organisation_id *organisation,
-                               int64_t *ret_bytes, struct error *error) {
-    AUTO(rows_close) struct rows rows = {0};
-    TRY(rows_open(store, "SELECT sum(size_bytes) FROM template_releases WHERE organisation = $1",
-                  VALUES(text_value(organisation->text)), &rows, error));
-    *ret_bytes = rows_integer(&rows);
-    return 0;
-}
-
 int store_erase_templates(struct store *store, const struct organisation_id *organisation,
                           struct error *error) {
     static const char *const statements[] = {

@@ -12,10 +12,6 @@
 const struct organisation_id *template_owner(void);
 bool template_owner_is_tenant(void);
 
-/* The disks of its releases, as large as they were when published. */
-int store_count_template_bytes(struct store *store, const struct organisation_id *organisation,
-                               int64_t *ret_bytes, struct error *error);
-
 /* Inside a transaction: its templates, releases, tags, builds, logs, reservations and upload keys.
  */
 int store_erase_templates(struct store *store, const struct organisation_id *organisation,

@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.accounts import ADMIN, PASSWORD, Organisation, client_with
+from harness.accounts import ADMIN, MANAGING, PASSWORD, Organisation, client_with
 from harness.contract import Contract
 from harness.program import Terminal, finish
 from harness.waiting import wait_until
 
-MANAGING = "00000000-0000-7000-8000-000000000000"
 ABSENT = "01900000-0000-7000-8000-00000000dead"
 DAY_MS = 24 * 3600 * 1000
 USAGE, NO_SUCH_THING, WRONG_STATE, NO_SERVER = 2, 3, 4, 6
@@ -355,6 +354,10 @@ def test_the_verbs_take_an_organisation_from_start_to_end(launch, scratch, serve
     assert "Acme" in operator("admin", "org", "ls")
     role = ("--role", "organization_admin")
     operator("admin", "user", "create", "ada@acme.example", "--org", "acme", *role, *password)
+
+    (scratch / "padded").write_text(f"{PASSWORD}\n  \n")
+    padded = ("admin", "user", "update", "root@local", "--password-file", scratch / "padded")
+    assert "one line" in operator.fails(USAGE, *padded)
 
     stranger = Terminal(launch, server.client_environment() | {"SPACE_API_TOKEN": ""})
     ada = terminal(stranger("admin", "login", "Ada@acme.example", *password))

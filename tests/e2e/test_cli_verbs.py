@@ -48,7 +48,7 @@ def test_every_verb_has_help_with_an_example_that_it_accepts(launch, scratch):
         for verb in verbs:
             example = re.search(r"^Example:\n  berth (.*)", cli(*verb.split(), "--help"), re.M)[1]
             assert example.startswith(verb)
-            if verb not in ("serve", "doctor"):
+            if verb not in ("serve", "doctor", "backup create", "backup restore", "migrate"):
                 requests.clear()
                 finish(cli.launch(*shlex.split(re.sub(r"\$\(.*\)", "x", example)), cwd=scratch))
                 assert requests, f"the example of {verb} did not get as far as the server"

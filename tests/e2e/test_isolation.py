@@ -17,7 +17,7 @@ from enum import Enum
 import pytest
 
 from harness import postgres, routes, templates
-from harness.accounts import ADMIN, Organisation
+from harness.accounts import ADMIN, Organisation, managing_key
 from harness.belongings import Belongings, add_secret, add_volume, made_up_names, policy_naming
 from harness.client import Client, Reply
 from harness.envd import Envd
@@ -156,7 +156,7 @@ ROUTES = {
     f"GET {TEMPLATE}/base-snapshot-policy": Row(),
     f"PATCH {TEMPLATE}/base-snapshot-policy": Row({"ensure_base_snapshot": False}),
     f"POST {TEMPLATE}/builds": MAKES,
-    f"GET {TEMPLATE}/builds": Row(status=200),  # empty, as for any name that has no builds
+    f"GET {TEMPLATE}/builds": Row(),
     f"GET {TEMPLATE}/builds/{{job_id}}": Row(),
     f"POST {TEMPLATE}/builds/{{job_id}}:cancel": Row(),
     f"GET {TEMPLATE}/builds/{{job_id}}/logs": Row(),
@@ -166,6 +166,7 @@ ROUTES = {
     f"DELETE {ADMIN}/template-releases/{{release_id}}": Row(stage=3),
     f"* {ADMIN}/warm-pool*": OPERATORS,
     f"* {ADMIN}/node*": OPERATORS,
+    f"POST {ADMIN}/drain": OPERATORS,
     f"POST {ADMIN}/orgs": OPERATORS,
     f"GET {ADMIN}/orgs": Row(kind=Kind.LISTS, for_admins=True),
     f"PATCH {ORG}": OPERATORS,
@@ -219,7 +220,7 @@ ROUTES = {
     "GET /v2/templates/{templateID}": Row(),
     "PATCH /v2/templates/{templateID}": Row({"public": False}),
     "GET /templates/{templateID}/tags": Row(),
-    "GET /templates/{templateID}/files/{hash}": Row(status=201),  # a place to upload their own
+    "GET /templates/{templateID}/files/{hash}": Row(),
     "GET /templates/{templateID}/builds": Row(),
     "GET /templates/{templateID}/builds/{id}/status": Row(),
     "POST /v2/templates/{templateID}/builds/{id}": Row(
@@ -374,7 +375,7 @@ def test_another_organisations_things_are_as_if_they_never_were(
 ):
     tries = rows_of(table, Kind.NAMES)
     if who == "an operator":
-        token = installation.token
+        token = managing_key(installation, "organization_admin")
         tries = [(route, row) for route, row in tries if not row.for_admins]
     else:
         token = stranger.token

@@ -99,7 +99,7 @@ def test_memory_holds_for_every_way_to_get_a_vm(tenant):
     assert resting.output("echo awake") == "awake"
 
 
-def test_full_storage_refuses_new_things_but_never_a_suspension(tenant):
+def test_full_storage_refuses_new_things_but_never_a_drain(installation, tenant, launch):
     tenant.limit(quotas={"stored_bytes": 2 * GIB}).expect(200)
     sandbox = tenant.server.create()
     over(tenant.api.post("/v1/volumes", {"size_gib": 3}), "stored_bytes")
@@ -109,7 +109,8 @@ def test_full_storage_refuses_new_things_but_never_a_suspension(tenant):
 
     volume = add_volume(tenant.api, "all", 2)["target_id"]
     over(tenant.api.post(f"{sandbox.path}/snapshots", {}), "stored_bytes")
-    sandbox.act("suspend")
+    assert sandbox.id in Terminal(launch, installation.client_environment())("drain")
+    assert sandbox.state == "suspended"
     assert tenant.usage()["stored_bytes"]["used"] > 2 * GIB
     over(try_create(tenant), "stored_bytes")
 

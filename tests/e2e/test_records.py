@@ -174,6 +174,10 @@ def test_a_server_outlasts_its_database_and_is_backed_up_from_it(warm_server, sc
         online, key = scratch / "online", server.data_dir / "keys/installation.key"
         create = ("backup", "create", online, "--data-dir", scratch / "none")
         assert "--key-file" in berth(1, *create, url=database.url)
+        (scratch / "other.key").write_text("ab" * 32)
+        (scratch / "other.key").chmod(0o600)
+        other = ("--key-file", scratch / "other.key")
+        assert "another key" in berth(1, *create, *other, url=database.url)
         assert "nothing from the bucket" in berth(0, *create, "--key-file", key, url=database.url)
         restore = ("backup", "restore", online, "--data-dir", scratch / "first")
         assert "a cluster's backup" in berth(1, *restore)
@@ -209,6 +213,7 @@ def test_backup_and_restore_refuse_what_would_lose_data(scratch, berth):
     with contextlib.closing(sqlite3.connect(data / "berth.db")) as records:
         records.execute("CREATE TABLE migrations (step INTEGER PRIMARY KEY)")
     assert "inside one another" in berth(1, *create, data / "backup")
+    backup.mkdir(mode=0o755)
     berth(0, *create, backup)
     assert backup.stat().st_mode & 0o077 == 0
     assert "is not empty" in berth(1, *create, backup)

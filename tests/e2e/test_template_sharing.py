@@ -109,6 +109,7 @@ def test_a_shared_template_is_read_and_built_upon_but_not_changed(operators, acm
     assert [each["templateID"] for each in e2b(acme).get("/templates").json] == ["app", "seed"]
     publish(acme, "derived", f"app@{digest}")
 
+    member = accounts.seen_with(operators, accounts.managing_key(operators, "member"))
     for method, path, body in [
         ("PATCH", APP, {"description": "mine"}),
         ("PATCH", APP, {"shared": False}),
@@ -117,23 +118,39 @@ def test_a_shared_template_is_read_and_built_upon_but_not_changed(operators, acm
         ("DELETE", f"{ADMIN}/template-releases/app:latest", None),
         ("DELETE", f"{APP}/tags/latest", None),
         ("DELETE", APP, None),
-        ("PATCH", f"{ADMIN}/templates/derived", {"shared": True}),
         ("POST", f"{ADMIN}/templates", {"name": "gift", "shared": True}),
     ]:
-        acme.api.request(method, path, body).expect_error(403, "forbidden")
-    e2b(acme).delete("/templates/app").expect(403)
-    e2b(acme).post("/templates/tags", {"target": "app", "tags": ["mine"]}).expect(403)
+        for each in acme, member:
+            each.api.request(method, path, body).expect_error(403, "forbidden")
+    for each in acme, member:
+        e2b(each).delete("/templates/app").expect(403)
+        e2b(each).post("/templates/tags", {"target": "app", "tags": ["mine"]}).expect(403)
+        e2b(each).delete("/templates/tags", body={"name": "app", "tags": ["default"]}).expect(403)
+    acme.api.request("PATCH", f"{ADMIN}/templates/derived", {"shared": True}).expect(403)
 
     acme.api.get(f"{build.path}/logs").expect_error(404, "not_found")
     assert acme.api.get(f"{APP}/builds").expect(200)["data"] == []
     assert build.id.removeprefix("build_").encode() not in e2b(acme).get("/templates").body
 
-    route = f"{ADMIN}/orgs/00000000-0000-7000-8000-000000000000/api-keys"
-    key = operators.api.post(route, {"name": "member"}).expect(201)["secret"]
-    operators.api.request("PATCH", APP, {"shared": False}, token=key).expect_error(403, "forbidden")
-
     berth("template", "unshare", "app")
     assert names(acme) == ["derived", "seed"]
+
+
+def test_a_member_has_no_hand_in_a_shared_templates_builds(operators):
+    member = accounts.seen_with(operators, accounts.managing_key(operators, "member"))
+    build, _ = publish(member, "app")
+    reserved = e2b(member).post("/v3/templates", {"name": "app"}).expect(202)["buildID"]
+    share(operators)
+
+    for path, body in [("builds", {"recipe": recipe("seed")}), (f"builds/{build.id}:cancel", None)]:
+        member.api.post(f"{APP}/{path}", body).expect_error(403, "forbidden")
+    e2b(member).post("/v3/templates", {"name": "app"}).expect(403)
+    e2b(member).post(f"/v2/templates/app/builds/{reserved}", {"fromTemplate": "seed"}).expect(403)
+
+    files = f"/templates/app/files/{'a' * 64}"
+    query = urlsplit(e2b(member).get(files).expect(201)["url"]).query
+    Client(member.api.url).request("PUT", f"{files}?{query}", b"odd", headers=BYTES).expect(200)
+    assert [e2b(each).get(files).json["present"] for each in (member, operators)] == [True, False]
 
 
 def test_a_tenants_own_template_hides_a_shared_one_and_its_pools(operators, acme):
@@ -213,6 +230,8 @@ def test_e2bs_reservations_and_upload_urls_are_one_organisations(server, acme, b
     e2b(brio).post(f"/v2/templates/app/builds/{build}", {"fromTemplate": "seed"}).expect(404)
 
     files = f"/templates/app/files/{'a' * 64}"
+    e2b(brio).get(files).expect(404)
+    e2b(brio).post("/v3/templates", {"name": "app"}).expect(202)
     query = urlsplit(e2b(acme).get(files).expect(201)["url"]).query
     anyone = Client(server.api.url)
     for moved in (
@@ -243,6 +262,17 @@ def test_builds_and_uploads_stop_at_the_quota_of_stored_bytes(server, acme):
         assert reply.details["quota"] == "stored_bytes"
 
 
+def test_uploads_together_stay_within_the_quota_of_stored_bytes(server, acme, brio):
+    limits = f"{ADMIN}/orgs/{acme.organisation}/limits"
+    server.api.request("PUT", limits, {"quotas": {"stored_bytes": 10}}).expect(200)
+    templates.upload(brio, b"these are not counted")
+    templates.upload(acme, b"123456")
+
+    reply = acme.api.request("PUT", f"{ADMIN}/blobs/{'0' * 64}", b"12345", headers=BYTES)
+    reply.expect_error(429, "quota_exceeded", quota="stored_bytes")
+    templates.upload(acme, b"1234")
+
+
 def test_deleting_an_organisation_erases_its_releases_and_uploads(server):
     with tenant_of(server) as tenant:
         _, digest = publish(tenant, "app")
@@ -256,6 +286,23 @@ def test_deleting_an_organisation_erases_its_releases_and_uploads(server):
     Client(server.api.url).request("PUT", f"{url.path}?{url.query}", b"", headers=BYTES).expect(403)
 
 
+def test_a_template_is_not_shared_while_it_is_built_and_no_tenant_takes_all_builders(
+    operators, acme, brio
+):
+    endless = recipe("seed", run("sleep 600"))
+    own = templates.start(acme, "one", endless), templates.start(acme, "two", endless)
+    publish(brio, "app")
+    assert [each.get()["state"] for each in own] == ["running", "pending"]
+
+    make_unbooted_template(operators, "app")
+    build = templates.start(operators, "app", endless)
+    refusal = operators.api.request("PATCH", APP, {"shared": True}).expect_error(409, "conflict")
+    assert build.id in refusal.error["message"]
+    build.cancel()
+    build.wait()
+
+
+@pytest.mark.heavy
 def test_the_queue_and_the_local_registries_of_the_operators_are_not_a_tenants(warm_server):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         host = f"127.0.0.1:{silent.getsockname()[1]}"

@@ -23,7 +23,7 @@ int admin_create_build(struct api_call *call, struct error *error) {
     TRY(header_egress_profiles(call->request, &order.profile_changes, error));
 
     AUTO(build_job_clear) struct build_job job = {0};
-    TRY(control_submit_build(call->control, &order, &job, error));
+    TRY(control_submit_build(call->control, &call->caller, &order, &job, error));
     return api_reply(call, 202, admin_render_build(&job), error);
 }
 
@@ -38,6 +38,7 @@ int admin_list_builds(struct api_call *call, struct error *error) {
         TRY(build_id_parse(page.after, &after, error));
 
     AUTO(build_page_clear) struct build_page found = {0};
+    TRY(control_require_build_name(call->control, &call->caller, template, error));
     TRY(control_list_builds(call->control, template, page.after ? &after : NULL, page.limit, &found,
                             error));
 
@@ -64,7 +65,8 @@ int admin_cancel_build(struct api_call *call, struct error *error) {
     AUTO(build_job_clear) struct build_job job = {0};
     TRY(api_call_read_body(call, error));
     TRY(build_id_parse(api_call_parameter(call, 1), &id, error));
-    TRY(control_cancel_build(call->control, api_call_parameter(call, 0), &id, &job, error));
+    TRY(control_cancel_build(call->control, &call->caller, api_call_parameter(call, 0), &id, &job,
+                             error));
     return api_reply(call, 200, admin_render_build(&job), error);
 }
 

@@ -75,7 +75,7 @@ int admin_tag_release(struct api_call *call, struct error *error) {
 
     AUTO(release_record_clear) struct release_record record = {0};
     struct release_facts facts;
-    TRY(control_tag_release(call->control, &reference, tag, &record, error));
+    TRY(control_tag_release(call->control, &call->caller, &reference, tag, &record, error));
     TRY(control_describe_release(call->control, &record.release, &facts, error));
 
     AUTO(pool_plan_clear) struct pool_plan pools = {0};
@@ -86,14 +86,14 @@ int admin_tag_release(struct api_call *call, struct error *error) {
 int admin_delete_release(struct api_call *call, struct error *error) {
     struct template_reference reference;
     TRY(template_reference_parse(api_call_parameter(call, 0), &reference, error));
-    TRY(control_delete_release(call->control, &reference, error));
+    TRY(control_delete_release(call->control, &call->caller, &reference, error));
     http_respond(call->exchange, 204, NULL, NULL, 0);
     return 0;
 }
 
 int admin_delete_tag(struct api_call *call, struct error *error) {
-    TRY(control_delete_tag(call->control, api_call_parameter(call, 0), api_call_parameter(call, 1),
-                           error));
+    TRY(control_delete_tag(call->control, &call->caller, api_call_parameter(call, 0),
+                           api_call_parameter(call, 1), error));
     http_respond(call->exchange, 204, NULL, NULL, 0);
     return 0;
 }

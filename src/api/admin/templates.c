@@ -63,21 +63,12 @@ int admin_list_templates(struct api_call *call, struct error *error) {
     return api_reply_encoded(call, 200, &page.body, error);
 }
 
-static int check_sharing(const struct api_call *call, const struct template_change *change,
-                         struct error *error) {
-    if (change->sets_shared && !caller_is_operator(&call->caller))
-        return error_set(error, ERROR_FORBIDDEN,
-                         "only operators can say whether a template is shared");
-    return 0;
-}
-
 int admin_create_template(struct api_call *call, struct error *error) {
     AUTO(json_decref) json_t *body = NULL;
     AUTO(template_change_clear) struct template_change change = {0};
     TRY(admin_read_body(call, &body, error));
     TRY(admin_parse_template(body, true, &change, error));
-    TRY(check_sharing(call, &change, error));
-    TRY(control_create_template(call->control, change.values.name, &change, error));
+    TRY(control_create_template(call->control, &call->caller, change.values.name, &change, error));
     return reply_template(call, 201, change.values.name, error);
 }
 
@@ -86,13 +77,13 @@ int admin_update_template(struct api_call *call, struct error *error) {
     AUTO(template_change_clear) struct template_change change = {0};
     TRY(admin_read_body(call, &body, error));
     TRY(admin_parse_template(body, false, &change, error));
-    TRY(check_sharing(call, &change, error));
-    TRY(control_update_template(call->control, api_call_parameter(call, 0), &change, error));
+    TRY(control_update_template(call->control, &call->caller, api_call_parameter(call, 0), &change,
+                                error));
     return admin_get_template(call, error);
 }
 
 int admin_delete_template(struct api_call *call, struct error *error) {
-    TRY(control_delete_template(call->control, api_call_parameter(call, 0), error));
+    TRY(control_delete_template(call->control, &call->caller, api_call_parameter(call, 0), error));
     http_respond(call->exchange, 204, NULL, NULL, 0);
     return 0;
 }
@@ -108,6 +99,7 @@ int admin_update_base_policy(struct api_call *call, struct error *error) {
     AUTO(template_change_clear) struct template_change change = {0};
     TRY(admin_read_body(call, &body, error));
     TRY(admin_parse_base_policy(body, &change, error));
-    TRY(control_update_template(call->control, api_call_parameter(call, 0), &change, error));
+    TRY(control_update_template(call->control, &call->caller, api_call_parameter(call, 0), &change,
+                                error));
     return admin_get_base_policy(call, error);
 }

@@ -1,6 +1,7 @@
 /* Handlers for organisations' limits and usage. tenancy.json in space/openapi/ describes them. */
 #include "api/admin/admin.h"
 #include "control/accounts/accounts.h"
+#include "control/tenancy/drain.h"
 #include "control/tenancy/limits.h"
 
 static int find_organisation(const struct api_call *call, struct organisation_id *ret_id,
@@ -44,6 +45,7 @@ static json_t *render_usage(const struct organisation_usage *usage,
     for (enum stored_part part = 0; part < STORED_PART_COUNT; part++)
         json_object_set_new(parts, stored_part_name(part), json_integer(usage->stored[part]));
     json_object_set_new(json_object_get(report, quota_name(QUOTA_STORED_BYTES)), "parts", parts);
+    json_object_set_new(report, "bucket_bytes", json_integer((json_int_t)usage->in_bucket));
     return report;
 }
 
@@ -57,9 +59,21 @@ static int get_usage(struct api_call *call, struct error *error) {
     return api_reply(call, 200, render_usage(&usage, &limits), error);
 }
 
+static int drain_tenants(struct api_call *call, struct error *error) {
+    AUTO(text_list_clear) struct text_list remaining = {0};
+    TRY(api_call_read_body(call, error));
+    TRY(control_drain_tenants(call->control, &remaining, error));
+
+    json_t *ids = json_array();
+    for (size_t i = 0; i < remaining.count; i++)
+        json_array_append_new(ids, json_string(remaining.items[i]));
+    return api_reply(call, 200, json_pack("{s:o}", "remaining", ids), error);
+}
+
 const struct route admin_tenancy_routes[] = {
     {"GET", "/orgs/{org_id}/limits", get_limits, ROUTE_FOR_ADMINS | ROUTE_UNSCOPED, 0},
     {"PUT", "/orgs/{org_id}/limits", put_limits, ROUTE_UNSCOPED, 0},
     {"GET", "/orgs/{org_id}/usage", get_usage, ROUTE_FOR_ADMINS | ROUTE_UNSCOPED, 0},
+    {"POST", "/drain", drain_tenants, ROUTE_UNSCOPED, 0},
     {0},
 };

@@ -18,6 +18,7 @@
 struct files {
     struct template_reference template;
     const char *hash;
+    bool is_operators;
 };
 
 static int parse_files(const struct api_call *call, struct files *ret_files, struct error *error) {
@@ -27,15 +28,15 @@ static int parse_files(const struct api_call *call, struct files *ret_files, str
     return e2b_template_name_parse(api_call_parameter(call, 0), &ret_files->template, error);
 }
 
-/* What a URL says of the scope's organisation. */
-static char *describe_owner(void) {
-    return template_owner_is_tenant() ? text_format("&organisation=%s", template_owner()->text)
-                                      : text_duplicate("");
+/* A URL names the scope's organisation, unless it is an operator's. */
+static char *describe_owner(const struct files *files) {
+    return files->is_operators ? text_duplicate("")
+                               : text_format("&organisation=%s", template_owner()->text);
 }
 
 static struct digest token_for(const struct api_call *call, const struct files *files,
                                int64_t expires) {
-    AUTO_FREE char *owner = describe_owner();
+    AUTO_FREE char *owner = describe_owner(files);
     AUTO_FREE char *subject =
         text_format("%s %s %" PRId64 "%s", files->template.name, files->hash, expires, owner);
     return control_derive_token(call->control, "e2b build files", subject);
@@ -52,7 +53,7 @@ static int make_url(const struct api_call *call, const struct files *files, char
     const char *scheme = http_request_header(call->request, "X-Forwarded-Proto");
     bool is_secure = scheme ? text_after(scheme, "https") != NULL : site_is_secure(e2b->site);
 
-    AUTO_FREE char *owner = describe_owner();
+    AUTO_FREE char *owner = describe_owner(files);
     int64_t expires = (clock_wall() + URL_LIFETIME) / SECOND;
     *ret_url = text_format("%s://%s/templates/%s/files/%s?expires=%" PRId64 "%s&token=%s",
                            is_secure ? "https" : "http", host, files->template.name, files->hash,
@@ -62,14 +63,15 @@ static int make_url(const struct api_call *call, const struct files *files, char
 
 /* There is a URL even if they are present, for a client that forces the upload. */
 int e2b_check_build_files(struct api_call *call, struct error *error) {
-    struct files files;
+    struct files files = {.is_operators = caller_is_operator(&call->caller)};
     struct digest blob;
     AUTO_FREE char *url = NULL;
     TRY(parse_files(call, &files, error));
+    TRY(control_require_build_name(call->control, &call->caller, files.template.name, error));
     TRY(make_url(call, &files, &url, error));
 
-    bool is_present =
-        TRY(control_find_keyed_blob(call->control, files.template.name, files.hash, &blob, error));
+    bool is_present = TRY(control_find_keyed_blob(call->control, files.template.name, files.hash,
+                                                  files.is_operators, &blob, error));
     return api_reply(call, 201, json_pack("{s:b, s:s}", "present", is_present, "url", url), error);
 }
 
@@ -88,11 +90,11 @@ static int check_token(const struct api_call *call, const struct files *files,
 }
 
 int e2b_upload_build_files(struct api_call *call, struct error *error) {
-    struct files files;
+    const char *named = url_query_find(&call->query, "organisation");
+    struct files files = {.is_operators = !named};
     TRY(parse_files(call, &files, error));
 
     struct organisation_id owner = MANAGING_ORGANISATION;
-    const char *named = url_query_find(&call->query, "organisation");
     if (named)
         TRY(id_parse("", "organisation", named, owner.text, error));
     AUTO(scope_end) struct scope scope = scope_enter(&owner);
@@ -101,6 +103,7 @@ int e2b_upload_build_files(struct api_call *call, struct error *error) {
     struct digest blob = {0};
     uint64_t size = 0;
     TRY(admin_receive_blob(call, &blob, &size, error));
-    TRY(control_key_blob(call->control, files.template.name, files.hash, &blob, error));
+    TRY(control_key_blob(call->control, files.template.name, files.hash, files.is_operators, &blob,
+                         error));
     return api_reply(call, 200, json_object(), error);
 }

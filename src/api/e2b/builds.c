@@ -63,7 +63,7 @@ int e2b_reserve_build(struct api_call *call, struct error *error) {
                        &body, error));
     TRY(parse_name_and_tags(body, &job, error));
     TRY(parse_size(body, &job.size, error));
-    TRY(control_reserve_build(call->control, &job, error));
+    TRY(control_reserve_build(call->control, &call->caller, &job, error));
 
     json_t *tags = json_array();
     for (size_t i = 0; i < job.tags.count; i++)
@@ -181,8 +181,8 @@ static int choose_origin(struct start *start, const struct place *body, struct e
 static int find_files(void *context, const char *hash, struct digest *ret_blob,
                       struct error *error) {
     const struct start *start = context;
-    if (!TRY(control_find_keyed_blob(start->call->control, start->order.template, hash, ret_blob,
-                                     error)))
+    if (!TRY(control_find_keyed_blob(start->call->control, start->order.template, hash,
+                                     caller_is_operator(&start->call->caller), ret_blob, error)))
         return error_set(error, ERROR_PRECONDITION,
                          "no files were uploaded for the hash %.64s, or they have expired", hash);
     return 0;
@@ -224,6 +224,6 @@ int e2b_start_build(struct api_call *call, struct error *error) {
     TRY(make_plan(&start, &root, error));
 
     AUTO(build_job_clear) struct build_job job = {0};
-    TRY(control_submit_build(call->control, &start.order, &job, error));
+    TRY(control_submit_build(call->control, &call->caller, &start.order, &job, error));
     return api_reply(call, 202, json_object(), error);
 }

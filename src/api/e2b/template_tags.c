@@ -23,7 +23,8 @@ int e2b_assign_tags(struct api_call *call, struct error *error) {
     struct e2b_template target;
     TRY(parse_body(call, "target", &body, &given, &tags, error));
     TRY(e2b_resolve_template(call->control, given, &target, error));
-    TRY(control_assign_tags(call->control, target.parts.name, &target.tag, &tags, error));
+    TRY(control_assign_tags(call->control, &call->caller, target.parts.name, &target.tag, &tags,
+                            error));
 
     return api_reply(call, 201,
                      json_pack("{s:s, s:O}", "buildID", e2b_build_id_of(&target.tag.build), "tags",
@@ -48,7 +49,7 @@ int e2b_remove_tags(struct api_call *call, struct error *error) {
     }
 
     for (size_t i = 0; i < tags.count; i++)
-        TRY(control_delete_tag(call->control, reference.name, tags.items[i], error));
+        TRY(control_delete_tag(call->control, &call->caller, reference.name, tags.items[i], error));
     return e2b_reply_done(call);
 }
 

@@ -42,25 +42,24 @@ int e2b_update_template(struct api_call *call, struct error *error) {
 
     AUTO(template_clear) struct template template = {0};
     TRY(e2b_find_template(call->control, api_call_parameter(call, 0), &template, error));
-    TRY(template_require_own(&template, error));
+    TRY(template_check_caller(&call->caller, &template, error));
     return api_reply(call, 200, json_pack("{s:[s]}", "names", template.name), error);
 }
 
 /* Returns whether there was one. Snapshots' ids end with a tag, and one never deletes a template.
  */
-static int delete_template(struct control *control, const char *given, struct error *error) {
+static int delete_template(const struct api_call *call, const char *given, struct error *error) {
     struct template_reference reference;
     if (e2b_template_name_parse(given, &reference, NULL) < 0)
         return 0;
 
-    int result = control_delete_template(control, reference.name, error);
+    int result = control_delete_template(call->control, &call->caller, reference.name, error);
     return result == -ERROR_NOT_FOUND ? 0 : result < 0 ? result : 1;
 }
 
 int e2b_delete_template_or_snapshot(struct api_call *call, struct error *error) {
     const char *given = api_call_parameter(call, 0);
-    if (!TRY(delete_template(call->control, given, error)) &&
-        !TRY(e2b_delete_snapshots(call, given, error)))
+    if (!TRY(delete_template(call, given, error)) && !TRY(e2b_delete_snapshots(call, given, error)))
         return error_set(error, ERROR_NOT_FOUND,
                          "\"%.384s\" is neither a snapshot nor a template's name without a tag",
                          given);

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -135,9 +136,19 @@ static int check_password(const char *value, size_t length, struct error *error)
     return password_check(value, length, "the password", error);
 }
 
-int account_read_password(const char *file, const char *label, struct secret *ret_password,
-                          struct error *error) {
-    const struct secret_kind kind = {label, check_password};
+/* What an editor left in a file would otherwise become a password that nobody can type. */
+static int check_new_password(const char *value, size_t length, struct error *error) {
+    TRY(check_password(value, length, error));
+    if (memchr(value, '\n', length) || isspace((unsigned char)value[0]) ||
+        isspace((unsigned char)value[length - 1]))
+        return error_set(error, ERROR_INVALID,
+                         "a new password must be one line, with no space at either end");
+    return 0;
+}
+
+int account_read_password(const char *file, const char *label, bool is_new,
+                          struct secret *ret_password, struct error *error) {
+    const struct secret_kind kind = {label, is_new ? check_new_password : check_password};
     return secret_input_read(file && !text_equal(file, "-") ? file : NULL, &kind, ret_password,
                              error);
 }

@@ -11,7 +11,8 @@ static int request_login(struct invocation *invocation, struct error *error) {
     TRY(invocation_connect(invocation, error));
 
     AUTO(secret_clear) struct secret password = {0};
-    TRY(account_read_password(invocation->settings->password_file, "Password", &password, error));
+    TRY(account_read_password(invocation->settings->password_file, "Password", false, &password,
+                              error));
 
     json_auto_t *body =
         json_pack("{s:s, s:s}", "email", invocation->operands[0], "password", password.text);
@@ -51,8 +52,8 @@ static int request_password(struct invocation *invocation, struct error *error) 
 
     AUTO(secret_clear) struct secret current = {0};
     AUTO(secret_clear) struct secret password = {0};
-    TRY(account_read_password(NULL, "Current password", &current, error));
-    TRY(account_read_password(file, "New password", &password, error));
+    TRY(account_read_password(NULL, "Current password", false, &current, error));
+    TRY(account_read_password(file, "New password", true, &password, error));
 
     json_auto_t *body =
         json_pack("{s:s, s:s}", "current_password", current.text, "password", password.text);

@@ -28,5 +28,5 @@ int account_find_user(struct remote *remote, const struct organisation_id *organ
 void account_print(const json_t *object, const char *key);
 
 /* From the file, or from standard input if that is NULL or "-". */
-int account_read_password(const char *file, const char *label, struct secret *ret_password,
-                          struct error *error);
+int account_read_password(const char *file, const char *label, bool is_new,
+                          struct secret *ret_password, struct error *error);

@@ -151,6 +151,9 @@ static int request_usage(struct invocation *invocation, struct error *error) {
             add_row(rows, name, bytes, NULL, true);
         }
     }
+    const json_t *in_bucket = json_object_get(usage, "bucket_bytes");
+    if (json_integer_value(in_bucket) > 0)
+        add_row(rows, "bucket_bytes", in_bucket, NULL, true);
     output_list(invocation->settings, columns, rows);
     return EXIT_SUCCESS;
 }

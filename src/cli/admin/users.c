@@ -19,7 +19,7 @@ static int read_password(const struct settings *settings, struct secret *ret_pas
                          struct error *error) {
     if (!settings->password_file)
         return 0;
-    return account_read_password(settings->password_file, "Password", ret_password, error);
+    return account_read_password(settings->password_file, "Password", true, ret_password, error);
 }
 
 static int request_create(struct invocation *invocation, struct error *error) {

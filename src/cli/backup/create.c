@@ -67,7 +67,11 @@ static int copy_records(const struct settings *settings, const char *folder, str
     AUTO(store_free) struct store *copy = NULL;
     TRY(transfer_from_postgres(settings->database_url, folder, &(struct transfer_count){0}, error));
     TRY(store_open(folder, &copy, error));
-    return records_check_owner(directory, copy, error);
+    TRY(records_check_owner(directory, copy, error));
+
+    AUTO(key_clear) struct key key = {0};
+    TRY(key_open(folder, &key, error));
+    return records_check_key(copy, &key, error);
 }
 
 /* `directory` is -1 if there are no files to copy. */
@@ -115,6 +119,8 @@ int backup_create(const struct settings *settings, const char *folder, struct er
     AUTO_CLOSE int backup = TRY(folder_lock_empty(folder, 0700, error));
     if (directory >= 0)
         TRY(folder_check_apart(directory, backup, error));
+    if (fchmod(backup, 0700) < 0)
+        return error_system(error, "cannot close %s to other users", folder);
 
     int result = fill(settings, directory, backup, folder, error);
     if (result < 0)

@@ -11,17 +11,6 @@
 #define AUTHORITY_PATH KEYS_FOLDER "/" AUTHORITY_FILE
 #define AUTHORITY_SIZE_MAX (16 * KIB)
 
-static int check_key(const struct server *server, struct error *error) {
-    struct digest own = key_sign(&server->key, "key check");
-    struct digest first = own;
-    TRY(store_settle_secret(server->store, "key_check", &first, error));
-    if (!digest_equal(&own, &first))
-        return error_set(error, ERROR_CONFLICT,
-                         "the database is that of an installation with another key; give that "
-                         "one with --key-file");
-    return 0;
-}
-
 static int read_authority(const struct server *server, struct secret *ret_pem,
                           struct error *error) {
     AUTO(authority_free) struct authority *authority = NULL;
@@ -66,7 +55,7 @@ int open_installation(struct server *server, struct error *error) {
     if (!store_is_shared(server->store))
         return 0;
 
-    TRY(check_key(server, error));
+    TRY(records_check_key(server->store, &server->key, error));
     if (server->role == SERVER_SINGLE && TRY(store_count_nodes(server->store, error)) > 0)
         return error_set(error, ERROR_CONFLICT,
                          "the database is a cluster's; give --role api or --role worker");

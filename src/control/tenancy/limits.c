@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/internal.h"
 #include "node/egress.h"
+#include "store/archive.h"
 #include "store/scope.h"
 #include "store/tenancy/limits.h"
 
@@ -40,7 +41,7 @@ int control_get_usage(struct control *control, const struct organisation_id *org
                       struct organisation_usage *ret_usage, struct error *error) {
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
         TRY(store_measure_usage(control->store, organisation, quota, ret_usage, error));
-    return 0;
+    return store_count_archived_bytes(control->store, organisation, &ret_usage->in_bucket, error);
 }
 
 int egress_choose_profiles(struct control *control, const char *header, char **ret_choice,

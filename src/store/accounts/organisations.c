@@ -101,13 +101,6 @@ int store_date_first_accounts(struct store *store, int64_t now, struct error *er
                         VALUES(integer_value(now)), error);
 }
 
-int store_organisation_is_live(struct store *store, const struct organisation_id *id,
-                               struct error *error) {
-    return database_count(store,
-                          "SELECT count(*) FROM organisations WHERE id = $1 AND state = 'active'",
-                          VALUES(text_value(id->text)), error);
-}
-
 int store_begin_deleting_organisation(struct store *store, const struct organisation_id *id,
                                       struct error *error) {
     struct values own = VALUES(text_value(id->text));

@@ -31,10 +31,6 @@ int store_date_first_accounts(struct store *store, int64_t now, struct error *er
 
 /* ---- Deletion; these take no notice of scopes ---- */
 
-/* Returns whether it exists and is not being deleted. */
-int store_organisation_is_live(struct store *store, const struct organisation_id *id,
-                               struct error *error);
-
 /* Marks it, and removes its users, their logins and its keys. */
 int store_begin_deleting_organisation(struct store *store, const struct organisation_id *id,
                                       struct error *error);

@@ -24,3 +24,8 @@ int store_set_resting_bytes(struct store *store, const struct sandbox_id *id, ui
 /* Those that have a VM, or may be getting one. */
 int store_list_sandboxes_with_vms(struct store *store, const struct organisation_id *organisation,
                                   struct text_list *ids, struct error *error);
+
+/* The same for all tenants, up to 1000. With `only_idle`, those that are running or paused, and
+ * have no unfinished operation. */
+int store_list_tenants_vms(struct store *store, bool only_idle, struct text_list *ids,
+                           struct error *error);

@@ -101,3 +101,14 @@ int store_list_sandboxes_with_vms(struct store *store, const struct organisation
     return database_list(store, "SELECT id FROM sandboxes WHERE organisation = $1 AND " HAS_VM,
                          VALUES(text_value(organisation->text)), ids, error);
 }
+
+int store_list_tenants_vms(struct store *store, bool only_idle, struct text_list *ids,
+                           struct error *error) {
+    return database_list(store,
+                         "SELECT id FROM sandboxes WHERE organisation <> $1 AND " HAS_VM
+                         " AND ($2 = 0 OR (state IN ('running', 'paused') AND NOT EXISTS"
+                         " (SELECT 1 FROM operations WHERE completed_at = 0"
+                         "  AND sandbox_id = sandboxes.id))) LIMIT 1000",
+                         VALUES(text_value(MANAGING_ORGANISATION_TEXT), integer_value(only_idle)),
+                         ids, error);
+}

@@ -6,6 +6,7 @@ import uuid
 from harness.client import Client
 
 ADMIN = "/admin/api/v1"
+MANAGING = "00000000-0000-7000-8000-000000000000"
 PASSWORD = "correct horse battery"
 
 
@@ -22,6 +23,15 @@ def seen_with(server, token):
     view.token = token
     view.api = client_with(server, token)
     return view
+
+
+def managing_key(server, role):
+    """A key of a new user of the managing organisation."""
+    path = f"{ADMIN}/orgs/{MANAGING}"
+    body = {"email": f"{uuid.uuid4().hex[:12]}@local", "display_name": "Someone", "role": role}
+    user = server.api.post(f"{path}/users", body).expect(201)["id"]
+    key = server.api.post(f"{path}/api-keys", {"name": "test", "user_id": user})
+    return key.expect(201)["secret"]
 
 
 class Organisation:

@@ -208,14 +208,15 @@ TEST(an_organisation_is_removed_only_after_it_is_marked) {
     struct token token = add_key(&rig);
     OK(log_in(&rig, EMAIL, PASSWORD, &token));
     remove_organisation(store, &id);
-    assert_int_equal(store_organisation_is_live(store, &id, NULL), 1);
+    assert_int_equal(organisation_get_live(&rig.control, &id, &rig.organisation, NULL), 0);
 
     AUTO(text_list_clear) struct text_list ids = {0};
     OK(control_delete_organisation(&rig.control, &id, &rig.organisation, NULL));
     OK(store_list_deleting_organisations(store, &ids, NULL));
     assert_true(ids.count == 1 && text_equal(ids.items[0], id.text));
     assert_true(rig.control.housekeeping.poked);
-    assert_int_equal(store_organisation_is_live(store, &id, NULL), 0);
+    assert_int_equal(organisation_get_live(&rig.control, &id, &rig.organisation, NULL),
+                     -ERROR_CONFLICT);
     assert_int_equal(count(&rig, "SELECT count(*) FROM logins"), 0);
 
     struct api_key late = {.organisation = id};

@@ -8,6 +8,7 @@
 #include "store/policies.h"
 #include "store/pools.h"
 #include "store/template_owners.h"
+#include "store/tenancy/limits.h"
 
 static const struct organisation_id operators = {MANAGING_ORGANISATION_TEXT};
 static const struct organisation_id acme = {"00000000-0000-7000-8000-00000000000a"};
@@ -232,9 +233,9 @@ static void one_organisation_cannot_push_out_anothers_records(void **state) {
 }
 
 static int64_t count_bytes(struct store *store, const struct organisation_id *owner) {
-    int64_t bytes = -1;
-    assert_int_equal(store_count_template_bytes(store, owner, &bytes, NULL), 0);
-    return bytes;
+    struct organisation_usage usage;
+    assert_int_equal(store_measure_usage(store, owner, QUOTA_STORED_BYTES, &usage, NULL), 0);
+    return usage.stored[STORED_TEMPLATES];
 }
 
 static void erasing_takes_all_of_one_organisation_and_nothing_else(void **state) {
