@@ -27,7 +27,6 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 fs = import('fs')
-sh = find_program('sh')
 includes = include_directories('src')
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto')

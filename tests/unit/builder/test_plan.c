@@ -23,8 +23,8 @@ DEFINE_AUTO_VALUE(struct planned, planned_clear)
 static int plan_steps(const char *steps, struct planned *planned, struct error *error) {
     AUTO_FREE char *members = text_format(SCRATCH ", 'steps': [%s]", steps);
     TRY(recipe_of(members, &planned->recipe, error));
-    planned->request =
-        (struct build_request){&planned->recipe, planned->origins, .egress = &planned->egress};
+    planned->request = (struct build_request){
+        .recipe = &planned->recipe, .origins = planned->origins, .egress = &planned->egress};
     return recipe_plan_make(&planned->request, &planned->plan, error);
 }
 
