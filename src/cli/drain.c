@@ -93,37 +93,54 @@ static int report_remaining(const json_t *remaining) {
     return json_array_size(remaining) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Prints those that were waited for and have no VM now. Returns whether any still has one. */
+static bool report_tenants(json_t *awaited, const json_t *reply) {
+    const char *id = NULL;
+    const json_t *value = NULL;
+    json_t *failed = json_object_get(reply, "failed");
+    json_object_foreach(failed, id, value) {
+        log_error("cannot suspend %s, which is a tenant's: %s", id, remote_text(failed, id));
+        json_object_del(awaited, id);
+    }
+
+    const json_t *remaining = json_object_get(reply, "remaining");
+    for (size_t i = 0; i < json_array_size(remaining); i++) {
+        id = json_string_value(json_array_get(remaining, i));
+        log_error("%s, which is a tenant's, still has a VM", id);
+        json_object_del(awaited, id);
+    }
+
+    json_object_foreach(awaited, id, value) {
+        puts(id);
+    }
+    return json_object_size(failed) + json_array_size(remaining) > 0;
+}
+
 /* Returns whether any had to be left. Those who are not operators drain only their own. */
 static int drain_tenants(const struct drain *drain, struct error *error) {
     struct remote *remote = &drain->invocation->remote;
-    json_auto_t *waiting = json_object();
-    for (;;) {
+    json_auto_t *awaited = json_object();
+    for (json_int_t since = 0;;) {
         json_auto_t *reply = NULL;
-        int result = remote_send(remote, "POST", TENANTS_ROUTE, NULL, &reply, error);
-        if (result == -ERROR_FORBIDDEN || result == -ERROR_NOT_FOUND)
+        AUTO_FREE char *path =
+            since ? text_format(TENANTS_ROUTE "?since=%lld", since) : text_duplicate(TENANTS_ROUTE);
+        int result = remote_send(remote, "POST", path, NULL, &reply, error);
+        if (!since && (result == -ERROR_FORBIDDEN || result == -ERROR_NOT_FOUND))
             return 0;
         TRY(result);
 
-        bool is_late = deadline_passed(drain->deadline);
+        since = json_integer_value(json_object_get(reply, "since"));
         const json_t *remaining = json_object_get(reply, "remaining");
         for (size_t i = 0; i < json_array_size(remaining); i++) {
             struct sandbox_id id;
             TRY(sandbox_id_parse(json_string_value(json_array_get(remaining, i)) ?: "", &id,
                                  error));
-            json_object_set_new(waiting, id.text, json_true());
-            if (is_late)
-                log_error("%s, which is a tenant's, still has a VM", id.text);
+            json_object_set_new(awaited, id.text, json_true());
         }
-        if (json_array_size(remaining) == 0)
-            break;
-        if (is_late)
-            return 1;
+        if (json_array_size(remaining) == 0 || deadline_passed(drain->deadline))
+            return report_tenants(awaited, reply);
         TRY(signals_sleep(remote->cancel_fd, ROUND_PAUSE, error));
     }
-
-    for (void *each = json_object_iter(waiting); each; each = json_object_iter_next(waiting, each))
-        puts(json_object_iter_key(each));
-    return 0;
 }
 
 static int request_drain(struct invocation *invocation, struct error *error) {

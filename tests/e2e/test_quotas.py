@@ -118,6 +118,23 @@ def test_full_storage_refuses_new_things_but_never_a_drain(installation, tenant,
     sandbox.snapshot()
 
 
+@pytest.mark.heavy
+def test_a_drain_says_why_a_tenants_sandbox_stays_and_tries_it_only_once(small_disk, launch):
+    server, disk = small_disk(1024, "--disk-reserve", "1")
+    berth = Terminal(launch, server.client_environment())
+    sandbox = Organisation(server).server.create()
+    sandbox.output("yes | head -c 8M >/dev/shm/large")
+
+    with disk.filled(but_mib=4):
+        assert f"cannot suspend {sandbox.id}, which is a tenant's: " in berth.fails(1, "drain")
+    events = sandbox.server.api.get(f"{sandbox.path}/lifecycle-events").expect(200)["data"]
+    assert [each["event_type"] for each in events].count("operation.failed") == 1
+
+    assert berth("drain") == sandbox.id
+    assert sandbox.state == "suspended"
+    server.api.post(f"{ADMIN}/drain?since=noon").expect_error(400, "invalid_request")
+
+
 def test_only_permitted_profiles_are_chosen(tenant):
     tenant.limit(egress_profiles=[]).expect(200)
     header = {"X-Space-Egress-Profiles": "+extra"}

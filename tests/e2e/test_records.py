@@ -169,6 +169,8 @@ def test_a_server_outlasts_its_database_and_is_backed_up_from_it(warm_server, sc
         assert reply.status == 503 and database.password not in reply.body.decode()
         database.start()
         store_secret(server, "after", HUSH)
+        drained = server.api.post("/admin/api/v1/drain").expect(200)
+        assert (drained["remaining"], drained["failed"]) == ([], {})
 
         # With no directory of a single host, it is taken for a cluster's, and need not stop.
         online, key = scratch / "online", server.data_dir / "keys/installation.key"

@@ -1,5 +1,7 @@
 /* Handlers for organisations' limits and usage. tenancy.json in space/openapi/ describes them. */
 #include "api/admin/admin.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "control/accounts/accounts.h"
 #include "control/tenancy/drain.h"
 #include "control/tenancy/limits.h"
@@ -59,15 +61,38 @@ static int get_usage(struct api_call *call, struct error *error) {
     return api_reply(call, 200, render_usage(&usage, &limits), error);
 }
 
+static int describe_failure(struct api_call *call, const char *given, json_t *failed,
+                            struct error *error) {
+    struct operation_id id;
+    struct operation operation;
+    TRY(operation_id_parse(given, &id, error));
+    TRY(control_get_operation(call->control, &id, 0, &operation, error));
+    json_object_set_new(failed, operation.sandbox.text, json_string(operation.failure.message));
+    return 0;
+}
+
 static int drain_tenants(struct api_call *call, struct error *error) {
-    AUTO(text_list_clear) struct text_list remaining = {0};
+    uint64_t since = (uint64_t)clock_wall();
+    const char *given = url_query_find(&call->query, "since");
     TRY(api_call_read_body(call, error));
-    TRY(control_drain_tenants(call->control, &remaining, error));
+    if (given && !text_to_unsigned(given, since + DAY, &since))
+        return error_set(error, ERROR_INVALID, "since must be that of an earlier answer");
+
+    AUTO(text_list_clear) struct text_list remaining = {0};
+    AUTO(text_list_clear) struct text_list failures = {0};
+    TRY(control_drain_tenants(call->control, (int64_t)since, &remaining, &failures, error));
+
+    json_auto_t *failed = json_object();
+    for (size_t i = 0; i < failures.count; i++)
+        TRY(describe_failure(call, failures.items[i], failed, error));
 
     json_t *ids = json_array();
     for (size_t i = 0; i < remaining.count; i++)
         json_array_append_new(ids, json_string(remaining.items[i]));
-    return api_reply(call, 200, json_pack("{s:o}", "remaining", ids), error);
+    return api_reply(call, 200,
+                     json_pack("{s:o, s:O, s:I}", "remaining", ids, "failed", failed, "since",
+                               (json_int_t)since),
+                     error);
 }
 
 const struct route admin_tenancy_routes[] = {
