@@ -42,8 +42,17 @@ int custody_load(struct task *task, struct error *error) {
     enum operation_kind kind = task->operation->kind;
     if (!is_worker(task->control) || kind == OPERATION_CREATE || kind == OPERATION_DELETE)
         return 0;
-    return store_get_placement(task->control->store, &task->operation->sandbox, &task->placement,
-                               error);
+
+    struct placement *placement = &task->placement;
+    TRY(store_get_placement(task->control->store, &task->operation->sandbox, placement, error));
+
+    /* It has come to the worker that has its only disk, which must not be taken for a copy. */
+    if (text_equal(placement->stranded_on.text, task->control->node_id.text)) {
+        placement->stranded_on = NODE_NONE;
+        placement->stored.current = false;
+        task->placement_changed = true;
+    }
+    return 0;
 }
 
 bool custody_is_elsewhere(const struct task *task) {
@@ -223,19 +232,20 @@ static int place_children(const struct task *task, const char *platform, struct 
     return 0;
 }
 
+/* Whatever became of the operation: one that runs here must not be given back to another. */
+static void note_running(struct task *task) {
+    struct placement *placement = &task->placement;
+    struct node_capacity capacity = node_capacity(task->control->node);
+    task->placement_changed |=
+        *placement->stranded_on.text || !text_equal(placement->platform, capacity.platform);
+    text_copy(placement->platform, sizeof placement->platform, capacity.platform);
+    placement->stranded_on = NODE_NONE;
+}
+
 static int save_success(struct task *task, struct error *error) {
     struct control *control = task->control;
     const struct operation *operation = task->operation;
-    struct placement *placement = &task->placement;
-
-    if (task->sandbox.state == SANDBOX_RUNNING) {
-        struct node_capacity capacity = node_capacity(control->node);
-        task->placement_changed |=
-            *placement->stranded_on.text || !text_equal(placement->platform, capacity.platform);
-        text_copy(placement->platform, sizeof placement->platform, capacity.platform);
-        placement->stranded_on = NODE_NONE;
-    }
-
+    const struct placement *placement = &task->placement;
     if (operation->kind == OPERATION_FORK)
         return place_children(task, placement->platform, error);
     if (!*operation->snapshot.text)
@@ -261,6 +271,8 @@ int custody_save(struct task *task, struct error *error) {
     if (is_gone)
         return 0;
 
+    if (task->sandbox.state == SANDBOX_RUNNING)
+        note_running(task);
     if (task->operation->state == OPERATION_SUCCEEDED)
         TRY(save_success(task, error));
     if (task->placement_changed)

@@ -5,6 +5,7 @@
 #include "control/build_queue.h"
 #include "control/cluster/internal.h"
 #include "store/cluster/nodes.h"
+#include "store/cluster/placements.h"
 
 #define DRAIN_INTERVAL 200
 
@@ -80,6 +81,28 @@ static int catch_up(struct control *control, struct error *error) {
     return result;
 }
 
+/* For the sandboxes that were stranded here, and were too busy to be given back as it joined. */
+static int take_back_stranded(struct control *control, int64_t generation, struct error *error) {
+    if (!TRY(store_has_returnable(control->store, &control->node_id, error)))
+        return 0;
+
+    struct node_record own;
+    AUTO(transaction_end) struct transaction transaction = {0};
+    TRY(transaction_begin(control->store, STORE_DURABLE, &transaction, error));
+    TRY(store_get_node(control->store, &control->node_id, &own, error));
+    if (own.generation == generation)
+        TRY(store_return_stranded(control->store, &own.id, error));
+    return transaction_commit(&transaction, error);
+}
+
+/* One that is drained gets sandboxes again if they were stranded on it. */
+static int needs_draining(struct control *control, const struct node_record *own,
+                          struct error *error) {
+    return own->orders.scheduling == NODE_DRAINED
+               ? store_count_node_sandboxes(control->store, &own->id, error)
+               : node_scheduling_evicts(own->orders.scheduling);
+}
+
 /* Each renewal of the lease pokes it. */
 int duties_run(struct control *control, struct deadline *ret_next, struct error *error) {
     struct cluster *cluster = control->cluster;
@@ -97,7 +120,8 @@ int duties_run(struct control *control, struct deadline *ret_next, struct error 
     membership_note_orders(control, &own.orders);
     TRY(catch_up(control, error));
     TRY(tend_stewardship(control, &own, error));
-    if (node_scheduling_evicts(own.orders.scheduling) && own.orders.scheduling != NODE_DRAINED &&
+    TRY(take_back_stranded(control, own.generation, error));
+    if (TRY(needs_draining(control, &own, error)) &&
         TRY(drain_advance(control, &own.orders, error)))
         *ret_next = deadline_in(DRAIN_INTERVAL);
     return 0;

@@ -93,21 +93,38 @@ static int give_up(struct control *control, const struct node_record *node, stru
     return 1;
 }
 
+static int deal_with(struct control *control, const struct node_record *missing,
+                     struct error *error) {
+    if (!missing->lost && !TRY(give_up(control, missing, error)))
+        return 0;
+    return recovery_run(control, &missing->id, error);
+}
+
+static void note_blindness(struct fleet *fleet) {
+    LOCK_SCOPE(&fleet->lock);
+    fleet->read_at = 0;
+}
+
 static int watch(struct control *control, struct error *error) {
     AUTO(node_list_clear) struct node_list nodes = {0};
-    TRY(store_list_nodes(control->store, &nodes, error));
+    int result = store_list_nodes(control->store, &nodes, error);
+    if (result < 0) {
+        note_blindness(control->cluster->fleet);
+        return result;
+    }
     count_nodes(&nodes);
     replace(control->cluster->fleet, &nodes);
 
-    for (size_t i = 0; i < nodes.count; i++) {
-        const struct node_record *node = &nodes.items[i];
-        if (node->lost || TRY(give_up(control, node, error)))
-            TRY(recovery_run(control, &node->id, error));
-    }
+    /* One worker's bad record must not keep the others from being given up, or work from being
+     * placed. */
+    for (size_t i = 0; i < nodes.count && result != -ERROR_UNAVAILABLE; i++)
+        result = deal_with(control, &nodes.items[i], error) ?: result;
+    if (result == -ERROR_UNAVAILABLE)
+        note_blindness(control->cluster->fleet);
 
     chore_poke(&control->dispatcher);
     chore_poke(&control->timers);
-    return 0;
+    return result;
 }
 
 /* It never fails, since a chore that does is put off for longer and longer. */
@@ -116,10 +133,6 @@ int fleet_watch(struct control *control, struct deadline *ret_next, struct error
     bool failed = watch(control, error) < 0;
     if (failed && !fleet->failing)
         log_error("cannot watch the workers: %s", error->message);
-    if (failed) {
-        LOCK_SCOPE(&fleet->lock);
-        fleet->read_at = 0;
-    }
 
     fleet->failing = failed;
     *ret_next = deadline_in(WATCH_INTERVAL);

@@ -48,7 +48,7 @@ static int enrol(struct control *control, struct node_record *record, struct err
         record->orders = (struct node_orders){0};
         TRY(store_set_node_orders(store, &settings->id, &record->orders, error));
     }
-    if (settings->was_single_host)
+    if (settings->was_single_host && control->phase == CONTROL_STARTING)
         TRY(store_inherit_local(store, &settings->id, error));
     TRY(store_return_stranded(store, &settings->id, error));
     return transaction_commit(&transaction, error);

@@ -13,6 +13,7 @@
 #include "node/releases.h"
 #include "store/catalog.h"
 #include "store/cluster/placements.h"
+#include "store/cluster/volumes.h"
 
 #define INTERVAL_MAX (30 * SECOND)
 
@@ -126,6 +127,11 @@ static int remove_unneeded(struct control *control, const char *prefix, int64_t 
     return 0;
 }
 
+static int remove_unneeded_volumes(struct control *control, int64_t before, struct error *error) {
+    TRY(store_limit_to_volume_writes(control->store, &before, error));
+    return remove_unneeded(control, VOLUME_ITEM_PREFIX, before, error);
+}
+
 static int remove_unneeded_releases(struct control *control, int64_t before, struct error *error) {
     struct archive *archive = control->cluster->settings.archive;
     AUTO(text_list_clear) struct text_list items = {0};
@@ -147,7 +153,7 @@ static int collect_archive(struct control *control, struct error *error) {
     int64_t before = clock_wall() - period;
     TRY(remove_unneeded(control, "op_", before, error));
     TRY(remove_unneeded(control, "snap_", before, error));
-    TRY(remove_unneeded(control, VOLUME_ITEM_PREFIX, before, error));
+    TRY(remove_unneeded_volumes(control, before, error));
     TRY(remove_unneeded_releases(control, before, error));
     return archive_collect(control->cluster->settings.archive, period, error);
 }

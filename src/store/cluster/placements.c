@@ -101,13 +101,28 @@ int store_list_unstored_sandboxes(struct store *store, const struct node_id *nod
         VALUES(text_value(node->text)), ids, error);
 }
 
+#define RETURNABLE                                                                             \
+    "stranded_on = $1 AND NOT EXISTS (SELECT 1 FROM operations AS begun"                       \
+    " WHERE begun.completed_at = 0 AND begun.sandbox_id = sandboxes.id AND from_state IS NOT " \
+    "NULL)"
+
+int store_has_returnable(struct store *store, const struct node_id *node, struct error *error) {
+    return database_count(store, "SELECT 1 FROM sandboxes WHERE " RETURNABLE " LIMIT 1",
+                          VALUES(text_value(node->text)), error);
+}
+
 int store_return_stranded(struct store *store, const struct node_id *node, struct error *error) {
-    return database_run(
-        store,
-        "UPDATE sandboxes SET node_id = $1, stranded_on = NULL, stored_current = 0"
-        " WHERE stranded_on = $1 AND NOT EXISTS ("
-        "  SELECT 1 FROM operations WHERE completed_at = 0 AND sandbox_id = sandboxes.id)",
-        VALUES(text_value(node->text)), error);
+    AUTO(text_list_clear) struct text_list ids = {0};
+    TRY(database_list(store,
+                      "UPDATE sandboxes SET stranded_on = NULL, stored_current = 0"
+                      " WHERE " RETURNABLE " RETURNING id",
+                      VALUES(text_value(node->text)), &ids, error));
+    for (size_t i = 0; i < ids.count; i++) {
+        struct sandbox_id id;
+        TRY(sandbox_id_parse(ids.items[i], &id, error));
+        TRY(store_move_sandbox(store, &id, node, error));
+    }
+    return 0;
 }
 
 int store_inherit_local(struct store *store, const struct node_id *node, struct error *error) {

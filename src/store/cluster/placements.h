@@ -37,8 +37,11 @@ int store_count_node_sandboxes(struct store *store, const struct node_id *node,
 int store_list_unstored_sandboxes(struct store *store, const struct node_id *node,
                                   struct text_list *ids, struct error *error);
 
-/* Inside a transaction that excludes all others. The first gives a node back the sandboxes that
- * were stranded on it, and the second gives it all that were a single host's. */
+/* Whether a sandbox is stranded on the node, and has no operation that has begun. */
+int store_has_returnable(struct store *store, const struct node_id *node, struct error *error);
+
+/* Inside a transaction that excludes all others. The first gives the node those, and the second
+ * gives it all that were a single host's. */
 int store_return_stranded(struct store *store, const struct node_id *node, struct error *error);
 int store_inherit_local(struct store *store, const struct node_id *node, struct error *error);
 

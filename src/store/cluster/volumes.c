@@ -68,3 +68,16 @@ int store_revert_idle_volumes(struct store *store, const struct node_id *node,
         "RETURNING id",
         VALUES(text_value(node->text)), ids, error);
 }
+
+int store_limit_to_volume_writes(struct store *store, int64_t *moment, struct error *error) {
+    AUTO(rows_close) struct rows rows = {0};
+    if (TRY(rows_open(store,
+                      "SELECT started_at FROM operations WHERE completed_at = 0"
+                      " AND from_state IS NOT NULL AND started_at < $1 AND EXISTS ("
+                      "  SELECT 1 FROM volume_holders WHERE writable = 1"
+                      "  AND volume_holders.sandbox_id = operations.sandbox_id)"
+                      " ORDER BY started_at LIMIT 1",
+                      VALUES(integer_value(*moment)), &rows, error)))
+        *moment = rows_integer(&rows);
+    return 0;
+}

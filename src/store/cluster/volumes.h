@@ -37,3 +37,7 @@ int store_revert_sandbox_volumes(struct store *store, const struct sandbox_id *i
                                  const struct node_id *node, struct error *error);
 int store_revert_idle_volumes(struct store *store, const struct node_id *node,
                               struct text_list *ids, struct error *error);
+
+/* An operation puts its volumes' copies on record only as it ends. Moves `moment` back to when the
+ * oldest that may have such a copy began. */
+int store_limit_to_volume_writes(struct store *store, int64_t *moment, struct error *error);
