@@ -68,6 +68,13 @@ int node_store_snapshot(struct node *node, const struct organisation_id *organis
     return store_home(node, organisation, &home, id->text, error);
 }
 
+/* Returns whether the folder is missing, or holds anything but that item. */
+static int is_outdated(const struct transfer *transfer, const struct home *home, const char *name,
+                       struct archive_item *ret_item, struct error *error) {
+    TRY(require_item(transfer->node, &transfer->organisation, name, ret_item, error));
+    return !mark_confirm(home->path, ret_item);
+}
+
 static int fetch_home(struct transfer *transfer, const struct archive_item *item,
                       const struct home *home, struct error *error) {
     AUTO(download_discard) struct download download = {0};
@@ -82,8 +89,7 @@ int node_fetch_sandbox(struct node *node, const struct organisation_id *organisa
     AUTO(transfer_end) struct transfer transfer = {0};
     struct archive_item found;
     TRY(transfer_begin(node, organisation, home.name, &transfer, error));
-    TRY(require_item(node, organisation, item, &found, error));
-    if (mark_confirm(home.path, &found))
+    if (!TRY(is_outdated(&transfer, &home, item, &found, error)))
         return 0;
 
     TRY(node_end_vm(node, id, error));
@@ -136,8 +142,7 @@ int node_fetch_volume(struct node *node, const struct organisation_id *organisat
     AUTO(transfer_end) struct transfer transfer = {0};
     struct archive_item found;
     TRY(transfer_begin(node, organisation, home.name, &transfer, error));
-    TRY(require_item(node, organisation, item, &found, error));
-    if (mark_confirm(home.path, &found))
+    if (!TRY(is_outdated(&transfer, &home, item, &found, error)))
         return 0;
 
     TRY(porter_end(node->porters, id, error));
