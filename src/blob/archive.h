@@ -33,6 +33,9 @@ int archive_new(struct store *store, const struct archive_settings *settings,
 void archive_close(struct archive *archive);
 DEFINE_AUTO_POINTER(struct archive, archive_close)
 
+/* An ERROR_UNAVAILABLE has this detail if it is no outage, but calls for a change of settings. */
+#define ARCHIVE_REFUSAL_DETAIL "archive"
+
 /* Puts, gets and deletes a probe. */
 int archive_check(struct archive *archive, struct error *error);
 

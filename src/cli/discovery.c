@@ -170,6 +170,11 @@ static int read_local_token(const char *directory, char **ret_token, struct erro
                          text_equal(directory, SYSTEM_DATA_DIRECTORY)
                              ? "join the group " SYSTEM_GROUP
                              : "run as the server's user");
+    if (result == -ERROR_NOT_FOUND)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "%s; for a server with --token-file, set " TOKEN_VARIABLE
+                         " to what that holds",
+                         error->message);
     TRY(result);
 
     *ret_token = text_duplicate(token.text);

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "blob/archive.h"
 
 #define REFUSAL_SIZE_MAX (16 * KIB)
 
@@ -175,6 +176,8 @@ int exchange_run(CURL *handle, const struct bucket_address *address, struct exch
                                                              : curl_easy_strerror(code),
                            untrusted ? "; see --s3-ca" : "");
     }
+    if (result == -ERROR_UNAVAILABLE && !exchange->may_pass)
+        error_add_detail(error, ARCHIVE_REFUSAL_DETAIL, "refused");
     curl_easy_reset(handle);
     return result;
 }

@@ -27,12 +27,17 @@ static bool is_wildcard(const char *address) {
     return text_after(address, "0.0.0.0:") || text_after(address, "[::]:");
 }
 
+static bool has_port_zero(const char *address) {
+    return text_equal(strrchr(address, ':') ?: "", ":0");
+}
+
 static int check_worker(const struct settings *settings, struct error *error) {
     if (!settings->s3_url)
         return error_set(
             error, ERROR_INVALID,
             "--role worker needs --s3-url, through which sandboxes move between nodes");
-    if (is_wildcard(settings->cluster_address ?: settings->cluster_listen))
+    if (is_wildcard(settings->cluster_address ?: settings->cluster_listen) ||
+        (settings->cluster_address && has_port_zero(settings->cluster_address)))
         return error_set(error, ERROR_INVALID,
                          "--role worker needs --cluster-address, such as 10.0.0.5:8070: the "
                          "replicas cannot connect to %s",
@@ -123,7 +128,7 @@ int open_archive(struct server *server, struct error *error) {
 
     /* An outage must not keep a worker from adopting its VMs. A wrong setting should. */
     result = error_wrap(archive_check(server->cluster.archive, error), error, "--s3-url");
-    if (result != -ERROR_UNAVAILABLE)
+    if (result != -ERROR_UNAVAILABLE || error_find_detail(error, ARCHIVE_REFUSAL_DETAIL))
         return result;
     log_warning("%s", error->message);
     return 0;
