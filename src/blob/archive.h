@@ -51,11 +51,8 @@ int archive_recall_outage(struct archive *archive, int64_t since, struct error *
 /* Returns whether there is one. */
 int archive_has(struct archive *archive, const char *name, struct error *error);
 
-/* Both only change the index, and do nothing if there is no such item. The second leaves other
- * organisations' items of that name. */
+/* It only changes the index, and does nothing if there is no such item. */
 int archive_remove(struct archive *archive, const char *name, struct error *error);
-int archive_withdraw(struct archive *archive, const struct organisation_id *organisation,
-                     const char *name, struct error *error);
 
 /* Appends, once each and in order, the names that start with `prefix`, of items that were stored
  * before `older_than` on the wall clock. Dependencies are left out. */

@@ -63,8 +63,7 @@ int store_list_archive_needs(struct store *store, const struct archive_item *ite
                              struct archive_items *needs, struct error *error);
 int store_list_archive_items(struct store *store, const char *prefix, int64_t older_than,
                              struct text_list *names, struct error *error);
-int store_remove_archive_items(struct store *store, const struct organisation_id *organisation,
-                               const char *name, struct error *error);
+int store_remove_archive_items(struct store *store, const char *name, struct error *error);
 
 /* Doubts the item, and has the next upload that claims the chunk send it again, which mends all
  * that use it. */

@@ -161,12 +161,12 @@ def test_content_is_kept_once_within_an_organisation_and_never_across(archive, c
     assert archive.size() - alone < 3 * MIB
     assert int(archive("bytes", ONE)) == archive.size(ONE)
 
-    archive.put(TWO, "first", content)
+    archive.put(TWO, "same", content)
     assert archive.size(TWO) > 8 * MIB
     names = [key.rpartition("/")[2].partition(".")[0] for key in archive.objects()]
     assert len(set(names)) == len(names)
 
-    archive("withdraw", ONE, "first")
+    archive("remove", "first")
     archive("collect", 0)
     assert archive.get(ONE, "shifted")[4096:] == content
     assert archive.fails("get", ONE, "first", archive.new_folder()).startswith("not_found")
@@ -178,7 +178,7 @@ def test_content_is_kept_once_within_an_organisation_and_never_across(archive, c
         "0",
         "0",
     )
-    assert archive.get(TWO, "first") == content
+    assert archive.get(TWO, "same") == content
 
 
 def test_the_bucket_holds_only_compressed_ciphertext(archive, chance):

@@ -83,12 +83,7 @@ int archive_list(struct archive *archive, const char *prefix, int64_t older_than
 }
 
 int archive_remove(struct archive *archive, const char *name, struct error *error) {
-    return store_remove_archive_items(archive->store, NULL, name, error);
-}
-
-int archive_withdraw(struct archive *archive, const struct organisation_id *organisation,
-                     const char *name, struct error *error) {
-    return store_remove_archive_items(archive->store, organisation, name, error);
+    return store_remove_archive_items(archive->store, name, error);
 }
 
 struct deletion {

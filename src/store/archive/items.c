@@ -95,11 +95,7 @@ static int remove_item(struct store *store, const char *organisation, const char
     return transaction_commit(&transaction, error);
 }
 
-int store_remove_archive_items(struct store *store, const struct organisation_id *organisation,
-                               const char *name, struct error *error) {
-    if (organisation)
-        return remove_item(store, organisation->text, name, error);
-
+int store_remove_archive_items(struct store *store, const char *name, struct error *error) {
     AUTO(text_list_clear) struct text_list holders = {0};
     TRY(database_list(store,
                       "SELECT organisation FROM archive_items WHERE name = $1 AND is_whole = 1",

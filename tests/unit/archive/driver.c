@@ -86,8 +86,6 @@ static int use_archive(const struct run *run, const char *verb, struct error *er
         return get(run, error);
     if (text_equal(verb, "remove"))
         return archive_remove(archive, word, error);
-    if (text_equal(verb, "withdraw"))
-        return archive_withdraw(archive, &run->organisation, word, error);
     if (text_equal(verb, "collect"))
         return archive_collect(archive, number(word), error);
     if (text_equal(verb, "erase"))
