@@ -10,6 +10,7 @@ from harness import watchdog
 from harness.postgres import Postgres
 from harness.s3 import S3
 from harness.server import Server
+from harness.waiting import wait_until
 from members import Replica, Worker
 from observer import POLICY, Observer
 from wiring import SERVICES, Wiring
@@ -87,6 +88,12 @@ class Cluster(Server):
         """By the records; None if it has none."""
         ((node,),) = self.postgres.query(f"SELECT node_id FROM sandboxes WHERE id = '{sandbox.id}'")
         return next((each for each in self.workers if each.id == node), None)
+
+    def steward(self):
+        def find():
+            return next((each for each in self.workers if each.get()["steward"]), None)
+
+        return wait_until(find, "there is a steward")
 
     def other_than(self, worker):
         return next(each for each in self.workers if each is not worker)

@@ -87,5 +87,6 @@ def test_a_single_host_becomes_the_first_worker(_shared_server, cluster, new_ser
     first.order("terminate")
     assert first.wait() == 0
     check_mark_and_witness(running, "running")
+    suspended.act("wake")
     check_mark(suspended, "suspended")
     check_mark(cluster.create(snapshot_id=snapshot.id), "early")

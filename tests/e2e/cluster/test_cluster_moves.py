@@ -32,13 +32,6 @@ def _clear(cluster):
     cluster.delete_everything()
 
 
-def steward_of(cluster):
-    def find():
-        return next((each for each in cluster.workers if each.get()["steward"]), None)
-
-    return wait_until(find, "there is a steward")
-
-
 def test_a_sandbox_suspended_on_one_worker_wakes_on_another_with_its_processes(cluster):
     first, second = cluster.workers
     sandbox = cluster.create_on(first)
@@ -130,6 +123,7 @@ def test_a_lost_workers_sandboxes_at_rest_lose_only_what_was_not_stored(cluster)
     assert [each.state for each in made] == states
     assert [bool(each.get()["recovery"]) for each in made] == [False, False, True, True, False]
 
+    suspended.act("wake")
     stopped.act("start")
     paused.act("resume")
     check_mark(suspended, "suspended")
@@ -175,7 +169,7 @@ def test_snapshots_serve_creates_rollbacks_forks_and_diffs_on_another_worker(clu
 
 
 def test_a_sandbox_that_has_no_worker_can_be_forked_rolled_back_and_compared(cluster):
-    sandbox = cluster.create()
+    sandbox = cluster.create(idle_timeout="1h")
     mark(sandbox, "early")
     snapshot = sandbox.snapshot()
     mark(sandbox, "late")
@@ -342,7 +336,7 @@ def test_a_credentials_new_value_and_a_new_ceiling_reach_the_gateways(cluster):
 
 @pytest.mark.timeout(600)
 def test_a_template_serves_the_other_worker_which_builds_once_the_steward_is_lost(cluster):
-    steward = steward_of(cluster)
+    steward = cluster.steward()
     other = cluster.other_than(steward)
     origin = templates.origin_of(cluster, Image([busybox_layer()]))
     templates.build(cluster, "tiny", templates.recipe(origin, templates.run("echo one >/first")))
