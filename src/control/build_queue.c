@@ -15,6 +15,7 @@
 
 #define TICK 100 /* between looks at the running builds' logs and deadlines */
 #define COLLECTION_INTERVAL (10 * MINUTE)
+#define COLLECTION_RETRY (15 * SECOND)
 #define COLLECTION_PATIENCE (6 * HOUR)
 #define RECORD_RETENTION (7 * DAY)
 #define RECORDS_KEPT 256 /* of one organisation */
@@ -179,10 +180,16 @@ static int collect_into(struct control *control, struct wanted *wanted, struct e
 static void collect(struct build_queue *queue) {
     struct error error;
     struct wanted wanted = {.uploads_since = begin_collection(queue)};
-    if (collect_into(queue->control, &wanted, &error) < 0)
+    int result = collect_into(queue->control, &wanted, &error);
+    if (result < 0)
         log_warning("unused images were not removed: %s", error.message);
     text_list_clear(&wanted.releases);
     text_list_clear(&wanted.tagged);
+
+    LOCK_SCOPE(&queue->lock);
+    if (result > 0)
+        queue->collection_due =
+            deadline_earlier(queue->collection_due, deadline_in(COLLECTION_RETRY));
 }
 
 static int run(struct control *control, struct deadline *ret_next, struct error *error) {

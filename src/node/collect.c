@@ -185,10 +185,11 @@ int node_collect_releases(struct node *node, const struct wanted *wanted, struct
 
     LOCK_SCOPE(&node->collecting);
     TRY(keep_uploads(node, names, wanted->uploads_since, error));
-    pins_keep(node->pins, began_at, names);
+    bool has_spared = pins_keep(node->pins, began_at, names);
     if (!has_candidates)
         return 0;
     TRY(remove_release_marks(node, names, error));
     TRY(remove_others(&node->manifests, names, error));
-    return remove_others(&node->blobs, names, error);
+    TRY(remove_others(&node->blobs, names, error));
+    return has_spared;
 }

@@ -47,7 +47,8 @@ void pin_remove(struct node *node, const char *digest) {
     json_object_set_new(node->pins->removed_at, digest, json_integer(clock_monotonic()));
 }
 
-void pins_keep(struct pins *pins, int64_t began_at, json_t *names) {
+bool pins_keep(struct pins *pins, int64_t began_at, json_t *names) {
+    size_t named = json_object_size(names);
     const char *digest = NULL;
     json_t *at = NULL;
     void *next = NULL;
@@ -58,4 +59,5 @@ void pins_keep(struct pins *pins, int64_t began_at, json_t *names) {
             json_object_del(pins->removed_at, digest);
     }
     json_object_update(names, pins->counts);
+    return json_object_size(names) > named;
 }

@@ -31,6 +31,6 @@ struct wanted {
     int64_t uploads_since; /* on the wall clock */
 };
 
-/* Removes the other manifests, bases, uploads and blobs. No
- * build may run meanwhile, since nothing names what it has made so far. */
+/* Removes the other manifests, bases, uploads and blobs. No build may run meanwhile, since nothing
+ * names what it has made so far. Returns 1 if some stay only for a recent transfer's sake. */
 int node_collect_releases(struct node *node, const struct wanted *wanted, struct error *error);

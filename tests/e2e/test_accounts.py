@@ -330,6 +330,12 @@ def test_root_has_no_password_and_a_new_admin_token_ends_only_the_old(warm_serve
     server.stop()
 
     given.unlink()
+    given.symlink_to(server.data_dir / "keys/installation.key")
+    server.launch()
+    assert server.wait() != 0
+    assert "holds the installation's key" in server.log.splitlines()[-1]
+
+    given.unlink()
     server.launch()
     assert server.wait() == 1
     assert "--token-file" in server.log.splitlines()[-1]

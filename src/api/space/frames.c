@@ -6,9 +6,9 @@
 #include "api/space/render.h"
 #include "base/text.h"
 
-/* A session has one route for life, to the only node there is, which has no id of its own. */
+/* A stream has one route for life: it is cut when its sandbox moves. */
 #define ROUTE_GENERATION 1
-#define NODE_ID "00000000-0000-0000-0000-000000000000"
+#define SINGLE_HOST_ID "00000000-0000-0000-0000-000000000000"
 
 #define FRAME_TEXT_SIZE_MAX MIB
 
@@ -86,10 +86,12 @@ void frames_add_closed(struct frames *frames, const char *reason) {
     frames_add(frames, "closed", SSE_NO_ID, json_pack("{s:s}", "reason", reason));
 }
 
-void frames_add_attached(struct frames *frames, const struct session_id *session) {
+void frames_add_attached(struct frames *frames, const struct session_id *session,
+                         const struct node_id *worker) {
     frames_add(frames, "attached", SSE_NO_ID,
                json_pack("{s:s, s:i, s:s}", "session_id", session->text, "route_generation",
-                         ROUTE_GENERATION, "current_node_id", NODE_ID));
+                         ROUTE_GENERATION, "current_node_id",
+                         worker ? worker->text : SINGLE_HOST_ID));
 }
 
 void frames_add_process_started(struct frames *frames, uint32_t pid) {

@@ -10,6 +10,7 @@
 
 #include "http/sse_writer.h"
 #include "http/websocket.h"
+#include "model/node.h"
 #include "model/session.h"
 #include "wire/message.h"
 
@@ -39,7 +40,9 @@ uint64_t frames_offset_after(uint64_t event_id);
 /* Takes over `members`. `id` may be SSE_NO_ID. */
 void frames_add(struct frames *frames, const char *type, int64_t id, json_t *members);
 
-void frames_add_attached(struct frames *frames, const struct session_id *session);
+/* `worker` is NULL on a single host. */
+void frames_add_attached(struct frames *frames, const struct session_id *session,
+                         const struct node_id *worker);
 void frames_add_process_started(struct frames *frames, uint32_t pid);
 void frames_add_closed(struct frames *frames, const char *reason);
 

@@ -4,6 +4,7 @@
 #include "api/space/errors.h"
 #include "api/space/routes.h"
 #include "base/memory.h"
+#include "control/cluster/cluster.h"
 #include "http/websocket_server.h"
 
 /* For a client to take what was sent: as long as on an event stream, unless something is amiss. */
@@ -103,7 +104,7 @@ int session_stream_open(struct api_call *call, const struct session_hold *hold,
     }
 
     stream->frames.process_id = call->session.process.text;
-    frames_add_attached(&stream->frames, &call->session.id);
+    frames_add_attached(&stream->frames, &call->session.id, control_worker_id(call->control));
     *ret_stream = TAKE_POINTER(stream);
     return 0;
 }

@@ -40,6 +40,12 @@ static int read_or_make_token(const struct server *server, struct token *ret_tok
                         error);
 }
 
+/* Clients are given the token, and must not learn the key by it. */
+static bool holds_the_key(const struct server *server, const char *path) {
+    AUTO(key_clear) struct key key = {0};
+    return key_read(path, &key, NULL) >= 0 && memcmp(&key, &server->key, sizeof key) == 0;
+}
+
 static bool keeps_own_token(const struct settings *settings) {
     return !settings->token_file && text_equal(settings->role, "single");
 }
@@ -50,6 +56,10 @@ int provide_admin_token(const struct server *server, struct error *error) {
     struct token token;
     if (keeps_own_token(settings))
         TRY(read_or_make_token(server, &token, error));
+    else if (settings->token_file && holds_the_key(server, settings->token_file))
+        return error_set(error, ERROR_INVALID,
+                         "--token-file holds the installation's key, which clients must not have; "
+                         "\"openssl rand -hex 32\" makes a token");
     else if (settings->token_file)
         TRY(error_wrap(read_given_token(settings->token_file, &token, error), error,
                        "--token-file"));

@@ -64,6 +64,9 @@ int control_locate_volume(struct control *control, const struct volume_id *id, i
 int control_locate_steward(struct control *control, int client_socket,
                            struct worker_address *ret_worker, struct error *error);
 
+/* This server's own; NULL unless it is a worker. */
+const struct node_id *control_worker_id(const struct control *control);
+
 /* Whether it is known to have been given up, so that nothing more will come from it. */
 bool control_has_given_up(struct control *control, const struct node_id *id);
 

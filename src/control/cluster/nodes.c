@@ -44,7 +44,7 @@ static int apply(struct node_orders *orders, enum node_action action, bool force
         break;
     case NODE_UNCORDON:
         if (drains)
-            return error_set(error, ERROR_CONFLICT, "the node is %s; \":undrain\" ends that",
+            return error_set(error, ERROR_CONFLICT, "the node is %s; undrain it to end that",
                              node_scheduling_name(orders->scheduling));
         *orders = (struct node_orders){0};
         break;
@@ -97,4 +97,8 @@ int control_remove_node(struct control *control, const struct node_id *id, struc
 
     TRY(store_remove_node(control->store, id, error));
     return transaction_commit(&transaction, error);
+}
+
+const struct node_id *control_worker_id(const struct control *control) {
+    return is_worker(control) ? &control->node_id : NULL;
 }

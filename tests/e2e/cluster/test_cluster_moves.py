@@ -204,7 +204,7 @@ def test_a_create_goes_to_the_worker_that_has_a_vm_ready(cluster):
     first = cluster.workers[0]
 
     def ready_vms():
-        return sum(pool["ready"] for pool in first.get()["capacity"]["pools"])
+        return sum(pool["ready"] for pool in first.get()["capacity"]["warm_pools"])
 
     first.stop()
     first.flags.append("--warm-pool-max=1")
@@ -260,7 +260,7 @@ def test_a_terminal_resumes_after_a_drain(cluster):
     first, second = cluster.workers
     sandbox = cluster.create_on(first)
     session = Session.create(sandbox, "terminal")
-    before = session.attach()
+    before = session.attach(last_id=0)
     before.input(b'word=kept; echo "$word:1"\n')
     before.read_until(b"kept:1")
 
@@ -270,6 +270,7 @@ def test_a_terminal_resumes_after_a_drain(cluster):
     with session.attach(before.last_id) as after:
         after.input(b'echo "$word:2"\n')
         assert b"kept:1" not in after.read_until(b"kept:2").stdout
+    assert [each.frames[0]["current_node_id"] for each in (before, after)] == [first.id, second.id]
 
 
 def test_e2bs_sdk_follows_a_sandbox_between_workers_and_replicas(cluster, monkeypatch):

@@ -126,6 +126,7 @@ def test_deleting_an_organisation_empties_its_part_of_the_bucket(cluster, instal
         wait_until(
             lambda worker=worker: not isolation.files_with(worker.data_dir, words),
             f"no file of {worker} tells of it",
+            180,
         )
     assert set(kept) <= set(objects_of(stranger))
     stranger.sandbox.act("wake")

@@ -39,9 +39,7 @@ def test_a_volume_follows_its_writer_and_then_serves_readers_everywhere(cluster,
 
 def test_content_is_the_same_through_the_steward_and_in_a_writer_elsewhere(cluster, volume):
     assert content(cluster, volume, "PUT", "/note", b"put").status < 300
-    writer = cluster.create_on(
-        cluster.other_than(cluster.steward()), volume_mounts=[mount(volume)]
-    )
+    writer = cluster.create_on(cluster.other_than(cluster.steward()), volume_mounts=[mount(volume)])
     assert writer.output("cat /data/note; printf written >/data/note") == "put"
     assert content(cluster, volume, "GET", "/note").body == b"written"
 

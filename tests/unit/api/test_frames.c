@@ -15,7 +15,7 @@ static void expect_in_batch(const struct frames *frames, const char *text) {
 
 TEST(a_session_may_read_a_process_with_another_id) {
     FRAMES(frames);
-    frames_add_attached(&frames, &(struct session_id){"s"});
+    frames_add_attached(&frames, &(struct session_id){"s"}, NULL);
     frames_add_process_started(&frames, 7);
 
     expect_in_batch(&frames, "\"session_id\":\"s\"");
