@@ -10,10 +10,14 @@
 
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-void node_set_watch_hooks(struct node *node, const struct watch_hooks *hooks) {}
-void node_set_egress_hooks(struct node *node, const struct egress_hooks *hooks) {}
-void node_stop_watching(struct node *node) {}
-void node_order_pools(struct node *node, const struct pool_order *orders, size_t count) {}
+void node_set_watch_hooks(struct node *node, const struct watch_hooks *hooks) {
+}
+void node_set_egress_hooks(struct node *node, const struct egress_hooks *hooks) {
+}
+void node_stop_watching(struct node *node) {
+}
+void node_order_pools(struct node *node, const struct pool_order *orders, size_t count) {
+}
 
 size_t node_list_pools(struct node *node, struct pool_status **ret_pools) {
     *ret_pools = NULL;

@@ -89,7 +89,8 @@ static struct relay_link *take_kept(struct relay_pool *pool, const char *destina
 static int dial(struct relay_link *link, const struct http_upstream *upstream,
                 struct error *error) {
     struct deadline deadline = deadline_in(RELAY_CONNECT_TIME);
-    link->socket = TRY(http_dial(upstream->address, upstream->vanish_time ?: RELAY_VANISH_TIME, deadline, error));
+    link->socket = TRY(
+        http_dial(upstream->address, upstream->vanish_time ?: RELAY_VANISH_TIME, deadline, error));
     return tls_stream_connect(&link->stream, upstream->tls, link->socket, upstream->name, deadline,
                               error);
 }
