@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/discovery.h"
+#include "cli/client/discovery.h"
 #include "cli/verbs.h"
 #include "http/listener.h"
 #include "node/survey.h"

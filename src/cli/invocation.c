@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/discovery.h"
-#include "cli/output.h"
+#include "cli/client/discovery.h"
 #include "cli/signals.h"
+#include "cli/text/output.h"
 #include "cli/verbs.h"
 #include "http/client_trust.h"
 

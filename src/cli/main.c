@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/confined_tar.h"
 #include "cli/verbs.h"
+#include "cli/verbs/confined_tar.h"
 
 static void print_help(FILE *stream) {
     fputs("usage: berth VERB [FLAG...] [OPERAND...]\n\n"

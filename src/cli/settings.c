@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/user_json.h"
+#include "cli/text/user_json.h"
 #include "model/duration.h"
 
 #define TWIN_COLUMN 36

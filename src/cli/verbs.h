@@ -2,7 +2,7 @@
  * verb_table.c lists the files. */
 #pragma once
 
-#include "cli/remote.h"
+#include "cli/client/remote.h"
 #include "cli/settings.h"
 
 /* Exit statuses, besides EXIT_SUCCESS and EXIT_FAILURE. */

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cli/admin/accounts.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 #define REPLY_SIZE_MAX (32 * MIB)
 #define REPLY_TIMEOUT (30 * SECOND)

@@ -2,7 +2,7 @@
 #include "cli/admin/accounts.h"
 
 #include "base/text.h"
-#include "cli/output.h"
+#include "cli/text/output.h"
 
 static int request_login(struct invocation *invocation, struct error *error) {
     /* Given one, even an empty one, the search for the server does not need the admin token. */

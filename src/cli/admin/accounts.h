@@ -1,7 +1,7 @@
 /* What the verbs for organisations, users and keys share. */
 #pragma once
 
-#include "cli/secret_input.h"
+#include "cli/text/secret_input.h"
 #include "cli/verbs.h"
 #include "model/account.h"
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/admin/accounts.h"
-#include "cli/output.h"
+#include "cli/text/output.h"
 
 #define KEYS_PATH ADMIN_API "/orgs/%s/api-keys"
 

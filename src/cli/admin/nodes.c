@@ -1,6 +1,6 @@
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/output.h"
+#include "cli/text/output.h"
 #include "cli/verbs.h"
 #include "model/node.h"
 

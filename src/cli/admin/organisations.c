@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/admin/accounts.h"
-#include "cli/output.h"
+#include "cli/text/output.h"
 
 static const struct column columns[] = {
     {.heading = "ID", .path = "id"},

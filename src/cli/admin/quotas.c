@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/admin/accounts.h"
-#include "cli/output.h"
-#include "cli/user_json.h"
+#include "cli/text/output.h"
+#include "cli/text/user_json.h"
 #include "model/organisation_limits.h"
 
 #define LIMITS ADMIN_API "/orgs/%s/limits"

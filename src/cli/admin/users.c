@@ -1,5 +1,5 @@
 #include "cli/admin/accounts.h"
-#include "cli/output.h"
+#include "cli/text/output.h"
 
 #define PASSWORD_NOTES                                                                        \
     "A password is read from --password-file, and never from the command line, where other\n" \

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/backup/backup.h"
-#include "cli/endpoints.h"
+#include "cli/client/endpoints.h"
 #include "node/internal.h"
 #include "secret/key.h"
 

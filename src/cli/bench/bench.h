@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "cli/bench/series.h"
-#include "cli/remote_sandbox.h"
+#include "cli/client/remote_sandbox.h"
 #include "cli/settings.h"
 
 #define BENCH_MEASURES_MAX 3

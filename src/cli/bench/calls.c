@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "cli/bench/bench.h"
-#include "cli/remote_operation.h"
-#include "cli/remote_stream.h"
+#include "cli/client/remote_operation.h"
+#include "cli/client/remote_stream.h"
 #include "cli/signals.h"
 
 #define COMMAND_TIMEOUT "30m"

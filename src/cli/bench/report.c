@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/bench/bench.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 #define SIGNIFICANT_DIGITS 7
 

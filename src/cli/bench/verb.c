@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/bench/bench.h"
-#include "cli/bodies.h"
+#include "cli/client/bodies.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
 

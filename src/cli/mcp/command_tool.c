@@ -2,9 +2,9 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "cli/client/remote_command.h"
 #include "cli/mcp/excerpt.h"
 #include "cli/mcp/tools.h"
-#include "cli/remote_command.h"
 
 #define TIMEOUT_SECONDS_DEFAULT 60
 #define TIMEOUT_SECONDS_MAX 3600

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/thread.h"
-#include "cli/remote.h"
+#include "cli/client/remote.h"
 
 enum holding_kind {
     HOLDING_SANDBOX,

@@ -2,9 +2,9 @@
  * the call, or is deleted again, since a cancelled call tells nobody its id. */
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/client/remote_operation.h"
+#include "cli/client/remote_sandbox.h"
 #include "cli/mcp/tools.h"
-#include "cli/remote_operation.h"
-#include "cli/remote_sandbox.h"
 #include "cli/signals.h"
 
 #define FORK_COUNT_MAX 256

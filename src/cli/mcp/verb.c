@@ -1,4 +1,4 @@
-#include "cli/bodies.h"
+#include "cli/client/bodies.h"
 #include "cli/mcp/protocol.h"
 #include "cli/verbs.h"
 #include "model/idle.h"

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/log_json.h"
 #include "base/text.h"
-#include "cli/endpoints.h"
+#include "cli/client/endpoints.h"
 #include "cli/places.h"
 #include "cli/serve/server.h"
 #include "http/listener.h"

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/endpoints.h"
+#include "cli/client/endpoints.h"
 #include "cli/places.h"
 #include "cli/serve/server.h"
 

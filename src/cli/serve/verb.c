@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "blob/archive.h"
-#include "cli/endpoints.h"
+#include "cli/client/endpoints.h"
 #include "cli/places.h"
 #include "cli/serve/server.h"
 #include "cli/signals.h"

@@ -1,11 +1,11 @@
 #include "base/text.h"
-#include "cli/bodies.h"
-#include "cli/names.h"
-#include "cli/output.h"
+#include "cli/client/bodies.h"
+#include "cli/client/names.h"
 #include "cli/template/logins.h"
 #include "cli/template/plan.h"
 #include "cli/template/progress.h"
 #include "cli/template/remote_build.h"
+#include "cli/text/output.h"
 #include "cli/verbs.h"
 
 #define OUTCOME_NOTES                                                                       \

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/remote.h"
-#include "cli/secret_input.h"
-#include "cli/user_json.h"
+#include "cli/client/remote.h"
+#include "cli/text/secret_input.h"
+#include "cli/text/user_json.h"
 #include "oci/reference.h"
 
 static int check_password(const char *value, size_t length, struct error *error) {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/settings.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 #define BAR "=============================="
 #define DRAWING_INTERVAL 100

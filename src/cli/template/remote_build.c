@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/remote_stream.h"
-#include "cli/table.h"
+#include "cli/client/remote_stream.h"
 #include "cli/template/progress.h"
 #include "cli/template/routes.h"
+#include "cli/text/table.h"
 
 /* One try, which heeds no signal. */
 static int call_once(const struct remote *remote, const struct remote_call *call,

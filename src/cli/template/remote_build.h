@@ -1,7 +1,7 @@
 /* A build on a server. `path` is the build's route. */
 #pragma once
 
-#include "cli/remote.h"
+#include "cli/client/remote.h"
 
 /* Gives the path. A signal does not cut the call, or a build could begin that nobody knows of. */
 int remote_build_start(struct remote *remote, const char *template, const json_t *body,

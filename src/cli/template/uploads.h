@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/crypto.h"
-#include "cli/remote.h"
+#include "cli/client/remote.h"
 
 /* Some bytes of a file that a `struct uploads` holds open. */
 struct piece {

@@ -1,7 +1,7 @@
 #include "../unit.h"
 
 #include "base/text.h"
-#include "cli/names.h"
+#include "cli/client/names.h"
 
 #define ID_A "sbx_0190aaaa-0000-7000-8000-000000000001"
 #define ID_B "sbx_0190bbbb-0000-7000-8000-000000000002"

@@ -1,7 +1,7 @@
 #include "../unit.h"
 
 #include "base/text.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 static const struct column columns[] = {
     {.heading = "NAME", .path = "name"},

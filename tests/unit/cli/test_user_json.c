@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "cli/user_json.h"
+#include "cli/text/user_json.h"
 
 struct content {
     const char *bytes;

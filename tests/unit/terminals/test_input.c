@@ -2,7 +2,7 @@
 
 #include "../unit.h"
 #include "base/io.h"
-#include "cli/remote_input.h"
+#include "cli/client/remote_input.h"
 
 static struct error error;
 

@@ -1,0 +1,18 @@
+/* Finding the server: by the SPACE_* variables, and through a data directory for those not set. */
+#pragma once
+
+#include "cli/client/remote.h"
+
+enum server_state {
+    SERVER_READY,
+    SERVER_STARTING,
+    SERVER_STOPPING,
+};
+
+/* Returns the enum server_state of the server at `url`. No token is sent. */
+int discovery_probe(struct client *client, const char *url, int cancel_fd, struct error *error);
+
+/* Fills in the remote's endpoints and token, once the server is ready; logs that it waits for one
+ * that is starting. `directory` is NULL for the usual places. A directory's token is only ever
+ * paired with the API that the same directory names. */
+int discovery_find(struct remote *remote, const char *directory, struct error *error);

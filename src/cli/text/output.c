@@ -1,0 +1,44 @@
+#include "cli/text/output.h"
+
+static void print_json(const json_t *value, size_t layout) {
+    json_dumpf(value, stdout, JSON_ENSURE_ASCII | layout);
+    putchar('\n');
+}
+
+void output_json(const json_t *value) {
+    print_json(value, JSON_INDENT(2));
+}
+
+void output_list(const struct settings *settings, const struct column *columns,
+                 const json_t *items) {
+    const struct column first[] = {columns[0], {0}};
+    struct table table = {
+        .columns = settings->quiet ? first : columns,
+        .stream = stdout,
+        .has_headings = settings->quiet,
+    };
+    if (settings->json)
+        output_json(items);
+    else
+        table_print(&table, items);
+}
+
+void output_series(const struct settings *settings, struct table *table, const json_t *items) {
+    if (!settings->json)
+        table_print(table, items);
+    for (size_t i = 0; settings->json && i < json_array_size(items); i++)
+        print_json(json_array_get(items, i), JSON_COMPACT);
+}
+
+int output_next(const struct settings *settings, struct table *table, const json_t *item,
+                struct error *error) {
+    json_auto_t *items = json_pack("[O]", item);
+    output_series(settings, table, items);
+    return output_flush(error);
+}
+
+int output_flush(struct error *error) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_system(error, "cannot write the output");
+    return 0;
+}

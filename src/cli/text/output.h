@@ -1,0 +1,22 @@
+/* A verb's standard output, in the form that --json and --quiet choose. */
+#pragma once
+
+#include "cli/settings.h"
+#include "cli/text/table.h"
+
+/* In ASCII, so that it is as safe in a terminal as a table is. */
+void output_json(const json_t *value);
+
+/* A table, one JSON array, or the first column alone. */
+void output_list(const struct settings *settings, const struct column *columns,
+                 const json_t *items);
+
+/* Part of what may be followed: rows of the table, or a line of JSON each. */
+void output_series(const struct settings *settings, struct table *table, const json_t *items);
+
+/* The same for one item, which a reader gets at once. */
+int output_next(const struct settings *settings, struct table *table, const json_t *item,
+                struct error *error);
+
+/* Fails if any of the output so far could not be written. */
+int output_flush(struct error *error);

@@ -1,0 +1,62 @@
+#include "cli/text/user_text.h"
+
+#include <iconv.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static bool starts_with(const struct buffer *content, const char *mark) {
+    return text_after(buffer_text(content), mark) != NULL;
+}
+
+static int convert_from_utf16(const char *path, struct buffer *content, struct error *error) {
+    AUTO(buffer_clear) struct buffer converted = BUFFER_WITH_LIMIT(2 * USER_TEXT_SIZE_MAX);
+    size_t left = content->length;
+    size_t room = 2 * left;
+    char *from = (char *)content->data;
+    char *to = (char *)buffer_reserve(&converted, room);
+
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return error_system(error, "cannot read UTF-16 on this host; save %s as UTF-8", path);
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    if (left > 0)
+        return error_set(error, ERROR_INVALID, "%s begins as UTF-16, but is not at byte %zu", path,
+                         content->length - left + 1);
+
+    buffer_commit(&converted, 2 * content->length - room);
+    buffer_clear(content);
+    *content = TAKE_STRUCT(converted);
+    return 0;
+}
+
+/* A carriage return ends a line by itself only in a file that has no line feed. */
+static void unify_line_ends(struct buffer *content) {
+    bool has_line_feeds = strchr(buffer_text(content), '\n');
+    size_t kept = 0;
+    for (size_t i = 0; i < content->length; i++) {
+        uint8_t byte = content->data[i];
+        if (byte == '\n')
+            while (kept > 0 && content->data[kept - 1] == '\r')
+                kept--;
+        content->data[kept++] = byte == '\r' && !has_line_feeds ? '\n' : byte;
+    }
+    if (kept < content->length)
+        content->data[kept] = '\0';
+}
+
+int user_text_read(const char *path, char **ret_text, struct error *error) {
+    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(USER_TEXT_SIZE_MAX);
+    TRY(file_read(AT_FDCWD, path, &content, error));
+    if (starts_with(&content, "\xff\xfe") || starts_with(&content, "\xfe\xff"))
+        TRY(convert_from_utf16(path, &content, error));
+    if (starts_with(&content, UTF8_BYTE_ORDER_MARK))
+        buffer_consume(&content, strlen(UTF8_BYTE_ORDER_MARK));
+    if (strlen(buffer_text(&content)) != content.length)
+        return error_set(error, ERROR_INVALID, "%s has a NUL character; save it as UTF-8", path);
+
+    unify_line_ends(&content);
+    *ret_text = text_duplicate(buffer_text(&content));
+    return 0;
+}
