@@ -63,6 +63,7 @@ want_run_packages() {
     esac
     want e2fsprogs have mke2fs
     want ca-certificates test -d /etc/ssl/certs
+    want node-xterm test -r /usr/share/nodejs/xterm/lib/xterm.js
 
     # For the recipes in templates/.
     want mmdebstrap have mmdebstrap
