@@ -108,9 +108,9 @@ static int extend(struct audit *audit, const struct sandbox_id *id, struct audit
 static int append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                   json_t *event, bool opens, struct error *error) {
     json_auto_t *owned = event;
-    struct audit_head head;
-    if (!TRY(load_head(audit, id, &head, error)))
-        head.authentic = opens;
+    struct audit_head head = {.authentic = true};
+    if (!opens)
+        TRY(load_head(audit, id, &head, error));
     TRY(extend(audit, id, &head, kind, clock_wall(), TAKE_POINTER(owned), error));
     return save_head(audit, id, &head, error);
 }

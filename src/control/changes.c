@@ -9,6 +9,10 @@
 #define LOOK_INTERVAL_MIN 5
 #define LOOK_INTERVAL_MAX 500
 
+/* A crowd looks less often, or it would take the database's time from the work that it awaits. */
+#define LOOK_INTERVAL_EACH 4
+#define CROWDS_FOR (2 * SECOND)
+
 static void enlist(struct subscription *subscription) {
     LOCK_SCOPE(&subscription->control->lock);
     LIST_INSERT_HEAD(&subscription->control->subscriptions, subscription, links);
@@ -37,13 +41,26 @@ void subscription_end(struct subscription *subscription) {
     close_fd(&subscription->event);
 }
 
+static int64_t look_interval(const struct subscription *subscription) {
+    int64_t now = clock_monotonic();
+    int64_t crowd = 0;
+    LOCK_SCOPE(&subscription->control->lock);
+    const struct subscription *other = NULL;
+    LIST_FOREACH(other, &subscription->control->subscriptions, links) {
+        crowd += now - other->began_at < CROWDS_FOR;
+    }
+
+    int64_t least = MAX(LOOK_INTERVAL_MIN, crowd * LOOK_INTERVAL_EACH);
+    int64_t share = (now - subscription->began_at) / LOOKS_PER_WAIT;
+    return MIN(MAX(least, share), LOOK_INTERVAL_MAX);
+}
+
 static int await_event(const struct subscription *subscription, struct pollfd fds[2],
                        struct deadline deadline, struct error *error) {
     if (!is_replica(subscription->control))
         return io_poll(fds, 2, deadline, error);
 
-    int64_t interval = (clock_monotonic() - subscription->began_at) / LOOKS_PER_WAIT;
-    struct deadline look = deadline_in(MAX(LOOK_INTERVAL_MIN, MIN(interval, LOOK_INTERVAL_MAX)));
+    struct deadline look = deadline_in(look_interval(subscription));
     int result = io_poll(fds, 2, deadline_earlier(look, deadline), error);
     return result == -ERROR_TIMED_OUT && look.at < deadline.at ? 0 : result;
 }

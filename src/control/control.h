@@ -121,6 +121,10 @@ int control_list_sandboxes(struct control *control, const struct sandbox_id *aft
 int control_get_operation(struct control *control, const struct operation_id *id, int64_t wait,
                           struct operation *ret_operation, struct error *error);
 
+/* The same, for one that the caller has just been given. */
+int control_await_operation(struct control *control, struct operation *operation, int64_t wait,
+                            struct error *error);
+
 /* Whose events are wanted: an operation's, or if that is empty, all of a sandbox's. */
 struct event_source {
     struct operation_id operation;

@@ -1,19 +1,29 @@
 /* Reading operations and their events, and waiting for them. */
-#include "control/internal.h"
+#include "control/cluster/internal.h"
 
 int control_get_operation(struct control *control, const struct operation_id *id, int64_t wait,
                           struct operation *ret_operation, struct error *error) {
     const struct operation_id wanted = *id; /* it may be inside *ret_operation */
     TRY(store_get_operation(control->store, &wanted, ret_operation, error));
-    if (wait <= 0 || operation_has_ended(ret_operation))
+    return control_await_operation(control, ret_operation, wait, error);
+}
+
+int control_await_operation(struct control *control, struct operation *operation, int64_t wait,
+                            struct error *error) {
+    const struct operation_id id = operation->id;
+    if (wait <= 0 || operation_has_ended(operation))
         return 0;
 
     struct deadline deadline = deadline_in(wait);
     AUTO(subscription_end) struct subscription subscription = {0};
-    TRY(subscription_begin(control, &ret_operation->sandbox, &subscription, error));
+    TRY(subscription_begin(control, &operation->sandbox, &subscription, error));
+
+    /* A replica has no announcement to miss, and will look soon. */
+    if (is_replica(control))
+        subscription_wait(&subscription, -1, deadline, NULL);
     do
-        TRY(store_get_operation(control->store, &wanted, ret_operation, error));
-    while (!operation_has_ended(ret_operation) &&
+        TRY(store_get_operation(control->store, &id, operation, error));
+    while (!operation_has_ended(operation) &&
            subscription_wait(&subscription, -1, deadline, NULL) >= 0);
     return 0;
 }

@@ -172,6 +172,11 @@ bool use_has_reader(struct control *control, const struct sandbox_id *id);
 int timers_set(struct control *control, const struct sandbox_id *id, int64_t not_before,
                struct error *error);
 
+/* A new sandbox is stored with the first, as if it ran at once. The second is timers_set() for the
+ * end of its create, and seldom has anything to write. */
+int64_t timers_first_due(const struct sandbox *sandbox);
+int timers_begin(struct control *control, const struct sandbox_id *id, struct error *error);
+
 enum idle_action timers_due_action(struct control *control, const struct sandbox *sandbox);
 
 int timers_run(struct control *control, struct deadline *ret_next, struct error *error);

@@ -86,10 +86,8 @@ static int check_line(struct control *control, const struct operation *operation
 /* Makes or finds the records that the operation will work on. */
 static int prepare(struct control *control, const struct order *order, struct operation *operation,
                    struct error *error) {
-    if (!order->sandbox) {
-        TRY(sandbox_add(control, order->request, operation, error));
-        return placer_place_new(control, operation, error);
-    }
+    if (!order->sandbox)
+        return sandbox_add(control, order->request, operation, error);
 
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     struct snapshot snapshot;

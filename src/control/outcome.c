@@ -159,6 +159,8 @@ int task_conclude(struct task *task, struct error *error) {
         TRY(egress_hold_credentials(task->control, &operation->sandbox, error));
     if (operation->state == OPERATION_SUCCEEDED)
         TRY(conclude_success(task, error));
+    if (operation->kind == OPERATION_CREATE)
+        return timers_begin(task->control, &operation->sandbox, error);
 
     bool timed = operation->cause == CAUSE_IDLE || operation->cause == CAUSE_LIFETIME;
     bool back_off = timed && operation->state == OPERATION_FAILED;

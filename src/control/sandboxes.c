@@ -1,12 +1,14 @@
 /* Sandboxes' records: making one, reading them, and the one change that needs no operation. */
 #include "base/text.h"
 #include "control/catalog.h"
+#include "control/cluster/internal.h"
 #include "control/egress.h"
 #include "control/search.h"
 #include "control/tenancy/headcount.h"
 #include "control/volumes.h"
 #include "model/environment.h"
 #include "model/field.h"
+#include "store/scope.h"
 #include "store/search.h"
 #include "store/volumes.h"
 
@@ -53,6 +55,7 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
     TRY(sandbox_check_quota(control, 1, error));
     struct sandbox sandbox = {
         .id = sandbox_id_generate(),
+        .organisation = scope_organisation() ? *scope_organisation() : MANAGING_ORGANISATION,
         .request = *request,
         .state = SANDBOX_CREATING,
         .created_at = clock_wall(),
@@ -79,8 +82,10 @@ int sandbox_add(struct control *control, const struct sandbox_request *request,
     TRY(volumes_claim(control, request, &mounts, error));
     sandbox.request.mounts = mounts;
 
+    struct sandbox_start start = {.due = timers_first_due(&sandbox)};
+    TRY(placer_place_new(control, &sandbox, operation, &start, error));
     TRY(audit_begin(control->audit, &sandbox, error));
-    TRY(store_add_sandbox(control->store, &sandbox, error));
+    TRY(store_add_started_sandbox(control->store, &sandbox, &start, error));
     TRY(store_add_volume_holder(control->store, &sandbox, error));
     return egress_choose(control, &sandbox, error);
 }

@@ -3,8 +3,8 @@
  *
  * Each sandbox's record says when it must next be looked at, so deadlines survive a restart. That
  * time may be early but is never late: a use only resets a clock, and the look then finds nothing
- * to do but to set a later time. While a sandbox has an operation it has no such time, and the
- * operation's end sets one. */
+ * to do but to set a later time. A look at a sandbox that has an operation leaves it no such time,
+ * and the operation's end sets one. */
 #include "store/cluster/timers.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -42,15 +42,32 @@ enum idle_action timers_due_action(struct control *control, const struct sandbox
                            clock_wall());
 }
 
+static int64_t next_deadline(const struct sandbox *sandbox) {
+    int64_t deadlines[] = {idle_deadline(sandbox), sample_deadline(sandbox),
+                           snapshot_deadline(sandbox),
+                           lifetime_next_deadline(&sandbox->request.lifetime)};
+    return MIN(MIN(deadlines[0], deadlines[1]), MIN(deadlines[2], deadlines[3]));
+}
+
 int timers_set(struct control *control, const struct sandbox_id *id, int64_t not_before,
                struct error *error) {
     AUTO(sandbox_clear) struct sandbox sandbox = {0};
     TRY(store_get_sandbox(control->store, id, &sandbox, error));
-    int64_t deadlines[] = {idle_deadline(&sandbox), sample_deadline(&sandbox),
-                           snapshot_deadline(&sandbox),
-                           lifetime_next_deadline(&sandbox.request.lifetime)};
-    int64_t due = MIN(MIN(deadlines[0], deadlines[1]), MIN(deadlines[2], deadlines[3]));
-    return store_set_due(control->store, id, MAX(due, not_before), error);
+    return store_set_due(control->store, id, MAX(next_deadline(&sandbox), not_before), error);
+}
+
+int64_t timers_first_due(const struct sandbox *sandbox) {
+    const struct lifetime *lifetime = &sandbox->request.lifetime;
+    int64_t now = sandbox->created_at;
+    struct activity activity = {now, now, now};
+    int64_t due = idle_next_deadline(&sandbox->request.idle, &activity, SANDBOX_RUNNING);
+    return lifetime_exists(lifetime) ? MIN(due, now + lifetime->duration) : due;
+}
+
+int timers_begin(struct control *control, const struct sandbox_id *id, struct error *error) {
+    AUTO(sandbox_clear) struct sandbox sandbox = {0};
+    TRY(store_get_sandbox(control->store, id, &sandbox, error));
+    return store_hasten_due(control->store, id, next_deadline(&sandbox), error);
 }
 
 static int add_periodic_snapshot(struct control *control, const struct sandbox *sandbox,

@@ -89,6 +89,12 @@ int store_index_metadata(struct store *store, const struct sandbox_id *id, struc
 }
 
 int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error) {
+    struct sandbox_start start = {.node = NODE_LOCAL, .due = IDLE_NEVER};
+    return store_add_started_sandbox(store, sandbox, &start, error);
+}
+
+int store_add_started_sandbox(struct store *store, const struct sandbox *sandbox,
+                              const struct sandbox_start *start, struct error *error) {
     const struct sandbox_request *request = &sandbox->request;
     AUTO_FREE char *environment = database_encode_list(&request->environment);
     AUTO_FREE char *idle = database_encode_idle(&request->idle);
@@ -96,10 +102,12 @@ int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct
         store,
         "INSERT INTO sandboxes (id, template, snapshot_id, name, metadata, environment, vcpu,"
         " memory_mib, disk_mib, idle_policy, parent_id, state, created_at, updated_at,"
-        " accessed_at, commanded_at, annotations, id_variable, " LIFETIME_COLUMNS ", organisation)"
+        " accessed_at, commanded_at, annotations, id_variable, " LIFETIME_COLUMNS ", due_at,"
+        " node_id, organisation)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $13, $13,"
-        " $14, $15, $16, $17, $18, $19, $20, coalesce(nullif($21, ''), " OWNER_OF_SANDBOX(
-            "$11", "$22") "))",
+        " $14, $15, $16, $17, $18, $19, $20, $23, CASE WHEN $24 = 'local' THEN $24 ELSE coalesce(("
+        " SELECT id FROM nodes WHERE id = $24 AND generation = $25 AND scheduling = 'schedulable'"
+        "), '') END, coalesce(nullif($21, ''), " OWNER_OF_SANDBOX("$11", "$22") "))",
         VALUES(text_value(sandbox->id.text), text_value(request->template),
                text_value(request->snapshot.text), text_value(request->name),
                text_value(request->metadata), text_value(environment),
@@ -108,7 +116,8 @@ int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct
                integer_value(sandbox->created_at), text_value(request->annotations),
                text_value(request->id_variable), LIFETIME_VALUES(request->lifetime),
                scope_organisation() ? scope_value() : text_value(sandbox->organisation.text),
-               owner_value()),
+               owner_value(), integer_value(start->due), text_value(start->node.text),
+               integer_value(start->generation)),
         error));
     return request->metadata ? add_metadata_entries(store, &sandbox->id, error) : 0;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "model/command.h"
+#include "model/node.h"
 #include "model/operation.h"
 #include "model/snapshot.h"
 
@@ -69,6 +70,16 @@ DEFINE_AUTO_VALUE(struct transaction, transaction_end)
 /* It belongs to the scope; outside any, to its `organisation`, or else to its parent's. */
 int store_add_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error);
 
+/* Both are indexed, so on PostgreSQL it costs as much to set either later as to add the row. */
+struct sandbox_start {
+    struct node_id node; /* a worker must be schedulable under `generation`, or it gets none */
+    int64_t generation;
+    int64_t due; /* as for store_set_due() */
+};
+
+int store_add_started_sandbox(struct store *store, const struct sandbox *sandbox,
+                              const struct sandbox_start *start, struct error *error);
+
 /* Writes what only operations change. The columns for timers, below, are left alone. */
 int store_update_sandbox(struct store *store, const struct sandbox *sandbox, struct error *error);
 
@@ -114,6 +125,10 @@ int store_restart_schedule(struct store *store, const struct sandbox_id *id,
 /* When the sandbox must next be looked at; IDLE_NEVER if it need not be. */
 int store_set_due(struct store *store, const struct sandbox_id *id, int64_t due,
                   struct error *error);
+
+/* The same, but an earlier time stays. */
+int store_hasten_due(struct store *store, const struct sandbox_id *id, int64_t due,
+                     struct error *error);
 
 /* ---- Snapshots ---- */
 

@@ -65,3 +65,9 @@ int store_set_due(struct store *store, const struct sandbox_id *id, int64_t due,
     return database_run(store, "UPDATE sandboxes SET due_at = $1 WHERE id = $2",
                         VALUES(integer_value(due), text_value(id->text)), error);
 }
+
+int store_hasten_due(struct store *store, const struct sandbox_id *id, int64_t due,
+                     struct error *error) {
+    return database_run(store, "UPDATE sandboxes SET due_at = $1 WHERE id = $2 AND due_at > $1",
+                        VALUES(integer_value(due), text_value(id->text)), error);
+}

@@ -14,7 +14,7 @@ int e2b_find_sandbox(const struct api_call *call, struct sandbox *ret_sandbox,
 }
 
 int e2b_await(const struct api_call *call, struct operation *operation, struct error *error) {
-    TRY(control_get_operation(call->control, &operation->id, PATIENCE, operation, error));
+    TRY(control_await_operation(call->control, operation, PATIENCE, error));
     if (operation->state == OPERATION_SUCCEEDED)
         return 0;
     if (!operation_has_ended(operation))

@@ -25,8 +25,8 @@ int space_reply_accepted(struct api_call *call, const struct operation *operatio
     bool waits = grant_wait(call, &wait);
 
     /* The request has been accepted for good, so a wait that fails must not hide that. */
-    struct operation latest;
-    if (waits && control_get_operation(call->control, &operation->id, wait, &latest, NULL) >= 0)
+    struct operation latest = *operation;
+    if (waits && control_await_operation(call->control, &latest, wait, NULL) >= 0)
         operation = &latest;
 
     bool with_operation = waits || operation_has_ended(operation);

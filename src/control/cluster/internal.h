@@ -147,9 +147,10 @@ int placer_describe(struct control *control, const struct sandbox *sandbox,
                     const struct operation *operation, char platform[NODE_PLATFORM_SIZE],
                     struct placement_need *ret_need, struct error *error);
 
-/* Inside the transaction that adds it, before its create is queued. Does nothing on a single host.
- */
-int placer_place_new(struct control *control, const struct operation *create, struct error *error);
+/* Inside the transaction that is about to add it: sets the node and the generation of `start`. */
+int placer_place_new(struct control *control, const struct sandbox *sandbox,
+                     const struct operation *create, struct sandbox_start *start,
+                     struct error *error);
 
 /* For one that has no worker. Returns whether it has one now. */
 int placer_place(struct control *control, const struct sandbox_id *id, struct error *error);

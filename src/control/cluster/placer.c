@@ -80,20 +80,19 @@ static int choose(struct control *control, const struct sandbox_id *id,
     return 0;
 }
 
-int placer_place_new(struct control *control, const struct operation *create, struct error *error) {
-    struct node_id node = NODE_NONE;
-    if (!control->cluster)
+int placer_place_new(struct control *control, const struct sandbox *sandbox,
+                     const struct operation *create, struct sandbox_start *start,
+                     struct error *error) {
+    start->node = control->cluster ? NODE_NONE : NODE_LOCAL;
+    if (!is_replica(control))
         return 0;
 
-    if (is_replica(control)) {
-        AUTO(sandbox_clear) struct sandbox sandbox = {0};
-        char platform[NODE_PLATFORM_SIZE] = "";
-        struct placement_need need;
-        TRY(store_get_sandbox(control->store, &create->sandbox, &sandbox, error));
-        TRY(placer_describe(control, &sandbox, create, platform, &need, error));
-        TRY(choose(control, &sandbox.id, &need, &node, error));
-    }
-    return *node.text ? 0 : store_move_sandbox(control->store, &create->sandbox, &node, error);
+    char platform[NODE_PLATFORM_SIZE] = "";
+    struct placement_need need;
+    TRY(placer_describe(control, sandbox, create, platform, &need, error));
+    if (fleet_choose(control->cluster->fleet, &need, &start->node, &start->generation))
+        count_placement();
+    return 0;
 }
 
 /* Returns whether there is one that decides: a delete, which any worker can do, or the first. */
