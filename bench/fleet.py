@@ -6,9 +6,10 @@ its own connections, lease, claims and audit trails. Its node and S3 are simulat
 wait of 20 ms, and a delete one of 10 ms. All of it, and the clients, share this machine.
 
 Clients ask over HTTP, each waiting for its operation to succeed before it asks again. A round
-starts the cluster and warms it up, times creates alone, deletes those, and then times cycles of a
-create and a delete. Rounds alternate between a database that starts empty and one with a long
-history, so a noisy machine slows both alike.
+starts the cluster and warms it up, since each of its 500 connections has to plan each statement
+once. It times creates alone, deletes those, and then times cycles of a create and a delete.
+Rounds alternate between a database that starts empty and one with a long history, so a noisy
+machine slows both alike.
 
 Fails unless both do 200 creates a second, the history costs at most a tenth, which is what rounds
 differ by, and every worker gets work.
@@ -137,7 +138,7 @@ def await_expiry(fleet: Fleet) -> None:
 def run_round(postgres: Postgres, subject: Subject, options: argparse.Namespace) -> None:
     with simulated_fleet(postgres, subject.database, options.workers) as fleet:
         await_expiry(fleet)
-        measure(fleet, options.clients, options.seconds / 4, cycle, Tally())
+        measure(fleet, options.clients, options.warm_up, cycle, Tally())
         time_creates(fleet, subject, options)
         measure(fleet, options.clients, options.seconds, cycle, subject.cycles)
 
@@ -183,14 +184,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--workers", type=int, default=100, help="simulated (default 100)")
     parser.add_argument("--clients", type=int, default=64, help="at once (default 64)")
     parser.add_argument("--history", type=int, default=10**6, help="operations (default 1000000)")
-    parser.add_argument("--rounds", type=int, default=4, help="on each database (default 4)")
+    parser.add_argument("--rounds", type=int, default=3, help="on each database (default 3)")
     parser.add_argument("--seconds", type=float, default=10, help="of each load (default 10)")
+    parser.add_argument("--warm-up", type=float, default=15, help="seconds (default 15)")
     options = parser.parse_args()
 
     limits = {"workers": 150, "clients": 256, "history": 10**7, "rounds": 100, "seconds": 60}
+    limits["warm_up"] = 600
     for name, most in limits.items():
         if not 0 < getattr(options, name) <= most:
-            parser.error(f"--{name} must be above 0 and at most {most}")
+            parser.error(f"--{name.replace('_', '-')} must be above 0 and at most {most}")
     return options
 
 

@@ -87,10 +87,10 @@ int store_find_snapshot(struct store *store, const struct sandbox_id *sandbox, c
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(
             store,
-            SELECT_SNAPSHOTS
-            " WHERE label = $2 AND label != '' AND state != 'deleted' AND"
-            " (sandbox_id = $1 OR id = (SELECT snapshot_id FROM sandboxes WHERE id = $1))"
-            " AND " IS_IN_SCOPE("$3") " ORDER BY id DESC LIMIT 1",
+            SELECT_SNAPSHOTS " WHERE label = $2 AND label != '' AND state != 'deleted' AND"
+                             " id IN (SELECT id FROM snapshots WHERE sandbox_id = $1"
+                             " UNION ALL SELECT snapshot_id FROM sandboxes WHERE id = $1)"
+                             " AND " IS_IN_SCOPE("$3") " ORDER BY id || '' DESC LIMIT 1",
             VALUES(text_value(sandbox->text), text_value(label), scope_value()), &rows, error)))
         return 0;
     TRY(read_snapshot(&rows, ret_snapshot, error));

@@ -41,9 +41,8 @@ int store_get_volume(struct store *store, const char *reference, struct volume *
                      struct error *error) {
     AUTO(rows_close) struct rows rows = {0};
     if (!TRY(rows_open(store,
-                       SELECT_VOLUMES " AND ((id = $1 AND " IS_IN_SCOPE(
-                           "$2") ")"
-                                 " OR (name = $1 AND organisation = $3))",
+                       SELECT_VOLUMES " AND id IN ($1, (SELECT id FROM volumes WHERE name = $1"
+                                      " AND organisation = $3)) AND " IS_IN_SCOPE("$2"),
                        VALUES(text_value(reference), scope_value(), owner_value()), &rows, error)))
         return error_set(error, ERROR_NOT_FOUND, "there is no volume %.*s", VOLUME_NAME_MAX,
                          reference);

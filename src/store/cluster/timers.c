@@ -28,9 +28,9 @@ int store_list_node_unused(struct store *store, const struct node_id *node, int6
     return database_list(
         store,
         "SELECT id FROM sandboxes WHERE state IN ('running', 'paused') AND node_id = $3"
-        " AND accessed_at <= $1 AND id NOT IN (SELECT sandbox_id FROM operations WHERE "
-        "completed_at = 0"
-        "  OR (completed_at > $2 AND state = 'failed' AND cause = 'memory_pressure'))"
+        " AND accessed_at <= $1 AND id NOT IN (SELECT sandbox_id FROM operations"
+        "  WHERE completed_at = 0 UNION ALL SELECT sandbox_id FROM operations"
+        "  WHERE completed_at > $2 AND state = 'failed' AND cause = 'memory_pressure')"
         " ORDER BY accessed_at",
         VALUES(integer_value(since), integer_value(failed_since), text_value(node->text)), ids,
         error);

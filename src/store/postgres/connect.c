@@ -22,7 +22,11 @@ static const char session_settings[] =
      * out. */
     "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;"
     "SET enable_mergejoin = off; SET enable_material = off; SET random_page_cost = 1.1;"
-    "SET jit = off; SET max_parallel_workers_per_gather = 0";
+    "SET jit = off; SET max_parallel_workers_per_gather = 0;"
+
+    /* It would read the index entries of rows' old versions anew each time, until a vacuum. So no
+     * statement may count on two indexes for the sides of an OR. */
+    "SET enable_bitmapscan = off";
 
 int link_check_url(const char *text, char **ret_url, struct error *error) {
     AUTO_FREE char *copy = text_duplicate(text_after(text, UTF8_BYTE_ORDER_MARK) ?: text);
