@@ -21,6 +21,9 @@ BUILD_DIR = Path(os.environ.get("BERTH_BUILD_DIR") or Path(__file__).parent.pare
 CALL_SECONDS = 120 * float(os.environ.get("BERTH_DEADLINE_SCALE") or 1)
 START_SECONDS = 10 * CALL_SECONDS  # The first start builds the images.
 
+# The host's configuration file describes another server, with its own database and limits.
+os.environ["BERTH_CONFIG"] = os.devnull
+
 # For a benchmark that a pool's refill would disturb.
 NO_POOL = ("--warm-pool-max", "0")
 

@@ -15,6 +15,10 @@ static const int statuses[ERROR_CODE_COUNT] = {
     [ERROR_UNAVAILABLE] = STATUS_NO_SERVER, [ERROR_DISCONNECTED] = STATUS_NO_SERVER,
 };
 
+int invocation_status(const struct error *error) {
+    return statuses[error->code] ?: EXIT_FAILURE;
+}
+
 /* The server says how to get a sandbox running as a route, and here that is a verb. */
 char *invocation_word_failure(const struct error *error) {
     const char *route = error_find_detail(error, "wake") ?: "";
@@ -33,7 +37,7 @@ int invocation_report(const struct invocation *invocation, const struct error *e
         log_error("%s", message);
     if (invocation->verb->passes_status)
         return STATUS_RUN_FAILED;
-    return statuses[error->code] ?: EXIT_FAILURE;
+    return invocation_status(error);
 }
 
 void invocation_report_one(const struct invocation *invocation, const struct error *error,
@@ -52,7 +56,7 @@ int invocation_connect(struct invocation *invocation, struct error *error) {
     TRY(error_wrap(client_trust_authorities(authorities, error), error, "--server-ca"));
     TRY(client_new(&remote->client, error));
 
-    if (discovery_find(remote, invocation->settings->server_directory, error) < 0) {
+    if (discovery_find(remote, invocation->settings, error) < 0) {
         if (error->code != ERROR_INTERRUPTED)
             error->code = ERROR_UNAVAILABLE;
         return -(int)error->code;

@@ -3,20 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/help/completion.h"
+#include "cli/help/help.h"
 #include "cli/verbs.h"
 #include "cli/verbs/confined_tar.h"
-
-static void print_help(FILE *stream) {
-    fputs("usage: berth VERB [FLAG...] [OPERAND...]\n\n"
-          "Berth gives each task a microVM of its own.\n",
-          stream);
-    verb_print_list(NULL, stream);
-    fputs("\nA SANDBOX or a SNAPSHOT is its id, the start of its id, or its name or label.\n"
-          "The server is the one that SPACE_API_URL, SPACE_DATA_PLANE_URL and SPACE_API_TOKEN\n"
-          "name, or else the local one.\n\n"
-          "\"berth VERB --help\" lists a verb's flags; \"berth --version\" prints the version.\n",
-          stream);
-}
 
 static bool asks_for_help(const char *word) {
     return word && (text_equal(word, "--help") || text_equal(word, "-h"));
@@ -31,7 +21,7 @@ static int perform(const struct verb *verb, char *const *arguments) {
     }
 
     if (settings.help) {
-        verb_print_help(verb);
+        help_print_verb(verb);
         return EXIT_SUCCESS;
     }
 
@@ -39,16 +29,13 @@ static int perform(const struct verb *verb, char *const *arguments) {
     return verb->request ? invocation_perform(verb, &settings) : verb->perform(&settings);
 }
 
-/* `word` follows the family's name, and may be NULL. */
-static int explain_family(const char *family, const char *word) {
-    bool asked = asks_for_help(word);
-    FILE *stream = asked ? stdout : stderr;
-    if (word && !asked)
-        log_error("there is no verb \"%s %s\"", family, word);
-
-    fprintf(stream, "usage: berth %s VERB [FLAG...] [OPERAND...]\n\n", family);
-    verb_print_list(family, stream);
-    return asked ? EXIT_SUCCESS : STATUS_USAGE;
+/* `word` follows the family's name. Either may be NULL. */
+static int explain(const char *family, const char *word) {
+    if (!word || asks_for_help(word)) {
+        help_print_family(family, word ? stdout : stderr);
+        return word ? EXIT_SUCCESS : STATUS_USAGE;
+    }
+    return help_refuse_verb(family, word);
 }
 
 /* If one were closed, the next file to be opened would take its number and receive the output. */
@@ -62,21 +49,13 @@ static bool open_standard_streams(void) {
 int main(int argc, char **argv) {
     if (!open_standard_streams())
         return EXIT_FAILURE;
-    if (argc < 2) {
-        print_help(stderr);
-        return STATUS_USAGE;
-    }
+    if (argc < 2)
+        return explain(NULL, NULL);
 
     if (text_equal(argv[1], CONFINED_TAR_ARGUMENT))
         confined_tar_serve();
-    if (asks_for_help(argv[1])) {
-        print_help(stdout);
-        return EXIT_SUCCESS;
-    }
-    if (text_equal(argv[1], "--version")) {
-        puts("berth " BERTH_VERSION);
-        return EXIT_SUCCESS;
-    }
+    if (text_equal(argv[1], COMPLETION_ARGUMENT))
+        return completion_answer(argv + 2);
 
     char *const *arguments = argv + 1;
     const struct verb *verb = verb_take(&arguments);
@@ -84,9 +63,5 @@ int main(int argc, char **argv) {
         return perform(verb, arguments);
 
     AUTO_FREE char *family = verb_take_family(&arguments);
-    if (family)
-        return explain_family(family, *arguments);
-
-    log_error("there is no verb \"%s\"; see \"berth --help\"", argv[1]);
-    return STATUS_USAGE;
+    return explain(family, *arguments);
 }

@@ -4,18 +4,18 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/text/user_json.h"
-#include "model/duration.h"
+#include "cli/setting_value.h"
+#include "cli/text/suggestion.h"
+#include "cli/text/words.h"
 
-#define TWIN_COLUMN 36
+#define KEY_DIGITS 64
 
 const char *settings_variable(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
 
-/* NULL if it has none. */
-static char *twin_name(const struct setting *setting) {
+char *setting_twin(const struct setting *setting) {
     if (!(setting->groups & SETTINGS_WITH_TWINS))
         return NULL;
 
@@ -25,117 +25,14 @@ static char *twin_name(const struct setting *setting) {
     return name;
 }
 
-static void *member_of(struct settings *settings, const struct setting *setting) {
-    return (char *)settings + setting->offset;
+bool setting_is_configurable(const struct setting *setting) {
+    return (setting->groups & SETTINGS_SERVER) && !text_equal(setting->flag, "config");
 }
 
-static bool is_one_of(const char *word, const char *choices) {
-    AUTO_FREE char *copy = text_duplicate(choices);
-    for (char *rest = copy; rest;)
-        if (text_equal(word, strsep(&rest, "|")))
-            return true;
-    return false;
-}
-
-static int refuse(const char *source, const char *expected, const char *value,
-                  struct error *error) {
-    return error_set(error, ERROR_INVALID, "%s must be %s, not \"%s\"", source, expected, value);
-}
-
-static int assign_switch(bool *member, const char *source, const char *value, struct error *error) {
-    *member = is_one_of(value, "1|true|yes|on");
-    if (!*member && !is_one_of(value, "0|false|no|off"))
-        return refuse(source, "1, true, yes or on, or else 0, false, no or off", value, error);
-    return 0;
-}
-
-static int assign_number(unsigned *member, unsigned least, unsigned most, const char *source,
-                         const char *value, struct error *error) {
-    uint64_t number = 0;
-    if (!text_to_unsigned(value, most, &number) || number < least) {
-        AUTO_FREE char *expected = text_format("a whole number from %u to %u", least, most);
-        return refuse(source, expected, value, error);
-    }
-    *member = (unsigned)number;
-    return 0;
-}
-
-static int assign_seconds(unsigned *member, const char *source, const char *value,
-                          struct error *error) {
-    int64_t duration = 0;
-    if (duration_parse("", value, &duration, NULL) < 0 || duration % SECOND != 0 ||
-        duration / SECOND > UINT32_MAX)
-        return refuse(source, "a duration of whole seconds, such as 30s, 1.5m, 2h or 1d", value,
-                      error);
-    *member = (unsigned)(duration / SECOND);
-    return 0;
-}
-
-static int assign_text(struct settings *settings, const char **member, const char *value) {
-    text_list_add(&settings->storage, value);
-    *member = settings->storage.items[settings->storage.count - 1];
-    return 0;
-}
-
-static int assign_path(struct settings *settings, const char **member, const char *source,
-                       const char *value, struct error *error) {
-    if (value[0] == '/')
-        return assign_text(settings, member, value);
-
-    AUTO_FREE char *here = get_current_dir_name();
-    if (!here)
-        return error_system(error, "%s is relative, and the current folder is unknown", source);
-    AUTO_FREE char *path = text_format("%s/%s", here, value);
-    return assign_text(settings, member, path);
-}
-
-/* The API passes over a member that it does not know, and so would over a mistyped one. */
-static int assign_json(json_t **member, const char *members, const char *path,
-                       struct error *error) {
-    json_decref(TAKE_POINTER(*member));
-    TRY(user_json_read(path, member, error));
-
-    const char *key = NULL;
-    const json_t *value = NULL;
-    json_object_foreach(*member, key, value) {
-        if (!is_one_of(key, members))
-            return error_set(error, ERROR_INVALID, "%s has \"%s\", which is not one of %s", path,
-                             key, members);
-    }
-    return 0;
-}
-
-/* `source` is the flag or the variable that gave the value. */
-static int assign(struct settings *settings, const struct setting *setting, const char *source,
-                  const char *value, struct error *error) {
-    void *member = member_of(settings, setting);
-    if (setting->rule && !setting->rule->accepts(value))
-        return refuse(source, setting->rule->expected, value, error);
-
-    switch (setting->kind) {
-    case SETTING_SWITCH:
-        return assign_switch(member, source, value, error);
-    case SETTING_NUMBER:
-        return assign_number(member, 1, setting->most, source, value, error);
-    case SETTING_COUNT:
-        return assign_number(member, 0, setting->most, source, value, error);
-    case SETTING_SECONDS:
-        return assign_seconds(member, source, value, error);
-    case SETTING_CHOICE:
-        if (!is_one_of(value, setting->placeholder))
-            return refuse(source, setting->placeholder, value, error);
-        return assign_text(settings, member, value);
-    case SETTING_TEXT:
-        return assign_text(settings, member, value);
-    case SETTING_PATH:
-        return assign_path(settings, member, source, value, error);
-    case SETTING_JSON:
-        return error_wrap(assign_json(member, setting->members, value, error), error, "%s", source);
-    case SETTING_LIST:
-        text_list_add(member, value);
-        break;
-    }
-    return 0;
+bool settings_scope_has(const struct settings_scope *scope, const struct setting *setting) {
+    if (setting->groups == SETTINGS_OWN)
+        return words_include(scope->own_flags, " ", setting->flag);
+    return setting->groups & scope->groups;
 }
 
 static bool is_named_by(const struct setting *setting, const char *flag) {
@@ -145,23 +42,34 @@ static bool is_named_by(const struct setting *setting, const char *flag) {
     return strlen(flag) == 2 && flag[1] == setting->letter;
 }
 
-static const struct setting *find_setting(unsigned groups, const char *flag) {
-    for (size_t i = 0; i < setting_count; i++)
-        if ((setting_table[i].groups & groups) && is_named_by(&setting_table[i], flag))
-            return &setting_table[i];
+const struct setting *settings_scope_find(const struct settings_scope *scope, const char *flag) {
+    for (const struct setting *row = setting_table; row < setting_table + setting_count; row++)
+        if (is_named_by(row, flag) && settings_scope_has(scope, row))
+            return row;
     return NULL;
 }
 
+static int refuse_flag(const struct settings_scope *scope, const char *flag, struct error *error) {
+    struct suggestion suggestion = {.typed = flag};
+    for (const struct setting *row = setting_table; row < setting_table + setting_count; row++)
+        if (settings_scope_has(scope, row))
+            suggestion_consider(&suggestion, row->flag);
+    suggestion_consider(&suggestion, "help");
+
+    AUTO_FREE char *phrase = suggestion_phrase(&suggestion, "--");
+    return error_set(error, ERROR_INVALID, "there is no flag %s%s", flag, phrase);
+}
+
 /* Takes "--flag", "--flag=value" or "--flag value" off the front of *arguments. Returns its row. */
-static int read_flag(unsigned groups, char *const **arguments, struct settings *settings,
-                     struct error *error) {
+static int read_flag(const struct settings_scope *scope, char *const **arguments,
+                     struct settings *settings, struct error *error) {
     const char *argument = *(*arguments)++;
     size_t length = strcspn(argument, "=");
     AUTO_FREE char *flag = text_from_bytes(argument, length);
 
-    const struct setting *setting = find_setting(groups, flag);
+    const struct setting *setting = settings_scope_find(scope, flag);
     if (!setting)
-        return error_set(error, ERROR_INVALID, "there is no flag %s", flag);
+        return refuse_flag(scope, flag, error);
 
     const char *value = "";
     if (argument[length] == '=')
@@ -173,22 +81,72 @@ static int read_flag(unsigned groups, char *const **arguments, struct settings *
     if (*value == '\0' && setting->kind != SETTING_SWITCH)
         return error_set(error, ERROR_INVALID, "%s needs a value: %s", flag, setting->placeholder);
 
-    TRY(assign(settings, setting, flag, value, error));
+    TRY(setting_assign(settings, setting, flag, value, error));
     return (int)(setting - setting_table);
+}
+
+static int assign_entry(struct settings *settings, const struct configuration *file,
+                        const struct configuration_entry *entry, struct error *error) {
+    const struct setting *setting = entry->setting;
+    bool is_marked = setting->takes_file && *entry->value == '@';
+    if (!is_marked && setting->kind != SETTING_PATH && setting->kind != SETTING_JSON)
+        return setting_assign(settings, setting, setting->flag, entry->value, error);
+
+    /* Later errors would quote it as a path. */
+    if (hex_is_valid(entry->value, KEY_DIGITS) || strstr(entry->value, "-----BEGIN"))
+        return error_set(error, ERROR_INVALID, "%s must be a file's name, not its content",
+                         setting->flag);
+    if (entry->value[is_marked] == '~' || entry->value[is_marked] == '$')
+        return error_set(error, ERROR_INVALID,
+                         "%s: \"~\" and variables are not expanded here; write the whole path",
+                         setting->flag);
+
+    AUTO_FREE char *path = configuration_resolve(file, entry->value + is_marked);
+    AUTO_FREE char *value = text_format("%s%s", is_marked ? "@" : "", path);
+    return setting_assign(settings, setting, setting->flag, value, error);
+}
+
+/* Returns whether the file sets it. */
+static int read_from_file(const struct setting *setting, struct configuration *file,
+                          struct settings *settings, struct error *error) {
+    bool found = false;
+    for (size_t i = 0; i < file->count; i++) {
+        struct configuration_entry *entry = &file->entries[i];
+        if (entry->setting != setting)
+            continue;
+        TRY(error_wrap(assign_entry(settings, file, entry, error), error, "%s, line %u", file->path,
+                       entry->line));
+        found = true;
+    }
+    return found;
+}
+
+/* Also those that are overridden now, and would count on another day. */
+static int check_every_line(struct configuration *file, struct error *error) {
+    AUTO(settings_clear) struct settings unused = {0};
+    for (size_t i = 0; i < file->count; i++)
+        TRY(read_from_file(file->entries[i].setting, file, &unused, error));
+    return 0;
 }
 
 static int read_without_flag(const struct setting *setting, struct settings *settings,
                              struct error *error) {
-    AUTO_FREE char *twin = twin_name(setting);
+    AUTO_FREE char *twin = setting_twin(setting);
     const char *variables[] = {twin, setting->alias};
     for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
         const char *value = variables[i] ? settings_variable(variables[i]) : NULL;
         if (value)
-            return assign(settings, setting, variables[i], value, error);
+            return setting_assign(settings, setting, variables[i], value, error);
     }
 
+    struct configuration *file = &settings->configuration;
+    for (size_t i = 0; i < file->count; i++)
+        file->entries[i].is_used |= file->entries[i].setting == setting;
+    if (TRY(read_from_file(setting, file, settings, error)))
+        return 0;
+
     if (setting->fallback)
-        return assign(settings, setting, setting->flag, setting->fallback, error);
+        return setting_assign(settings, setting, setting->flag, setting->fallback, error);
     if (!setting->find_fallback)
         return 0;
 
@@ -197,92 +155,87 @@ static int read_without_flag(const struct setting *setting, struct settings *set
         return error_set(error, ERROR_INVALID,
                          "--%s has no default for this user; give it, or set %s", setting->flag,
                          twin);
-    return assign(settings, setting, twin, found, error);
+    return setting_assign(settings, setting, twin, found, error);
 }
 
 /* The flag that was given, and cannot go with this one; NULL if there is none. */
 static const struct setting *find_rival(const struct setting *setting, const bool *given) {
     for (size_t i = 0; setting->excludes && i < setting_count; i++)
-        if (given[i] && is_one_of(setting_table[i].flag, setting->excludes))
+        if (given[i] && words_include(setting->excludes, "|", setting_table[i].flag))
             return &setting_table[i];
     return NULL;
 }
 
-static int read_the_rest(unsigned groups, const bool *given, struct settings *settings,
-                         struct error *error) {
+/* A client looks in it only to find the server, which it may do without. */
+static int open_configuration(const struct settings_scope *scope, struct settings *settings,
+                              struct error *error) {
+    const struct setting *setting = settings_scope_find(scope, "--config");
+    if (!setting)
+        return 0;
+    if (!settings->configuration_path)
+        TRY(read_without_flag(setting, settings, error));
+
+    bool is_client = scope->groups & SETTINGS_CLIENT;
+    AUTO_FREE char *path = text_duplicate(settings->configuration_path) ?: configuration_find();
+    if (!path)
+        return 0;
+    int result = configuration_read(path, is_client, &settings->configuration, error);
+    if (is_client && !settings->configuration_path)
+        return 0;
+    TRY(result);
+    return settings->check ? check_every_line(&settings->configuration, error) : 0;
+}
+
+static int read_the_rest(const struct settings_scope *scope, const bool *given,
+                         struct settings *settings, struct error *error) {
     for (size_t i = 0; i < setting_count; i++) {
         const struct setting *setting = &setting_table[i];
         const struct setting *rival = find_rival(setting, given);
         if (given[i] && rival)
             return error_set(error, ERROR_INVALID, "give --%s or --%s, not both", setting->flag,
                              rival->flag);
-        if (given[i] && (setting->groups & groups) == SETTINGS_SANDBOX)
+        if (given[i] && (setting->groups & scope->groups) == SETTINGS_SANDBOX)
             settings->sandbox_flag = setting->flag;
-        if (!given[i] && !rival && (setting->groups & groups))
+        if (!given[i] && !rival && settings_scope_has(scope, setting))
             TRY(read_without_flag(setting, settings, error));
     }
     return 0;
 }
 
-int settings_read(unsigned groups, size_t command_start, char *const *arguments,
+int settings_read(const struct settings_scope *scope, char *const *arguments,
                   struct settings *ret_settings, struct error *error) {
     AUTO_FREE bool *given = NEW_ARRAY(bool, setting_count);
     struct text_list *operands = &ret_settings->operands;
-    while (*arguments && operands->count <= command_start) {
+    while (*arguments && operands->count <= scope->command_start) {
         if (text_equal(*arguments, "--")) {
             arguments++;
             break;
         }
-        if (is_one_of(*arguments, "--help|-h")) {
+        if (words_include("--help|-h", "|", *arguments)) {
             ret_settings->help = true;
             return 0;
         }
         if (**arguments == '-' && (*arguments)[1])
-            given[TRY(read_flag(groups, &arguments, ret_settings, error))] = true;
+            given[TRY(read_flag(scope, &arguments, ret_settings, error))] = true;
         else
             text_list_add(operands, *arguments++);
     }
 
     for (; *arguments; arguments++)
         text_list_add(operands, *arguments);
-    return read_the_rest(groups, given, ret_settings, error);
-}
-
-static void print_setting(const struct setting *setting, FILE *stream) {
-    AUTO_FREE char *twin = twin_name(setting);
-    AUTO_FREE char *fallback =
-        setting->find_fallback ? setting->find_fallback() : text_duplicate(setting->fallback);
-
-    int width = fprintf(stream, "  --%s", setting->flag);
-    if (setting->letter)
-        width += fprintf(stream, ", -%c", setting->letter);
-    if (setting->placeholder)
-        width += fprintf(stream, " %s", setting->placeholder);
-    if (twin)
-        fprintf(stream, "%*s %s", MAX(TWIN_COLUMN - width, 0), "", twin);
-    if (setting->alias)
-        fprintf(stream, ", %s", setting->alias);
-    fprintf(stream, "\n      %s.", setting->help);
-    if (fallback)
-        fprintf(stream, " Default: %s", fallback);
-    fputc('\n', stream);
-}
-
-void settings_print_help(unsigned groups, FILE *stream) {
-    fputs("Flags, and the variables that stand in for them:\n", stream);
-    for (size_t i = 0; i < setting_count; i++)
-        if (setting_table[i].groups & groups)
-            print_setting(&setting_table[i], stream);
+    TRY(open_configuration(scope, ret_settings, error));
+    return read_the_rest(scope, given, ret_settings, error);
 }
 
 void settings_clear(struct settings *settings) {
     for (size_t i = 0; i < setting_count; i++) {
-        void *member = member_of(settings, &setting_table[i]);
+        void *member = setting_member(settings, &setting_table[i]);
         if (setting_table[i].kind == SETTING_LIST)
             text_list_clear(member);
         if (setting_table[i].kind == SETTING_JSON)
             json_decref(TAKE_POINTER(*(json_t **)member));
     }
+    configuration_clear(&settings->configuration);
     text_list_clear(&settings->operands);
     text_list_clear(&settings->storage);
     *settings = (struct settings){0};

@@ -1,8 +1,8 @@
 /* The verbs' settings. Each is a row of `setting_table`, from which parsing and --help follow.
  *
  * A value comes from the first of these that has one: the flag (--data-dir), its twin
- * (BERTH_DATA_DIR), the row's alias, the row's default. An empty variable has none. Only the groups
- * in SETTINGS_WITH_TWINS have twins. */
+ * (BERTH_DATA_DIR), the row's alias, the configuration file, the row's default. An empty variable
+ * has none. Only the groups in SETTINGS_WITH_TWINS have twins. */
 #pragma once
 
 #include <jansson.h>
@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text_list.h"
+#include "cli/configuration.h"
 #include "cli/egress_flags.h"
 #include "model/build_settings.h"
 #include "node/node.h"
@@ -36,6 +37,7 @@ struct settings {
     const char *tls_key;
     bool allow_plaintext;
     const char *log_format;
+    bool check;
 
     /* A server in a cluster */
     const char *role;
@@ -158,10 +160,13 @@ struct settings {
     bool json;
     bool quiet;
     bool follow;
+    bool man;
 
     /* Every verb */
     unsigned deadline_scale;
-    bool help;                /* if set, nothing else is to be relied on */
+    const char *configuration_path;     /* if the user chose one */
+    struct configuration configuration; /* the file that was read, if any */
+    bool help;                          /* if set, nothing else is to be relied on */
     const char *sandbox_flag; /* one of SETTINGS_SANDBOX that was given as a flag, if any was */
     struct text_list operands;
     struct text_list storage; /* owns the texts above */
@@ -199,7 +204,7 @@ enum settings_group {
     SETTINGS_MCP = 1 << 26,
     SETTINGS_RECORDS = 1 << 27, /* whatever opens the store without a server */
     SETTINGS_ORGANISATION = 1 << 28,
-    SETTINGS_ACCOUNT = 1 << 29,
+    SETTINGS_OWN = 1 << 29, /* taken one by one, by the verbs that name them */
     SETTINGS_FORCED = 1 << 30,
 };
 
@@ -242,20 +247,38 @@ struct setting {
     const struct text_rule *rule;
     const char *members;  /* "a|b" */
     const char *excludes; /* "a|b": the flags that cannot be given with this one */
+    bool is_secret;       /* it may hold a password, so no message quotes it */
+    bool takes_file;      /* a text that may be given as @FILE */
 };
 
 extern const struct setting setting_table[];
 extern const size_t setting_count;
 
+/* Whether the configuration file can set it. */
+bool setting_is_configurable(const struct setting *setting);
+
+/* Its variable; NULL if it has none. */
+char *setting_twin(const struct setting *setting);
+
 #define SETTINGS_NO_COMMAND SIZE_MAX
 
-/* `arguments` are those after the verb, and end with NULL. Flags and operands mix until "--", or
- * until the operand whose index is `command_start`. An error names the flag or the variable, and
- * what it allows. The settings start zeroed, and need settings_clear() in either case. */
-int settings_read(unsigned groups, size_t command_start, char *const *arguments,
-                  struct settings *ret_settings, struct error *error);
+/* What a verb takes. */
+struct settings_scope {
+    unsigned groups;
+    size_t command_start;  /* the index of the operand at which flags end */
+    const char *own_flags; /* optional: some of SETTINGS_OWN, as "role all" */
+};
 
-void settings_print_help(unsigned groups, FILE *stream);
+bool settings_scope_has(const struct settings_scope *scope, const struct setting *setting);
+
+/* `flag` is "--quiet" or "-q". NULL if the scope has none such. */
+const struct setting *settings_scope_find(const struct settings_scope *scope, const char *flag);
+
+/* `arguments` are those after the verb, and end with NULL. Flags and operands mix until "--" or the
+ * command. An error names the flag, the variable or the line, and what it allows. The settings
+ * start zeroed, and need settings_clear() in either case. */
+int settings_read(const struct settings_scope *scope, char *const *arguments,
+                  struct settings *ret_settings, struct error *error);
 
 void settings_clear(struct settings *settings);
 DEFINE_AUTO_VALUE(struct settings, settings_clear)

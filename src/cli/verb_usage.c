@@ -30,44 +30,10 @@ static void grammar_clear(struct grammar *grammar) {
 }
 DEFINE_AUTO_VALUE(struct grammar, grammar_clear)
 
-static unsigned groups_of(const struct verb *verb) {
-    return verb->groups | (verb->request ? SETTINGS_CLIENT : 0);
-}
-
-static bool takes_account_flag(const struct verb *verb, const struct setting *setting) {
-    AUTO_FREE char *copy = text_duplicate(verb->account_flags);
-    for (char *rest = copy; rest && setting->groups == SETTINGS_ACCOUNT;)
-        if (text_equal(strsep(&rest, " "), setting->flag))
-            return true;
-    return false;
-}
-
-/* For a row that has no default. */
-static bool is_given(const struct setting *setting, const struct settings *settings) {
-    const void *member = (const char *)settings + setting->offset;
-    if (setting->kind == SETTING_SWITCH)
-        return *(const bool *)member;
-    if (setting->kind == SETTING_LIST)
-        return ((const struct text_list *)member)->count > 0;
-    return *(const char *const *)member != NULL;
-}
-
-static int check_account_flags(const struct verb *verb, const struct settings *settings,
-                               struct error *error) {
-    for (const struct setting *setting = setting_table; setting < setting_table + setting_count;
-         setting++)
-        if (setting->groups == SETTINGS_ACCOUNT && is_given(setting, settings) &&
-            !takes_account_flag(verb, setting))
-            return error_set(error, ERROR_INVALID, "there is no flag --%s", setting->flag);
-    return 0;
-}
-
-static void print_account_flags(const struct verb *verb) {
-    for (const struct setting *setting = setting_table; setting < setting_table + setting_count;
-         setting++)
-        if (takes_account_flag(verb, setting))
-            printf("  --%s%s%s\n      %s.\n", setting->flag, setting->placeholder ? " " : "",
-                   setting->placeholder ?: "", setting->help);
+struct settings_scope verb_scope(const struct verb *verb) {
+    AUTO(grammar_clear) struct grammar grammar = grammar_of(verb);
+    return (struct settings_scope){verb->groups | (verb->request ? SETTINGS_CLIENT : 0),
+                                   grammar.command_start, verb->own_flags};
 }
 
 static int check_operands(const struct grammar *grammar, const struct text_list *operands,
@@ -95,30 +61,25 @@ static int check_operands(const struct grammar *grammar, const struct text_list 
 int verb_read_arguments(const struct verb *verb, char *const *arguments,
                         struct settings *ret_settings, struct error *error) {
     AUTO(grammar_clear) struct grammar grammar = grammar_of(verb);
-    unsigned groups = groups_of(verb) | (verb->account_flags ? SETTINGS_ACCOUNT : 0);
-    TRY(settings_read(groups, grammar.command_start, arguments, ret_settings, error));
+    const struct settings_scope scope = verb_scope(verb);
+    TRY(settings_read(&scope, arguments, ret_settings, error));
     if (ret_settings->help)
         return 0;
 
-    if (verb->account_flags)
-        TRY(check_account_flags(verb, ret_settings, error));
     TRY(check_operands(&grammar, &ret_settings->operands, error));
-    return verb->check ? verb->check(ret_settings, error) : 0;
+    int result = verb->check ? verb->check(ret_settings, error) : 0;
+    if (result < 0 && error)
+        configuration_locate(&ret_settings->configuration, error);
+    return result;
 }
 
-void verb_print_help(const struct verb *verb) {
+char *verb_synopsis(const struct verb *verb) {
     const char *operands = verb->operands ?: "";
     const char *command = strstr(operands, COMMAND_OPERAND);
-    if (command && command > operands && command[-1] == '[')
-        command--;
-    printf("usage: berth %s [FLAG...]%s", verb->name, *operands ? " " : "");
-    if (command)
-        printf("%.*s[--] ", (int)(command - operands), operands);
-    printf("%s\n\n%s.\n\n", command ?: operands, verb->summary);
+    if (!command)
+        return text_format("[FLAG...]%s%s", *operands ? " " : "", operands);
 
-    if (verb->notes)
-        printf("%s\n", verb->notes);
-    printf("Example:\n  %s\n\n", verb->example);
-    settings_print_help(groups_of(verb), stdout);
-    print_account_flags(verb);
+    if (command > operands && command[-1] == '[')
+        command--;
+    return text_format("[FLAG...] %.*s[--] %s", (int)(command - operands), operands, command);
 }

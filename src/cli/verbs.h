@@ -28,7 +28,8 @@ struct invocation {
 };
 
 struct verb {
-    const char *name; /* one word, or more in a family: "snapshot ls", "admin user ls" */
+    const char *name;    /* one word, or more in a family: "snapshot ls", "admin user ls" */
+    const char *aliases; /* optional: "a|b c", besides those that verb_names() derives */
 
     /* As --help shows them, and as they are checked: [ONE] is optional, MANY... may repeat, and
      * flags end where CMD... begins. NULL for none. */
@@ -37,9 +38,8 @@ struct verb {
     const char *summary;
     const char *notes; /* optional: whole lines */
     const char *example;
-    unsigned groups; /* of its flags; a client also has SETTINGS_CLIENT */
-    const char
-        *account_flags; /* optional: those of SETTINGS_ACCOUNT that it takes, as "role all" */
+    unsigned groups;       /* of its flags; a client also has SETTINGS_CLIENT */
+    const char *own_flags; /* optional: those of SETTINGS_OWN that it takes, as "role all" */
 
     /* Optional: finds bad usage that the tables cannot express. */
     int (*check)(const struct settings *settings, struct error *error);
@@ -58,7 +58,8 @@ struct verb {
 
 /* Each of these ends with a verb that has no name. */
 extern const struct verb account_verbs[], organisation_verbs[], user_verbs[], key_verbs[];
-extern const struct verb quota_verbs[], node_verbs[], backup_verbs[];
+extern const struct verb quota_verbs[], node_verbs[], backup_verbs[], help_verbs[],
+    completion_verbs[];
 extern const struct verb bench_verbs[], env_verbs[], mcp_verbs[], volume_verbs[];
 extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs[], create_verbs[],
     list_verbs[], action_verbs[], update_verbs[], exec_verbs[], process_verbs[], snapshot_verbs[],
@@ -66,22 +67,35 @@ extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs
     shell_verbs[], session_verbs[], port_verbs[], forward_verbs[], copy_verbs[], watch_verbs[],
     template_build_verbs[], template_verbs[], pool_verbs[];
 
+/* In the order of --help, from 0; NULL after the last. *ret_heading, which may be NULL, gets the
+ * heading that begins at this verb, or NULL. */
+const struct verb *verb_at(size_t index, const char **ret_heading);
+
+/* Its name, and then the others that it answers to. */
+void verb_names(const struct verb *verb, struct text_list *ret_names);
+
+/* The word that follows `family` in `name`; NULL if none does. The family may be NULL. */
+char *verb_word_after(const char *name, const char *family);
+
 /* Takes a verb's name off the front of *arguments, which end with NULL. NULL if none is there. */
 const struct verb *verb_take(char *const **arguments);
 
 /* The same for as many words as begin some verbs' names, such as "admin user". Allocated. */
 char *verb_take_family(char *const **arguments);
 
-/* One line for each verb of a family, or with NULL, for every verb. */
-void verb_print_list(const char *family, FILE *stream);
+/* Says that there is no such verb in the family, which may be NULL, and what may be meant. */
+int verb_refuse(const char *family, const char *word, struct error *error);
 
 /* ---- verb_usage.c ---- */
+
+struct settings_scope verb_scope(const struct verb *verb);
+
+/* Its flags and operands, as they follow its name in a usage line. */
+char *verb_synopsis(const struct verb *verb);
 
 /* As settings_read(), and checks the operands. */
 int verb_read_arguments(const struct verb *verb, char *const *arguments,
                         struct settings *ret_settings, struct error *error);
-
-void verb_print_help(const struct verb *verb);
 
 /* ---- invocation.c ---- */
 
@@ -90,6 +104,9 @@ int invocation_perform(const struct verb *verb, const struct settings *settings)
 
 /* Finds the server, unless that has been done. `cleans_up` takes effect from here. */
 int invocation_connect(struct invocation *invocation, struct error *error);
+
+/* The exit status that goes with an error. */
+int invocation_status(const struct error *error);
 
 /* Its message, with the command line's words in place of the API's. */
 char *invocation_word_failure(const struct error *error);

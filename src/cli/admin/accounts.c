@@ -68,7 +68,7 @@ const struct verb account_verbs[] = {
         .notes = "The password is read from standard input or --password-file. The other verbs\n"
                  "take the token from " TOKEN_VARIABLE ".\n",
         .example = "berth admin login ada@example.com",
-        .account_flags = "password-file",
+        .own_flags = "password-file",
         .request = request_login,
         .connects_late = true,
     },
@@ -91,7 +91,7 @@ const struct verb account_verbs[] = {
         .notes = "A terminal is asked for both passwords. Otherwise the current one is read from\n"
                  "standard input, and the new one from --password-file.\n",
         .example = "berth admin password",
-        .account_flags = "password-file",
+        .own_flags = "password-file",
         .request = request_password,
     },
     {0},

@@ -105,7 +105,7 @@ const struct verb key_verbs[] = {
         .notes = "It acts with the role that USER has at the time; without one, as a member.\n",
         .example = "berth admin key create ci --org acme --surface native",
         .groups = SETTINGS_ORGANISATION | SETTINGS_JSON,
-        .account_flags = "surface",
+        .own_flags = "surface",
         .check = check_surfaces,
         .request = request_create,
     },
@@ -114,7 +114,7 @@ const struct verb key_verbs[] = {
         .summary = "List an organisation's API keys",
         .example = "berth admin key ls --org acme",
         .groups = SETTINGS_ORGANISATION | SETTINGS_JSON | SETTINGS_QUIET,
-        .account_flags = "all",
+        .own_flags = "all",
         .request = request_list,
     },
     {

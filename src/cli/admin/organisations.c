@@ -76,7 +76,7 @@ const struct verb organisation_verbs[] = {
         .operands = "SLUG",
         .summary = "Make an organisation, and print its id",
         .example = "berth admin org create acme --display-name 'Acme Ltd'",
-        .account_flags = "display-name",
+        .own_flags = "display-name",
         .request = request_create,
     },
     {
@@ -91,7 +91,7 @@ const struct verb organisation_verbs[] = {
         .operands = "ORG SLUG",
         .summary = "Give an organisation another slug or name",
         .example = "berth admin org rename acme apex --display-name 'Apex Ltd'",
-        .account_flags = "display-name",
+        .own_flags = "display-name",
         .request = request_rename,
     },
     {

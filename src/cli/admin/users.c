@@ -103,7 +103,7 @@ const struct verb user_verbs[] = {
         .notes = PASSWORD_NOTES "A user without one acts only through keys.\n",
         .example = "berth admin user create ada@example.com --org acme --password-file -",
         .groups = SETTINGS_ORGANISATION,
-        .account_flags = "role display-name password-file",
+        .own_flags = "role display-name password-file",
         .request = request_create,
     },
     {
@@ -120,7 +120,7 @@ const struct verb user_verbs[] = {
         .notes = PASSWORD_NOTES "A new one ends the user's other logins.\n",
         .example = "berth admin user update root@local --password-file -",
         .groups = SETTINGS_ORGANISATION,
-        .account_flags = "role display-name password-file",
+        .own_flags = "role display-name password-file",
         .check = check_update,
         .request = request_update,
     },

@@ -20,12 +20,14 @@ struct search {
     struct remote *remote;
     struct endpoints given; /* by the variables; either may be NULL */
     struct text_list directories;
-    const char *found_in; /* NULL if the variables said everything */
+    struct text_list token_files; /* for each of them; "" if its token is in it */
+    size_t found_in;              /* their index, unless the variables said everything */
 };
 
 static void search_clear(struct search *search) {
     endpoints_clear(&search->given);
     text_list_clear(&search->directories);
+    text_list_clear(&search->token_files);
 }
 DEFINE_AUTO_VALUE(struct search, search_clear)
 
@@ -71,12 +73,36 @@ static int read_token_variable(char **ret_token, struct error *error) {
     return 0;
 }
 
-static void list_directories(const char *chosen, struct text_list *ret_directories) {
-    AUTO_FREE char *own = chosen ? text_duplicate(chosen) : places_data_directory();
-    if (own)
-        text_list_add(ret_directories, own);
-    if (!chosen && geteuid() != 0)
-        text_list_add(ret_directories, SYSTEM_DATA_DIRECTORY);
+static void add_directory(struct search *search, const struct configuration *file,
+                          const char *fallback) {
+    AUTO_FREE char *directory = configuration_get_path(file, "data-dir");
+    AUTO_FREE char *token_file = configuration_get_path(file, "token-file");
+    if (!directory && !fallback)
+        return;
+    text_list_add(&search->directories, directory ?: fallback);
+    text_list_add(&search->token_files, token_file ?: "");
+}
+
+char *discovery_system_directory(void) {
+    AUTO(configuration_clear) struct configuration file = {0};
+    configuration_read(SYSTEM_CONFIGURATION, true, &file, NULL);
+    return configuration_get_path(&file, "data-dir") ?: text_duplicate(SYSTEM_DATA_DIRECTORY);
+}
+
+static void list_directories(const struct settings *settings, struct search *search) {
+    AUTO(configuration_clear) struct configuration system = {0};
+    if (settings->server_directory) {
+        add_directory(search, &(struct configuration){0}, settings->server_directory);
+        return;
+    }
+
+    AUTO_FREE char *own = places_data_directory();
+    add_directory(search, &settings->configuration, own);
+    if (geteuid() == 0 || configuration_get(&settings->configuration, "data-dir"))
+        return;
+    if (!settings->configuration_path)
+        configuration_read(SYSTEM_CONFIGURATION, true, &system, NULL);
+    add_directory(search, &system, SYSTEM_DATA_DIRECTORY);
 }
 
 /* Returns the state of the server there, as discovery_probe() does. */
@@ -91,13 +117,13 @@ static int try_endpoints(struct remote *remote, const char *api, const char *dat
     return state;
 }
 
-static int try_directory(struct search *search, const char *directory, struct error *error) {
+static int try_directory(struct search *search, size_t index, struct error *error) {
     AUTO(endpoints_clear) struct endpoints local = {0};
-    TRY(endpoints_read(directory, &local, error));
+    TRY(endpoints_read(search->directories.items[index], &local, error));
     if (search->given.api && !text_equal(search->given.api, local.api))
         return error_set(error, ERROR_NOT_FOUND, "the local server is at %s", local.api);
 
-    search->found_in = directory;
+    search->found_in = index;
     return try_endpoints(search->remote, local.api, search->given.data_plane ?: local.data_plane,
                          error);
 }
@@ -125,7 +151,7 @@ static int try_once(struct search *search, struct error *error) {
 
     int result = -ERROR_NOT_FOUND;
     for (size_t i = 0; i < search->directories.count && means_absent(result); i++)
-        result = try_directory(search, search->directories.items[i], error);
+        result = try_directory(search, i, error);
     return result;
 }
 
@@ -150,6 +176,8 @@ static int wait_until_ready(struct search *search, struct error *error) {
         int state = try_once(search, error);
         if (state == SERVER_READY || (state < 0 && !means_absent(state)))
             return state;
+        if (search->remote->given_up)
+            return error_set(error, ERROR_UNAVAILABLE, "no server is ready");
         if (state < 0 && deadline_passed(to_listen))
             return explain_absence(search, error);
         if (deadline_passed(to_start))
@@ -162,14 +190,17 @@ static int wait_until_ready(struct search *search, struct error *error) {
     }
 }
 
-static int read_local_token(const char *directory, char **ret_token, struct error *error) {
+static int read_local_token(const struct search *search, char **ret_token, struct error *error) {
+    const char *directory = search->directories.items[search->found_in];
+    const char *file = search->token_files.items[search->found_in];
     struct token token;
-    int result = endpoints_read_token(directory, &token, error);
+    int result = *file ? endpoints_read_token_file(file, &token, error)
+                       : endpoints_read_token(directory, &token, error);
+    AUTO_FREE char *system = result < 0 ? discovery_system_directory() : NULL;
     if (result < 0 && error->system_errno == EACCES)
         return error_set(error, ERROR_FORBIDDEN, "%s; %s, or set " TOKEN_VARIABLE, error->message,
-                         text_equal(directory, SYSTEM_DATA_DIRECTORY)
-                             ? "join the group " SYSTEM_GROUP
-                             : "run as the server's user");
+                         !*file && text_equal(directory, system) ? "join the group " SYSTEM_GROUP
+                                                                 : "run as the server's user");
     if (result == -ERROR_NOT_FOUND)
         return error_set(error, ERROR_NOT_FOUND,
                          "%s; for a server with --token-file, set " TOKEN_VARIABLE
@@ -181,13 +212,13 @@ static int read_local_token(const char *directory, char **ret_token, struct erro
     return 0;
 }
 
-int discovery_find(struct remote *remote, const char *directory, struct error *error) {
+int discovery_find(struct remote *remote, const struct settings *settings, struct error *error) {
     AUTO(search_clear) struct search search = {.remote = remote};
     TRY(read_url_variable(API_URL_VARIABLE, &search.given.api, error));
     TRY(read_url_variable(DATA_PLANE_URL_VARIABLE, &search.given.data_plane, error));
     TRY(read_token_variable(&remote->token, error));
-    list_directories(directory, &search.directories);
+    list_directories(settings, &search);
 
     TRY(wait_until_ready(&search, error));
-    return remote->token ? 0 : read_local_token(search.found_in, &remote->token, error);
+    return remote->token ? 0 : read_local_token(&search, &remote->token, error);
 }

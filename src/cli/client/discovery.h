@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/client/remote.h"
+#include "cli/settings.h"
 
 enum server_state {
     SERVER_READY,
@@ -13,6 +14,10 @@ enum server_state {
 int discovery_probe(struct client *client, const char *url, int cancel_fd, struct error *error);
 
 /* Fills in the remote's endpoints and token, once the server is ready; logs that it waits for one
- * that is starting. `directory` is NULL for the usual places. A directory's token is only ever
- * paired with the API that the same directory names. */
-int discovery_find(struct remote *remote, const char *directory, struct error *error);
+ * that is starting, which it does not for a remote that has `given_up`. A directory's token, or
+ * that of the configuration file which names the directory, is only ever paired with the API that
+ * the same directory names. */
+int discovery_find(struct remote *remote, const struct settings *settings, struct error *error);
+
+/* The data directory of the system's server, wherever its configuration file puts that. */
+char *discovery_system_directory(void);

@@ -2,10 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/text/user_text.h"
 #include "http/client_trust.h"
 #include "http/client_url.h"
-
-#define FILE_SIZE_MAX (16 * KIB)
 
 void endpoints_clear(struct endpoints *endpoints) {
     free(TAKE_POINTER(endpoints->api));
@@ -46,14 +45,9 @@ static int check_held(const char *path, struct error *error) {
 }
 
 static int read_text(const char *path, char **ret_text, struct error *error) {
-    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(FILE_SIZE_MAX);
     if (!file_exists(AT_FDCWD, path) && errno == ENOENT)
         return error_set(error, ERROR_NOT_FOUND, "there is no %s", path);
-    TRY(file_read(AT_FDCWD, path, &content, error));
-
-    const char *text = buffer_text(&content);
-    *ret_text = text_duplicate(text_after(text, UTF8_BYTE_ORDER_MARK) ?: text);
-    return 0;
+    return user_text_read(path, ret_text, error);
 }
 
 static int find_url(const char *text, const char *key, char **ret_url, struct error *error) {
@@ -87,17 +81,26 @@ int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struc
     return 0;
 }
 
+static int parse_token(char *text, const char *path, const char *remedy, struct token *ret_token,
+                       struct error *error) {
+    const char *token = user_text_trim(text);
+    if (!token_has_shape(token, TOKEN_MANAGEMENT))
+        return error_set(error, ERROR_INVALID,
+                         "%s does not hold a token of 64 lowercase hex digits; %s", path, remedy);
+    text_copy(ret_token->text, sizeof ret_token->text, token);
+    return 0;
+}
+
 int endpoints_read_token(const char *directory, struct token *ret_token, struct error *error) {
     AUTO_FREE char *path = text_format("%s/" TOKEN_FILE, directory);
     AUTO_FREE char *text = NULL;
     TRY(read_text(path, &text, error));
+    return parse_token(text, path, "remove it, and the next server writes a new one", ret_token,
+                       error);
+}
 
-    const char *token = text_trim(text);
-    if (!token_has_shape(token, TOKEN_MANAGEMENT))
-        return error_set(error, ERROR_INVALID,
-                         "%s does not hold a token of 64 lowercase hex digits; remove it, and the "
-                         "next server writes a new one",
-                         path);
-    text_copy(ret_token->text, sizeof ret_token->text, token);
-    return 0;
+int endpoints_read_token_file(const char *path, struct token *ret_token, struct error *error) {
+    AUTO_FREE char *text = NULL;
+    TRY(user_text_read(path, &text, error));
+    return parse_token(text, path, "\"openssl rand -hex 32\" makes one", ret_token, error);
 }

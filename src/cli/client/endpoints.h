@@ -34,3 +34,6 @@ int endpoints_write(int directory, const char *api, const char *data_plane, stru
 int endpoints_read(const char *directory, struct endpoints *ret_endpoints, struct error *error);
 
 int endpoints_read_token(const char *directory, struct token *ret_token, struct error *error);
+
+/* A --token-file. It is only read, since it may be shared with other servers. */
+int endpoints_read_token_file(const char *path, struct token *ret_token, struct error *error);

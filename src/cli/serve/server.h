@@ -57,6 +57,10 @@ int join_cluster(struct server *server, struct error *error);
 
 /* ---- token.c ---- */
 
+/* Returns whether there is a --token-file. */
+int read_given_token(const struct settings *settings, const struct key *key,
+                     struct token *ret_token, struct error *error);
+
 int provide_admin_token(const struct server *server, struct error *error);
 int share_system_token(const struct server *server, struct error *error);
 

@@ -5,28 +5,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/client/discovery.h"
 #include "cli/client/endpoints.h"
 #include "cli/places.h"
 #include "cli/serve/server.h"
-
-#define TOKEN_FILE_SIZE_MAX (16 * KIB)
-
-/* It is only read, since it may be shared with other servers, and may not be writable. */
-static int read_given_token(const char *path, struct token *ret_token, struct error *error) {
-    AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(TOKEN_FILE_SIZE_MAX);
-    TRY(file_read(AT_FDCWD, path, &content, error));
-
-    const char *text = buffer_text(&content);
-    AUTO_FREE char *copy = text_duplicate(text_after(text, UTF8_BYTE_ORDER_MARK) ?: text);
-    const char *token = text_trim(copy);
-    if (!token_has_shape(token, TOKEN_MANAGEMENT))
-        return error_set(error, ERROR_INVALID,
-                         "%s does not hold a token of 64 lowercase hex digits; "
-                         "\"openssl rand -hex 32\" makes one",
-                         path);
-    text_copy(ret_token->text, sizeof ret_token->text, token);
-    return 0;
-}
 
 static int read_or_make_token(const struct server *server, struct token *ret_token,
                               struct error *error) {
@@ -41,40 +23,46 @@ static int read_or_make_token(const struct server *server, struct token *ret_tok
 }
 
 /* Clients are given the token, and must not learn the key by it. */
-static bool holds_the_key(const struct server *server, const char *path) {
-    AUTO(key_clear) struct key key = {0};
-    return key_read(path, &key, NULL) >= 0 && memcmp(&key, &server->key, sizeof key) == 0;
+static bool holds_the_key(const char *path, const struct key *key) {
+    AUTO(key_clear) struct key held = {0};
+    return key_read(path, &held, NULL) >= 0 && memcmp(&held, key, sizeof held) == 0;
 }
 
 static bool keeps_own_token(const struct settings *settings) {
     return !settings->token_file && text_equal(settings->role, "single");
 }
 
-/* The file decides, so editing or removing it revokes the token that it had. */
-int provide_admin_token(const struct server *server, struct error *error) {
-    const struct settings *settings = server->settings;
-    struct token token;
-    if (keeps_own_token(settings))
-        TRY(read_or_make_token(server, &token, error));
-    else if (settings->token_file && holds_the_key(server, settings->token_file))
-        return error_set(error, ERROR_INVALID,
-                         "--token-file holds the installation's key, which clients must not have; "
-                         "\"openssl rand -hex 32\" makes a token");
-    else if (settings->token_file)
-        TRY(error_wrap(read_given_token(settings->token_file, &token, error), error,
-                       "--token-file"));
-    else if (text_equal(settings->role, "worker"))
-        return 0;
-    else
+int read_given_token(const struct settings *settings, const struct key *key,
+                     struct token *ret_token, struct error *error) {
+    if (!settings->token_file && text_equal(settings->role, "api"))
         return error_set(error, ERROR_INVALID,
                          "--role api needs --token-file, with the admin token that all replicas "
                          "share; \"openssl rand -hex 32\" makes one");
+    if (!settings->token_file)
+        return 0;
+    if (holds_the_key(settings->token_file, key))
+        return error_set(error, ERROR_INVALID,
+                         "--token-file holds the installation's key, which clients must not have; "
+                         "\"openssl rand -hex 32\" makes a token");
+    TRY(error_wrap(endpoints_read_token_file(settings->token_file, ret_token, error), error,
+                   "--token-file"));
+    return 1;
+}
+
+/* The file decides, so editing or removing it revokes the token that it had. */
+int provide_admin_token(const struct server *server, struct error *error) {
+    struct token token;
+    if (keeps_own_token(server->settings))
+        TRY(read_or_make_token(server, &token, error));
+    else if (!TRY(read_given_token(server->settings, &server->key, &token, error)))
+        return 0;
     return control_set_admin_token(server->control, &token, error);
 }
 
 int share_system_token(const struct server *server, struct error *error) {
+    AUTO_FREE char *system = discovery_system_directory();
     if (!keeps_own_token(server->settings) || geteuid() != 0 ||
-        !text_equal(server->settings->node.data_directory, SYSTEM_DATA_DIRECTORY))
+        !text_equal(server->settings->node.data_directory, system))
         return 0;
     const struct group *group = getgrnam(SYSTEM_GROUP);
     if (!group)

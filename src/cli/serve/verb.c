@@ -188,6 +188,7 @@ static int perform_serve(const struct settings *settings) {
     int result = serve(&server, &error);
     bool asked_to_stop = result == -ERROR_INTERRUPTED && signals_take(server.signals) != 0;
     if (result < 0 && !asked_to_stop) {
+        configuration_locate(&settings->configuration, &error);
         log_error("%s", error.message);
         status = EXIT_FAILURE;
     }

@@ -1,5 +1,7 @@
 #include "cli/text/output.h"
 
+#include "base/log.h"
+
 static void print_json(const json_t *value, size_t layout) {
     json_dumpf(value, stdout, JSON_ENSURE_ASCII | layout);
     putchar('\n');
@@ -41,4 +43,12 @@ int output_flush(struct error *error) {
     if (fflush(stdout) != 0 || ferror(stdout))
         return error_system(error, "cannot write the output");
     return 0;
+}
+
+int output_finish(void) {
+    struct error error;
+    if (output_flush(&error) >= 0)
+        return EXIT_SUCCESS;
+    log_error("%s", error.message);
+    return EXIT_FAILURE;
 }

@@ -20,3 +20,6 @@ int output_next(const struct settings *settings, struct table *table, const json
 
 /* Fails if any of the output so far could not be written. */
 int output_flush(struct error *error);
+
+/* The same for a verb that is no client: reports that, and returns the exit status. */
+int output_finish(void);

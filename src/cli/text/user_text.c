@@ -60,3 +60,32 @@ int user_text_read(const char *path, char **ret_text, struct error *error) {
     *ret_text = text_duplicate(buffer_text(&content));
     return 0;
 }
+
+static const char *const spaces[] = {
+    " ",      "\t",     "\r",     "\n",     "\f",     "\v",     "\u00a0", "\u2002", "\u2003",
+    "\u2007", "\u2009", "\u200b", "\u200e", "\u200f", "\u202f", "\u2060", "\u3000", "\ufeff",
+};
+
+static size_t space_at(const char *text) {
+    for (size_t i = 0; i < ARRAY_SIZE(spaces); i++)
+        if (text_after(text, spaces[i]))
+            return strlen(spaces[i]);
+    return 0;
+}
+
+size_t user_text_space_before(const char *text, const char *end) {
+    for (size_t size = 1; size <= MIN((size_t)(end - text), strlen("\ufeff")); size++)
+        if (space_at(end - size) == size)
+            return size;
+    return 0;
+}
+
+char *user_text_trim(char *text) {
+    for (size_t size; (size = space_at(text)) > 0;)
+        text += size;
+    char *end = text + strlen(text);
+    for (size_t size; (size = user_text_space_before(text, end)) > 0;)
+        end -= size;
+    *end = '\0';
+    return text;
+}

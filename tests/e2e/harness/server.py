@@ -25,6 +25,9 @@ SANITIZER_MARKS = ("Sanitizer", "runtime error:")
 os.environ.pop("DATABASE_URL", None)
 os.environ.pop("BERTH_DATABASE_URL", None)
 
+# Nor may the host's own configuration file count.
+os.environ["BERTH_CONFIG"] = os.devnull
+
 
 class Server:
     """Nothing runs until start(). close() must follow; the fixtures see to that.

@@ -13,10 +13,11 @@ static int read_with(unsigned group, char *const *variables, char *const *argume
                      struct settings *ret_settings, struct error *error) {
     clearenv();
     setenv("HOME", "/home/someone", 1);
+    setenv("BERTH_CONFIG", "/dev/null", 1);
     for (; *variables; variables++)
         putenv(*variables);
-    return settings_read(group, group == RUN ? 0 : SETTINGS_NO_COMMAND, arguments, ret_settings,
-                         error);
+    const struct settings_scope scope = {group, group == RUN ? 0 : SETTINGS_NO_COMMAND, NULL};
+    return settings_read(&scope, arguments, ret_settings, error);
 }
 
 static struct settings accepted(unsigned group, char *const *variables, char *const *arguments) {
