@@ -187,13 +187,17 @@ const char *api_cluster_address(const struct api *api) {
     return api->settings.cluster_tls ? text_after(api_data_plane_url(api), "https://") : NULL;
 }
 
+void api_stop(struct api *api) {
+    http_server_stop(api->management.server);
+    http_server_stop(api->data_plane.server);
+}
+
 void api_free(struct api *api) {
     if (!api)
         return;
 
     /* Neither goes on accepting while the other is waited for. */
-    http_server_stop(api->management.server);
-    http_server_stop(api->data_plane.server);
+    api_stop(api);
 
     metrics_remove_collector(metrics_collect_process, api);
     metrics_remove_collector(count_connections, api);

@@ -43,6 +43,9 @@ const char *api_data_plane_url(const struct api *api);
 /* The ADDR:PORT that a worker's cluster listener has bound; NULL for any other server. */
 const char *api_cluster_address(const struct api *api);
 
+/* Closes the listeners, hangs up on every client, and returns at once. */
+void api_stop(struct api *api);
+
 /* Stops the listeners and waits for their threads. Call control_drain() first, or it also waits
  * for requests that are waiting on an operation. */
 void api_free(struct api *api);

@@ -51,7 +51,7 @@ int invocation_connect(struct invocation *invocation, struct error *error) {
     if (remote->client)
         return 0;
     if (invocation->verb->cleans_up)
-        remote->cancel_fd = TRY(signals_open(true, error));
+        remote->cancel_fd = TRY(signals_open(SIGQUIT, error));
     const char *authorities = invocation->settings->server_ca;
     TRY(error_wrap(client_trust_authorities(authorities, error), error, "--server-ca"));
     TRY(client_new(&remote->client, error));

@@ -68,6 +68,7 @@ cli_support = declare_dependency(
       'serve/installation.c',
       'serve/listeners.c',
       'serve/role.c',
+      'serve/supervisor.c',
       'serve/token.c',
       'serve/verb.c',
       'setting_table.c',

@@ -1,6 +1,5 @@
 #include "cli/signals.h"
 
-#include <signal.h>
 #include <sys/signalfd.h>
 
 #include "base/io.h"
@@ -10,7 +9,7 @@ static bool is_ignored(int number) {
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-int signals_open(bool with_quit, struct error *error) {
+int signals_open(int another, struct error *error) {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
@@ -19,8 +18,8 @@ int signals_open(bool with_quit, struct error *error) {
     /* A blocked signal is queued even if it is ignored, which would defeat nohup. */
     if (!is_ignored(SIGHUP))
         sigaddset(&set, SIGHUP);
-    if (with_quit && !is_ignored(SIGQUIT))
-        sigaddset(&set, SIGQUIT);
+    if (!is_ignored(another))
+        sigaddset(&set, another);
 
     if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || sigprocmask(SIG_BLOCK, &set, NULL) < 0)
         return error_system(error, "cannot block signals");

@@ -1,15 +1,17 @@
 /* The signals that ask the program to stop, as events on a descriptor. */
 #pragma once
 
+#include <signal.h>
+
 #include "base/error.h"
 
 /* Shells report death by a signal as this plus its number. */
 #define STATUS_SIGNAL_BASE 128
 
 /* Ignores SIGPIPE, blocks SIGTERM, SIGINT and SIGHUP for good, and returns a descriptor that is
- * readable while one of them is pending. Call it before any thread starts. `with_quit` adds
- * SIGQUIT, for a client that has a terminal to restore or a sandbox to delete. */
-int signals_open(bool with_quit, struct error *error);
+ * readable while one of them is pending. Call it before any thread starts. `another` is treated
+ * as those are, unless it is being ignored. */
+int signals_open(int another, struct error *error);
 
 /* Takes a pending signal and returns its number; 0 if there is none. */
 int signals_take(int signals);

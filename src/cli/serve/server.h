@@ -29,6 +29,7 @@ struct server {
     struct dispatcher *dispatcher;   /* a replica's */
     struct tls_context *cluster_tls; /* a worker's */
     char *lease_path;
+    char *supervisor; /* the name of its socket; may be NULL */
     char host_name[NODE_NAME_MAX + 1];
     struct cluster_settings cluster; /* owns its lease and its archive */
 };
@@ -71,3 +72,11 @@ int prepare_listeners(const struct settings *settings, struct error *error);
 
 int start_api(struct server *server, struct error *error);
 int publish_endpoints(struct server *server, struct error *error);
+
+/* ---- supervisor.c ---- */
+
+/* Before any thread starts. */
+void find_supervisor(struct server *server);
+
+/* `state` is lines such as "READY=1". Without a service manager this does nothing. */
+void tell_supervisor(const struct server *server, const char *state);

@@ -14,6 +14,7 @@
 #include "cli/signals.h"
 #include "cli/verbs.h"
 #include "control/control.h"
+#include "control/tenancy/drain.h"
 #include "secret/key.h"
 #include "store/store.h"
 #include "vmm/lease.h"
@@ -23,6 +24,9 @@
 
 /* SQLite takes paths of up to 512 bytes. */
 #define DATA_DIRECTORY_LENGTH_MAX 400
+
+#define DRAIN_SIGNAL SIGUSR1
+#define DRAIN_PATIENCE (30 * MINUTE)
 
 static int raise_descriptor_limit(struct error *error) {
     struct rlimit limit;
@@ -104,25 +108,47 @@ static void announce(const struct server *server) {
              settings->token_file ?: token);
 }
 
+/* Without the lock, the file is another server's. It goes before the ports are free for others to
+ * take, since clients send the token to them. */
+static void withdraw_endpoints(struct server *server) {
+    if (server->has_lock)
+        unlinkat(server->directory, ENDPOINTS_FILE, 0);
+    close_fd(&server->endpoints);
+}
+
+static int drain(struct server *server, struct error *error) {
+    if (server->role == SERVER_WORKER) {
+        log_info("moving the sandboxes to other nodes; a second signal stops the server at once");
+        return error_wrap(control_evacuate(server->control, server->signals, error), error,
+                          "draining the node");
+    }
+
+    /* Clients could wake the sandboxes again. */
+    withdraw_endpoints(server);
+    api_stop(server->api);
+
+    log_info("suspending the sandboxes; a second signal stops the server at once");
+    return error_wrap(
+        control_suspend_all(server->control, server->signals, deadline_in(DRAIN_PATIENCE), error),
+        error, "suspending the sandboxes");
+}
+
 static int await_stop(struct server *server, struct error *error) {
     TRY(io_wait(server->signals, POLLIN, DEADLINE_NEVER, error));
-    if (!server->settings->drain_on_stop)
-        return 0;
-
-    signals_take(server->signals);
-    log_info("moving the sandboxes to other nodes; a second signal stops the server at once");
-    return error_wrap(control_evacuate(server->control, server->signals, error), error,
-                      "draining the node");
+    bool drains = signals_take(server->signals) == DRAIN_SIGNAL || server->settings->drain_on_stop;
+    tell_supervisor(server, "STOPPING=1\nSTATUS=Stopping");
+    return drains && server->node ? drain(server, error) : 0;
 }
 
 static int serve(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
+    find_supervisor(server);
     TRY(prepare_listeners(settings, error));
     TRY(operator_egress_read(&settings->egress, &server->egress, error));
     if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
         return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
 
-    server->signals = TRY(signals_open(false, error));
+    server->signals = TRY(signals_open(DRAIN_SIGNAL, error));
     TRY(raise_descriptor_limit(error));
     TRY(lock_data_directory(server, error));
     TRY(take_role(server, error));
@@ -137,22 +163,19 @@ static int serve(struct server *server, struct error *error) {
     TRY(start_api(server, error));
     TRY(server->role == SERVER_WORKER ? join_cluster(server, error)
                                       : publish_endpoints(server, error));
+    tell_supervisor(server, "STATUS=Starting; a first start builds images, which takes minutes");
     if (server->node)
         TRY(node_prepare(server->node, server->signals, error));
     TRY(control_start(server->control, error));
 
     announce(server);
+    tell_supervisor(server, "READY=1\nSTATUS=Ready");
     return await_stop(server, error);
 }
 
 /* Takes down as much as serve() got to set up. */
 static int stop(struct server *server, struct error *error) {
-    /* Without the lock, the file is another server's. It goes before the ports are free for others
-     * to take, since clients send the token to them. */
-    if (server->has_lock)
-        unlinkat(server->directory, ENDPOINTS_FILE, 0);
-    close_fd(&server->endpoints);
-
+    withdraw_endpoints(server);
     if (server->control)
         control_drain(server->control);
     api_free(server->api);
@@ -170,6 +193,7 @@ static int stop(struct server *server, struct error *error) {
     store_free(server->store);
     key_clear(&server->key);
     free(server->lease_path);
+    free(server->supervisor);
     operator_egress_clear(&server->egress);
     close_fd(&server->directory);
     close_fd(&server->signals);
@@ -190,6 +214,9 @@ static int perform_serve(const struct settings *settings) {
     if (result < 0 && !asked_to_stop) {
         configuration_locate(&settings->configuration, &error);
         log_error("%s", error.message);
+        if (error.system_errno == EROFS && server.supervisor)
+            log_info("berth.service may write only in the folders that its ReadWritePaths= names; "
+                     "add one with \"systemctl edit berth\"");
         status = EXIT_FAILURE;
     }
 
@@ -204,9 +231,9 @@ const struct verb serve_verbs[] = {
     {
         .name = "serve",
         .summary = "Serve the API and run sandboxes on this host",
-        .notes =
-            "The first start builds seed:latest and writes an admin token to DIR/token.\n"
-            "SIGTERM stops the server; sandboxes keep running, and the next one adopts them.\n",
+        .notes = "The first start builds seed:latest and writes an admin token to DIR/token.\n"
+                 "SIGTERM stops the server; sandboxes keep running, and the next one adopts them.\n"
+                 "SIGUSR1 suspends them first, as before the host shuts down.\n",
         .example = "berth serve --data-dir /srv/berth",
         .groups = SETTINGS_SERVER,
         .check = check_role,

@@ -1,4 +1,4 @@
-/* Putting tenants' sandboxes to rest, for an operator, who cannot name them. */
+/* Putting sandboxes to rest, for an operator, who cannot name a tenant's. */
 #pragma once
 
 #include "control/control.h"
@@ -10,3 +10,8 @@
  * again; that operation's id is in `failures`, and the sandbox is not in `remaining`. */
 int control_drain_tenants(struct control *control, int64_t since, struct text_list *remaining,
                           struct text_list *failures, struct error *error);
+
+/* For a single host that is about to stop: suspends those of all organisations, unless `cancel_fd`
+ * becomes readable first. One that fails does not hold up the rest, and is reported at the end. */
+int control_suspend_all(struct control *control, int cancel_fd, struct deadline deadline,
+                        struct error *error);

@@ -25,11 +25,16 @@ int store_set_resting_bytes(struct store *store, const struct sandbox_id *id, ui
 int store_list_sandboxes_with_vms(struct store *store, const struct organisation_id *organisation,
                                   struct text_list *ids, struct error *error);
 
-/* The same for all tenants, up to 1000, less those of which a suspension has failed at `since` or
- * later. With `only_idle`, those that are running or paused, and have no unfinished operation. */
-int store_list_tenants_vms(struct store *store, int64_t since, bool only_idle,
-                           struct text_list *ids, struct error *error);
+struct drain_order {
+    int64_t since;     /* when the drain began */
+    bool tenants_only; /* spares the managing organisation */
+};
+
+/* The same for a drain, up to 1000, less those of which a suspension has failed since it began.
+ * With `only_idle`, those that are running or paused, and have no unfinished operation. */
+int store_list_undrained(struct store *store, struct drain_order order, bool only_idle,
+                         struct text_list *ids, struct error *error);
 
 /* For up to 1000 of those that it leaves out, the id of such an operation. */
-int store_list_failed_suspensions(struct store *store, int64_t since, struct text_list *ids,
-                                  struct error *error);
+int store_list_failed_suspensions(struct store *store, struct drain_order order,
+                                  struct text_list *ids, struct error *error);

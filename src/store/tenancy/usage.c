@@ -104,8 +104,12 @@ int store_list_sandboxes_with_vms(struct store *store, const struct organisation
 
 #define FAILED_SUSPENSION "kind = 'suspend' AND operations.state = 'failed' AND completed_at >= $2"
 
-int store_list_tenants_vms(struct store *store, int64_t since, bool only_idle,
-                           struct text_list *ids, struct error *error) {
+static struct value spared_by(struct drain_order order) {
+    return text_value(order.tenants_only ? MANAGING_ORGANISATION_TEXT : "none");
+}
+
+int store_list_undrained(struct store *store, struct drain_order order, bool only_idle,
+                         struct text_list *ids, struct error *error) {
     return database_list(
         store,
         "SELECT id FROM sandboxes WHERE organisation <> $1 AND " HAS_VM
@@ -113,17 +117,15 @@ int store_list_tenants_vms(struct store *store, int64_t since, bool only_idle,
         " AND ($3 = 0 OR (state IN ('running', 'paused') AND NOT EXISTS"
         " (SELECT 1 FROM operations WHERE completed_at = 0"
         "  AND sandbox_id = sandboxes.id))) LIMIT 1000",
-        VALUES(text_value(MANAGING_ORGANISATION_TEXT), integer_value(since),
-               integer_value(only_idle)),
-        ids, error);
+        VALUES(spared_by(order), integer_value(order.since), integer_value(only_idle)), ids, error);
 }
 
-int store_list_failed_suspensions(struct store *store, int64_t since, struct text_list *ids,
-                                  struct error *error) {
+int store_list_failed_suspensions(struct store *store, struct drain_order order,
+                                  struct text_list *ids, struct error *error) {
     return database_list(
         store,
         "SELECT max(operations.id) FROM operations JOIN sandboxes ON sandboxes.id = sandbox_id"
         " WHERE sandboxes.organisation <> $1 AND " HAS_VM " AND " FAILED_SUSPENSION
         " GROUP BY sandbox_id LIMIT 1000",
-        VALUES(text_value(MANAGING_ORGANISATION_TEXT), integer_value(since)), ids, error);
+        VALUES(spared_by(order), integer_value(order.since)), ids, error);
 }
