@@ -41,6 +41,23 @@ libxxhash = dependency('libxxhash')
 sqlite = dependency('sqlite3')
 threads = dependency('threads')
 
+helper_folder = get_option('prefix') / get_option('libexecdir') / 'berth'
+
+# The way there from bindir. Meson has fs.relative_to() for this only from 1.3.
+way_up = []
+way_down = []
+program_parts = (get_option('prefix') / get_option('bindir')).split('/')
+helper_parts = helper_folder.split('/')
+shared = true
+foreach i : range(program_parts.length() + helper_parts.length())
+  shared = shared and program_parts.get(i, '.') == helper_parts.get(i, '..')
+  if not shared
+    way_up += i < program_parts.length() ? ['..'] : []
+    way_down += i < helper_parts.length() ? [helper_parts[i]] : []
+  endif
+endforeach
+helpers_from_program = '/'.join(way_up + way_down)
+
 # Each folder uses only those before it.
 subdir('src/base')
 subdir('src/wire')
@@ -60,15 +77,27 @@ subdir('src/cli')
 subdir('src/agent')
 subdir('src/tool')
 
-# The programs are made here so that they land side by side, which is how `berth` finds the others.
-executable('berth', cli_sources, dependencies: cli_dependencies)
+# The programs are made here so that they land side by side, where `berth` first looks for the others.
+berth_program = executable('berth', cli_sources, dependencies: cli_dependencies, install: true)
+as_helper = {'install': true, 'install_dir': helper_folder}
 jail_program = executable(
   'berth-jail',
   jail_sources,
   dependencies: [wire, libmnl, libnftnl, libseccomp],
+  kwargs: as_helper,
 )
-keeper_program = executable('berth-keeper', keeper_sources, dependencies: [monitor, http_shared])
-gateway_program = executable('berth-gateway', gateway_sources, dependencies: gateway)
+keeper_program = executable(
+  'berth-keeper',
+  keeper_sources,
+  dependencies: [monitor, http_shared],
+  kwargs: as_helper,
+)
+gateway_program = executable(
+  'berth-gateway',
+  gateway_sources,
+  dependencies: gateway,
+  kwargs: as_helper,
+)
 
 # These three run inside other people's programs and kernels, where sanitizers cannot.
 agent_program = executable(
@@ -78,6 +107,7 @@ agent_program = executable(
   link_args: '-static',
   pie: false,
   override_options: ['b_sanitize=none', 'b_pie=false'],
+  kwargs: as_helper,
 )
 executable(
   'berth-guest-tool',
@@ -89,6 +119,7 @@ executable(
   link_args: ['-static', '-s', '-Wl,--gc-sections'],
   pie: false,
   override_options: ['b_sanitize=none', 'b_pie=false'],
+  kwargs: as_helper,
 )
 qemu_shim = shared_module(
   'berth-qemu-shim',
@@ -96,6 +127,7 @@ qemu_shim = shared_module(
   name_prefix: '',
   include_directories: includes,
   override_options: ['b_sanitize=none'],
+  kwargs: as_helper,
 )
 
 executable('berth-bench-egress', 'bench/egress_peer.c', dependencies: [base, dependency('libssl')])
@@ -110,8 +142,10 @@ executable(
   link_args: '-Wl,--allow-multiple-definition',
 )
 
-fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel')
-fs.copyfile('templates/seed/build-seed', 'berth-build-seed')
+fs.copyfile('templates/kernel/build-kernel', 'berth-build-kernel', kwargs: as_helper)
+fs.copyfile('templates/seed/build-seed', 'berth-build-seed', kwargs: as_helper)
+
+subdir('deploy')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -15,7 +15,6 @@ source "$ROOT/scripts/lib/meson.sh"
 source "$ROOT/scripts/lib/firecracker.sh"
 
 readonly LINKED=(berth berth-gateway berth-jail berth-keeper berth-qemu-shim.so)
-readonly OTHERS=(berth-agent berth-guest-tool berth-build-kernel berth-build-seed)
 readonly LIBRARY_LIST=$ROOT/build/library-packages
 
 # The names of libraries' packages change with each release of Debian, so dpkg is asked for them.
@@ -29,15 +28,12 @@ build() {
     local image=$1 options
     read -r -a options <<<"${MESON_OPTIONS-}"
 
-    configure "$ROOT/build" "${options[@]}"
-    compile "$ROOT/build" "${LINKED[@]}" "${OTHERS[@]}"
+    configure "$ROOT/build" -Dsystemd=false "${options[@]}"
+    compile "$ROOT/build"
     list_library_packages >"$LIBRARY_LIST"
 
-    cd "$ROOT/build"
-    install -D -t "$image/usr/local/lib/berth" "${LINKED[@]}" "${OTHERS[@]}"
+    meson install -C "$ROOT/build" --no-rebuild --quiet --destdir "$image"
     install -D -m 644 -t "$image/usr/local/share/doc/berth" "$ROOT/LICENSE"
-    mkdir -p "$image/usr/local/bin"
-    ln -s ../lib/berth/berth "$image/usr/local/bin/berth"
 }
 
 want_curl() {
@@ -66,8 +62,7 @@ want_image_packages() {
         want "$package" dpkg-query --status "$package"
     done <"$LIBRARY_LIST"
 
-    # build-seed mounts, and the chart drops capabilities.
-    want mount have mount
+    # The chart drops capabilities.
     want util-linux have setpriv
 }
 

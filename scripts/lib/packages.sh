@@ -70,6 +70,7 @@ want_run_packages() {
     want debian-archive-keyring test -r /usr/share/keyrings/debian-archive-keyring.gpg
     want kmod have depmod
     want lz4 have lz4
+    want mount have mount
     want xz-utils have xz
     want zstd have zstd
     ((EUID == 0)) || want uidmap have newuidmap

@@ -1,6 +1,5 @@
 #include "base/child.h"
 
-#include <libgen.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -173,16 +172,4 @@ char *child_find_program(const char *name) {
             return TAKE_POINTER(path);
     }
     return NULL;
-}
-
-int child_find_helper(const char *name, char **ret_path, struct error *error) {
-    char self[PATH_MAX] = {0};
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        return error_system(error, "cannot find this program's folder in /proc");
-
-    AUTO_FREE char *path = text_format("%s/%s", dirname(self), name);
-    if (!file_exists(AT_FDCWD, path))
-        return error_set(error, ERROR_NOT_FOUND, "%s is missing; run scripts/build", path);
-    *ret_path = TAKE_POINTER(path);
-    return 0;
 }

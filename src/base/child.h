@@ -33,6 +33,3 @@ int child_run_with_progress(char *const *arguments, void (*on_line)(const char *
 
 /* Looks in PATH and then in the sbin folders, unless `name` has a slash. NULL if there is none. */
 char *child_find_program(const char *name);
-
-/* The path of one of the files that are installed beside this program. */
-int child_find_helper(const char *name, char **ret_path, struct error *error);

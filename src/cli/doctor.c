@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/client/discovery.h"
+#include "cli/places.h"
 #include "cli/verbs.h"
 #include "http/listener.h"
 #include "node/survey.h"
@@ -59,6 +60,25 @@ static bool print_server(const char *directory) {
     return state >= 0;
 }
 
+/* A user who only means to be its client would otherwise be told what a server of their own lacks,
+ * with no word of the one that runs. */
+static void print_system_server(const char *own_directory) {
+    AUTO(endpoints_clear) struct endpoints endpoints = {0};
+    struct error error = {0};
+    if (geteuid() == 0 || text_equal(own_directory, SYSTEM_DATA_DIRECTORY) ||
+        endpoints_read(SYSTEM_DATA_DIRECTORY, &endpoints, &error) < 0)
+        return;
+
+    struct token token;
+    bool admitted = endpoints_read_token(SYSTEM_DATA_DIRECTORY, &token, &error) >= 0;
+    AUTO_FREE char *text = text_format(
+        "the system's is at %s, and %s. All else here is about a server of your own; \"sudo berth "
+        "doctor\" examines that one",
+        endpoints.api,
+        admitted ? "you may use it" : "the group " SYSTEM_GROUP " may use it, once logged in anew");
+    print_row("note", "server", text);
+}
+
 static void check_listeners(const struct settings *settings, bool *broken) {
     struct error error;
     struct http_origin origin;
@@ -94,6 +114,7 @@ static int perform_doctor(const struct settings *settings) {
     node_survey(&settings->node, print_finding, &broken);
     check_egress(settings, &broken);
     if (!print_server(settings->node.data_directory)) {
+        print_system_server(settings->node.data_directory);
         check_listeners(settings, &broken);
         check_data_directory(settings->node.data_directory, &broken);
     }

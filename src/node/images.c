@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "base/child.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "vmm/helpers.h"
 
 #define SEED_USER "user"
 #define INITRAMFS_MAX (64 * MIB)
@@ -69,8 +69,8 @@ static int provide_kernel(const struct node_settings *settings, const struct blo
     AUTO_FREE char *tool = NULL;
     AUTO_FREE char *modules = blob_path(blobs, &files[KERNEL_BOOT_MODULES]);
     AUTO(buffer_clear) struct buffer initramfs = BUFFER_WITH_LIMIT(INITRAMFS_MAX);
-    TRY(child_find_helper("berth-agent", &agent, error));
-    TRY(child_find_helper("berth-guest-tool", &tool, error));
+    TRY(helper_find("berth-agent", &agent, error));
+    TRY(helper_find("berth-guest-tool", &tool, error));
     TRY(initramfs_assemble(modules, agent, tool, &initramfs, error));
     return blob_add(blobs, initramfs.data, initramfs.length, &ret_kernel->initramfs, error);
 }

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "vmm/architecture.h"
+#include "vmm/helpers.h"
 
 #define MANIFEST "manifest.json"
 #define BUILD_PATIENCE HOUR
@@ -40,7 +41,7 @@ static int job_init(struct job *job, const struct stock *stock,
                     const struct node_settings *settings, struct error *error) {
     *job = (struct job){stock, settings, .suite = settings->seed_suite ?: default_suite()};
     AUTO_FREE char *name = text_format("berth-build-%s", stock->name);
-    TRY(child_find_helper(name, &job->script, error));
+    TRY(helper_find(name, &job->script, error));
 
     struct digest script;
     TRY(digest_of_file(AT_FDCWD, job->script, &script, error));

@@ -1,11 +1,14 @@
 #include "node/survey.h"
 
+#include <pwd.h>
+
 #include "base/child.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "node/disk.h"
 #include "node/internal.h"
 #include "node/manifest.h"
+#include "vmm/helpers.h"
 
 struct survey {
     const struct node_settings *settings;
@@ -73,27 +76,67 @@ static void survey_vmms(const struct survey *survey, const struct vmms *vmms) {
     }
 }
 
+/* A line is "OWNER:FIRST:COUNT", and the owner is a name or a number. */
+static bool has_range_in(const char *path, const char *user) {
+    AUTO(buffer_clear) struct buffer table = BUFFER_WITH_LIMIT(16 * MIB);
+    AUTO_FREE char *number = text_format("%u", geteuid());
+    file_read(AT_FDCWD, path, &table, NULL);
+
+    char *lines = (char *)table.data;
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        const char *owner = strsep(&line, ":");
+        if (line && (text_equal(owner, user) || text_equal(owner, number)))
+            return true;
+    }
+    return false;
+}
+
+static int require_program(const char *name, const char *package, struct error *error) {
+    AUTO_FREE char *path = child_find_program(name);
+    return path ? 0
+                : error_set(error, ERROR_NOT_FOUND, "%s is missing; install the package %s", name,
+                            package);
+}
+
+/* What the recipes would stop at. */
+static int check_can_build(struct error *error) {
+    TRY(require_program("mmdebstrap", "mmdebstrap", error));
+    TRY(require_program("depmod", "kmod", error));
+    if (geteuid() == 0)
+        return 0;
+
+    TRY(require_program("newuidmap", "uidmap", error));
+    const struct passwd *account = getpwuid(geteuid());
+    const char *user = account ? account->pw_name : "USER";
+    if (has_range_in("/etc/subuid", user) && has_range_in("/etc/subgid", user))
+        return 0;
+    return error_set(
+        error, ERROR_UNSUPPORTED,
+        "without root that takes a range of ids in /etc/subuid and /etc/subgid; add an "
+        "unused one, as with \"sudo usermod --add-subuids 200000-265535 --add-subgids "
+        "200000-265535 %s\"",
+        user);
+}
+
 static void survey_images(const struct survey *survey) {
     struct error error;
     AUTO_FREE char *formatter = NULL;
     AUTO_FREE char *agent = NULL;
     AUTO_FREE char *tool = NULL;
-    AUTO_FREE char *builder = child_find_program("mmdebstrap");
     int built = images_are_built(survey->settings, &error);
 
     if (built < 0 || disk_find_formatter(&formatter, &error) < 0 ||
-        child_find_helper("berth-agent", &agent, &error) < 0 ||
-        child_find_helper("berth-guest-tool", &tool, &error) < 0)
+        helper_find("berth-agent", &agent, &error) < 0 ||
+        helper_find("berth-guest-tool", &tool, &error) < 0)
         tell(survey, FINDING_BROKEN, "images", "%s", error.message);
     else if (built)
         tell(survey, FINDING_GOOD, "images", "the guest kernel and the seed template are built");
-    else if (builder)
+    else if (check_can_build(&error) >= 0)
         tell(survey, FINDING_GOOD, "images",
              "the first start builds them from a Debian mirror, and keeps them in %s",
              survey->settings->cache_directory);
     else
-        tell(survey, FINDING_BROKEN, "images",
-             "they are not built, and mmdebstrap is missing; install that package");
+        tell(survey, FINDING_BROKEN, "images", "they are not built, and %s", error.message);
 }
 
 /* What is saved in each folder of the data directory, and what to do if it cannot be restored. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/id.h"
 #include "vmm/counters.h"
+#include "vmm/helpers.h"
 #include "vmm/jail.h"
 #include "vmm/vm_gateway.h"
 
@@ -71,10 +72,12 @@ static int probe_jail(struct host *host, struct error *error) {
     if (geteuid() == 0 && try_jail(host, TAP_NONE, &none, &cause) >= 0)
         return 0;
 
-    error_fill(
-        &host->no_own_uid, ERROR_UNSUPPORTED, 0,
-        "jails share the server's uid (%s); run Berth as the host's root to give each its own",
-        cause.message);
+    error_fill(&host->no_own_uid, ERROR_UNSUPPORTED, 0,
+               "jails share the server's uid (%s), so a guest that broke out of one would have "
+               "that user's "
+               "files, with the keys, the token and the other sandboxes; run Berth as the host's "
+               "root to give each its own",
+               cause.message);
     host->jail = JAIL_SHARED_UID;
     if (try_jail(host, TAP_NONE, &none, &cause) >= 0)
         return 0;
@@ -84,16 +87,22 @@ static int probe_jail(struct host *host, struct error *error) {
                      cause.message, jail_remedy());
 }
 
+static const char *tap_remedy(const struct host *host) {
+    if (host->jail == JAIL_NONE)
+        return "drop --no-jail";
+    if (geteuid() != 0 && access("/dev/net/tun", R_OK | W_OK) < 0 && errno == EACCES)
+        return "have root open the device to users with \"chmod 666 /dev/net/tun\", as udev does";
+    return "give Berth /dev/net/tun and a kernel with nftables, and CAP_NET_ADMIN if it is in a "
+           "container";
+}
+
 static void probe_tap(struct host *host) {
     struct error cause = {.message = "a tap needs the jail's network namespace"};
     host->tap =
         host->jail != JAIL_NONE && try_jail(host, TAP_NAMED, &(struct text_list){0}, &cause) >= 0;
     if (!host->tap)
         error_fill(&host->no_tap, ERROR_UNSUPPORTED, 0,
-                   "sandboxes have no network interface (%s); %s", cause.message,
-                   host->jail == JAIL_NONE ? "drop --no-jail"
-                                           : "give Berth /dev/net/tun and a kernel with nftables, "
-                                             "and CAP_NET_ADMIN if it is in a container");
+                   "sandboxes have no network interface (%s); %s", cause.message, tap_remedy(host));
 }
 
 static void probe_cgroups(struct host *host, const struct host_settings *settings) {
@@ -116,10 +125,12 @@ static void probe_cgroups(struct host *host, const struct host_settings *setting
         return;
 
     cgroup_tree_clear(&host->cgroups);
-    error_fill(&host->no_cgroups, ERROR_UNSUPPORTED, 0,
-               "sandboxes have no host-side limits on memory, CPU or threads (%s); run Berth as "
-               "root with /sys/fs/cgroup writable, or name a delegated cgroup with --cgroup-parent",
-               cause.message);
+    error_fill(
+        &host->no_cgroups, ERROR_UNSUPPORTED, 0,
+        "sandboxes have no host-side limits on memory, CPU or threads (%s); run Berth as "
+        "root with /sys/fs/cgroup writable, or name a delegated cgroup with --cgroup-parent, as "
+        "\"systemctl --user start berth\" does",
+        cause.message);
 }
 
 static uint64_t memory_figure(const char *label) {
@@ -152,8 +163,8 @@ int host_probe(const struct host_settings *settings, struct host *ret_host, stru
         .lease_path = settings->lease_path ? text_duplicate(settings->lease_path) : NULL,
     };
     AUTO_FREE char *keeper = NULL;
-    TRY(child_find_helper("berth-jail", &ret_host->launcher, error));
-    TRY(child_find_helper("berth-keeper", &keeper, error));
+    TRY(helper_find("berth-jail", &ret_host->launcher, error));
+    TRY(helper_find("berth-keeper", &keeper, error));
     TRY(program_examine(keeper, &ret_host->keeper, error));
     TRY(gateway_kit_examine(&ret_host->gateway, error));
 

@@ -10,6 +10,11 @@ jail_sources = files(
 )
 qemu_shim_sources = files('qemu_shim.c', 'qemu_thrift.c')
 
+configure_file(
+  output: 'layout.h',
+  configuration: {'HELPERS_FROM_PROGRAM': '"@0@"'.format(helpers_from_program)},
+)
+
 # The part that runs in the keeper.
 monitor = declare_dependency(
   link_with: static_library(
@@ -30,6 +35,7 @@ vmm = declare_dependency(
       'cpu.c',
       'firecracker.c',
       'guest_memory.c',
+      'helpers.c',
       'host.c',
       'jail.c',
       'jail/plan.c',

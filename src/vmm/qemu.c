@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "vmm/helpers.h"
 #include "vmm/launch.h"
 #include "vmm/pages.h"
 #include "vmm/qemu_layer.h"
@@ -54,7 +55,7 @@ static int probe(struct vmm *vmm, const char *path, struct error *error) {
     TRY(vmm_examine(vmm, program, "QEMU emulator version ", OLDEST_VERSION, error));
 
     AUTO_FREE char *shim = NULL;
-    TRY(child_find_helper(QEMU_SHIM, &shim, error));
+    TRY(helper_find(QEMU_SHIM, &shim, error));
     text_list_add(&vmm->files, shim);
     if (!vmm->kvm)
         find_emulator_module(vmm);

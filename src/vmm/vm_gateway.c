@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "vmm/helpers.h"
 #include "vmm/launch.h"
 #include "wire/guest_network.h"
 
@@ -25,7 +26,7 @@ static const char *const trust_stores[] = {GATEWAY_TRUST_STORE, "/etc/pki/tls/ce
 
 int gateway_kit_examine(struct gateway_kit *kit, struct error *error) {
     AUTO_FREE char *path = NULL;
-    TRY(child_find_helper("berth-gateway", &path, error));
+    TRY(helper_find("berth-gateway", &path, error));
     TRY(program_examine(path, &kit->program, error));
 
     for (size_t i = 0; i < ARRAY_SIZE(trust_stores) && !kit->trust_store; i++)

@@ -107,7 +107,8 @@ static int find(struct control *control, struct e2b_template *template, struct e
     if (text_equal(parts->name, E2B_INTERPRETER_TEMPLATE))
         return error_set(error, ERROR_PRECONDITION,
                          "template \"" E2B_INTERPRETER_TEMPLATE "\" is not built yet; run "
-                         "\"scripts/build-templates\" on the server's host");
+                         "\"scripts/build-templates\" on the server's host, in the source tree "
+                         "or in /usr/share/berth");
     if (!text_equal(parts->name, E2B_BASE_TEMPLATE))
         return 0;
 

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/child.h"
 #include "base/file.h"
 #include "model/id.h"
+#include "vmm/helpers.h"
 
 struct rig rig;
 
@@ -44,7 +44,7 @@ static void start_undertaker(void) {
 int rig_open(void **state __attribute__((unused))) {
     AUTO_FREE char *stand_in = NULL;
     rig.vmm = (struct vmm){&firecracker_runtime, architecture_of_host(), .kvm = false};
-    MUST(child_find_helper("stand_in", &stand_in, &error));
+    MUST(helper_find("stand_in", &stand_in, &error));
     MUST(vmm_probe(&rig.vmm, stand_in, &error));
     MUST(host_probe(&(struct host_settings){0}, &rig.host, &error));
 

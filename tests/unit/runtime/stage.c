@@ -9,6 +9,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "vmm/counters.h"
+#include "vmm/helpers.h"
 #include "vmm/monitor.h"
 
 /* They are sent ahead, and are more than any test needs. */
@@ -71,7 +72,7 @@ void keeper_start_leased(unsigned deadline_scale, const char *lease_path, int an
     AUTO_FREE char *scale = text_format("%u", deadline_scale);
     AUTO_FREE char *keeper = NULL;
     assert_non_null(setpriv);
-    MUST(child_find_helper("berth-keeper", &keeper, &error));
+    MUST(helper_find("berth-keeper", &keeper, &error));
     char *arguments[] = {setpriv, "--pdeathsig", "KILL", keeper, "qemu", scale, NULL};
     stage.keeper =
         MUST(child_start(&(struct child_request){arguments, NULL, fds, ARRAY_SIZE(fds)}, &error));

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "rig.h"
+#include "vmm/helpers.h"
 #include "vmm/pages.h"
 #include "vmm/qemu_layer.h"
 
@@ -43,7 +44,7 @@ static char *map_as_qemu_does(int saved, int vm_folder) {
     hand_to_shim(QEMU_RUNS_VARIABLE, &jail.fds[1]);
 
     AUTO_FREE char *library = NULL;
-    MUST(child_find_helper(QEMU_SHIM, &library, &error));
+    MUST(helper_find(QEMU_SHIM, &library, &error));
     void *shim = dlopen(library, RTLD_NOW);
     assert_non_null(shim);
     __typeof__(open) *shim_open = (__typeof__(open) *)dlsym(shim, "open64");

@@ -1,6 +1,6 @@
 /* Which releases of a VMM are used, and whose snapshots each may read. */
-#include "base/child.h"
 #include "checks.h"
+#include "vmm/helpers.h"
 #include "vmm/runtime.h"
 
 static char *stand_in;
@@ -60,7 +60,7 @@ TEST(snapshots_are_read_only_within_a_minor_release) {
 }
 
 static int find_stand_in(void **state __attribute__((unused))) {
-    return MUST(child_find_helper("stand_in", &stand_in, &error));
+    return MUST(helper_find("stand_in", &stand_in, &error));
 }
 
 int main(void) {
