@@ -31,10 +31,10 @@ library_packages() {
         xargs -d '\n' dpkg-query --search | cut -d : -f 1 | sort -u
 }
 
-# build_lab_image ENTRY SUITE PACKAGE...: ENTRY appears whole or not at all.
+# build_lab_image ENTRY SUITE REQUIREMENTS PACKAGE...: ENTRY appears whole or not at all.
 build_lab_image() {
-    local entry=$1 suite=$2 draft=$1.draft
-    shift 2
+    local entry=$1 suite=$2 requirements=$3 draft=$1.draft
+    shift 3
 
     {
         flock -w "$IMAGE_SECONDS" 9 || die "another lab is still building $entry; end it"
@@ -45,7 +45,7 @@ build_lab_image() {
         mkdir -m 0700 -- "$draft"
         leftovers+=("$draft")
         run_child timeout --kill-after 20 "$IMAGE_SECONDS" "$IMAGE_RECIPE" "$draft" "$suite" \
-            .venv/bin/pip tests/requirements.txt "$@" >&2 ||
+            .venv/bin/pip "$requirements" "$@" >&2 ||
             die "cannot build the lab's image; the reason is above. Check that the mirror and" \
                 "pip's index can be reached and that 2 GiB are free"
         sync -- "$draft"/*
