@@ -81,9 +81,11 @@ want_test_packages() {
     want curl have curl
     want git have git
     want iproute2 have ip
+    want man-db have mandb
     want nftables have nft
     want openssl have openssl
     want tmux have tmux
+    want zsh have zsh
 }
 
 # For the test that boots the agent in a guest of the other architecture.

@@ -17,7 +17,16 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     base_sources,
-    files('child.c', 'crypto.c', 'json.c', 'log_json.c', 'metrics.c', 'name_lock.c', 'thread.c'),
+    files(
+      'child.c',
+      'crypto.c',
+      'json.c',
+      'log_json.c',
+      'metrics.c',
+      'name_lock.c',
+      'thread.c',
+      'user_text.c',
+    ),
     include_directories: includes,
     dependencies: [jansson, libcrypto, threads],
   ),

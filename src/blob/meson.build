@@ -15,7 +15,7 @@ blob = declare_dependency(
       'blob_writer.c',
       'checksum.c',
     ),
-    dependencies: [store, libcrypto, libcurl, libxxhash, libzstd],
+    dependencies: [store, http_client, libcrypto, libcurl, libxxhash, libzstd],
   ),
   dependencies: store,
 )

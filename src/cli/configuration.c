@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/user_text.h"
 #include "cli/settings.h"
 #include "cli/text/suggestion.h"
-#include "cli/text/user_text.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define NAME_CHARACTERS LOWER_CASE "0123456789-"

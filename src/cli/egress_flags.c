@@ -1,6 +1,7 @@
 #include "cli/egress_flags.h"
 
 #include "base/text.h"
+#include "cli/text/user_json.h"
 
 int destinations_from_flag(const char *flag, const struct text_list *items,
                            struct destination_list *list, struct error *error) {
@@ -20,6 +21,29 @@ int destinations_from_flag(const char *flag, const struct text_list *items,
     return 0;
 }
 
+/* JSON that is given as it is, or as @FILE. */
+struct json_flag {
+    char *text;
+    char *name; /* for errors */
+};
+
+static void json_flag_clear(struct json_flag *flag) {
+    free(flag->text);
+    free(flag->name);
+}
+DEFINE_AUTO_VALUE(struct json_flag, json_flag_clear)
+
+static int json_flag_read(const char *flag, const char *variable, const char *value,
+                          struct json_flag *ret_flag, struct error *error) {
+    const char *path = text_after(value ?: "", "@");
+    if (!path) {
+        *ret_flag = (struct json_flag){text_duplicate(value ?: ""), text_duplicate(variable)};
+        return 0;
+    }
+    ret_flag->name = text_format("%s: %s", flag, path);
+    return error_wrap(user_json_read_text(path, &ret_flag->text, error), error, "%s", flag);
+}
+
 static int read_settings(const struct egress_flags *flags, struct egress_settings *settings,
                          struct error *error) {
     TRY(destinations_from_flag("--egress-open", &flags->opened, &settings->opened, error));
@@ -37,15 +61,21 @@ static int read_settings(const struct egress_flags *flags, struct egress_setting
         return error_set(error, ERROR_INVALID, "--egress-proxy-resolves needs --egress-proxy");
     settings->proxy.resolves = flags->proxy_resolves;
     settings->connections_max = flags->connections;
-    return egress_exemptions_parse(flags->exemptions ?: "", "SPACE_TLS_INTERCEPTION_EXEMPTIONS",
-                                   &settings->exemptions, error);
+
+    AUTO(json_flag_clear) struct json_flag exemptions = {0};
+    TRY(json_flag_read("--tls-exemptions", "SPACE_TLS_INTERCEPTION_EXEMPTIONS", flags->exemptions,
+                       &exemptions, error));
+    return egress_exemptions_parse(exemptions.text, exemptions.name, &settings->exemptions, error);
 }
 
 int operator_egress_read(const struct egress_flags *flags, struct operator_egress *ret_egress,
                          struct error *error) {
     TRY(read_settings(flags, &ret_egress->settings, error));
-    TRY(egress_profiles_parse(flags->profiles ?: "", "SPACE_EGRESS_PROFILES", &ret_egress->profiles,
-                              error));
+
+    AUTO(json_flag_clear) struct json_flag profiles = {0};
+    TRY(json_flag_read("--egress-profiles", "SPACE_EGRESS_PROFILES", flags->profiles, &profiles,
+                       error));
+    TRY(egress_profiles_parse(profiles.text, profiles.name, &ret_egress->profiles, error));
     if (!flags->seed_policy)
         return 0;
     return error_wrap(

@@ -13,11 +13,8 @@ static const int statuses[ERROR_CODE_COUNT] = {
     [ERROR_QUOTA] = STATUS_NO_ROOM,         [ERROR_CAPACITY] = STATUS_NO_ROOM,
     [ERROR_BUSY] = STATUS_NO_ROOM,          [ERROR_UNAUTHORIZED] = STATUS_NO_SERVER,
     [ERROR_UNAVAILABLE] = STATUS_NO_SERVER, [ERROR_DISCONNECTED] = STATUS_NO_SERVER,
+    [ERROR_FORBIDDEN] = STATUS_FORBIDDEN,
 };
-
-int invocation_status(const struct error *error) {
-    return statuses[error->code] ?: EXIT_FAILURE;
-}
 
 /* The server says how to get a sandbox running as a route, and here that is a verb. */
 char *invocation_word_failure(const struct error *error) {
@@ -37,13 +34,24 @@ int invocation_report(const struct invocation *invocation, const struct error *e
         log_error("%s", message);
     if (invocation->verb->passes_status)
         return STATUS_RUN_FAILED;
-    return invocation_status(error);
+    return statuses[error->code] ?: EXIT_FAILURE;
 }
 
 void invocation_report_one(const struct invocation *invocation, const struct error *error,
                            int *status) {
     int own = invocation_report(invocation, error);
     *status = *status ?: own;
+}
+
+int invocation_for_each(struct invocation *invocation,
+                        int (*act)(struct invocation *invocation, const char *operand,
+                                   struct error *error),
+                        struct error *error) {
+    int status = EXIT_SUCCESS;
+    for (char *const *operand = invocation->operands; *operand; operand++)
+        if (act(invocation, *operand, error) < 0)
+            invocation_report_one(invocation, error, &status);
+    return status;
 }
 
 int invocation_connect(struct invocation *invocation, struct error *error) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/help/completion.h"
 #include "cli/help/help.h"
+#include "cli/text/activity.h"
 #include "cli/verbs.h"
 #include "cli/verbs/confined_tar.h"
 
@@ -54,6 +55,7 @@ int main(int argc, char **argv) {
 
     if (text_equal(argv[1], CONFINED_TAR_ARGUMENT))
         confined_tar_serve();
+    log_set_writer(activity_log);
     if (text_equal(argv[1], COMPLETION_ARGUMENT))
         return completion_answer(argv + 2);
 

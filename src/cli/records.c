@@ -79,23 +79,30 @@ int records_check_key(struct store *store, const struct key *key, struct error *
     return 0;
 }
 
-static int open_own(const char *directory, struct store **ret_store, struct error *error) {
+static bool is_replica(const struct settings *settings) {
+    return !settings->role || text_equal(settings->role, "api");
+}
+
+int records_check_place(const struct settings *settings, struct error *error) {
+    const char *directory = settings->node.data_directory;
+    if (settings->database_url && is_replica(settings))
+        return 0;
+
     int place = TRY(records_locate(directory, error));
-    if (place == RECORDS_OF_HOST || place == RECORDS_OF_CLUSTER)
+    if (!settings->database_url && (place == RECORDS_OF_HOST || place == RECORDS_OF_CLUSTER))
         return error_set(error, ERROR_CONFLICT,
                          "the records of %s are in PostgreSQL; set DATABASE_URL", directory);
-    return store_open(directory, ret_store, error);
+    if (settings->database_url && place == RECORDS_HERE)
+        return error_set(error, ERROR_CONFLICT,
+                         "the records of %s are in SQLite; unset DATABASE_URL, or move them with "
+                         "\"berth migrate\"",
+                         directory);
+    return 0;
 }
 
 static int open_for_node(const struct settings *settings, struct store **ret_store,
                          struct error *error) {
     const char *directory = settings->node.data_directory;
-    if (TRY(records_locate(directory, error)) == RECORDS_HERE)
-        return error_set(error, ERROR_CONFLICT,
-                         "the records of %s are in SQLite; unset DATABASE_URL, or move them with "
-                         "\"berth migrate\"",
-                         directory);
-
     AUTO(store_free) struct store *store = NULL;
     struct digest id;
     TRY(store_open_shared(settings->database_url, &store, error));
@@ -107,9 +114,10 @@ static int open_for_node(const struct settings *settings, struct store **ret_sto
 }
 
 int records_open(const struct settings *settings, struct store **ret_store, struct error *error) {
+    TRY(records_check_place(settings, error));
     if (!settings->database_url)
-        return open_own(settings->node.data_directory, ret_store, error);
-    if (settings->role && !text_equal(settings->role, "api"))
+        return store_open(settings->node.data_directory, ret_store, error);
+    if (!is_replica(settings))
         return open_for_node(settings, ret_store, error);
     return store_open_shared(settings->database_url, ret_store, error);
 }

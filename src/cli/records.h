@@ -17,6 +17,9 @@
 /* A server that runs sandboxes must hold the directory's lock. */
 int records_open(const struct settings *settings, struct store **ret_store, struct error *error);
 
+/* The part of that which only reads: fails if the records are in the other kind of database. */
+int records_check_place(const struct settings *settings, struct error *error);
+
 enum records_place {
     RECORDS_NOWHERE,    /* the directory has not been used */
     RECORDS_HERE,       /* in its SQLite file */

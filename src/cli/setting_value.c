@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/text/suggestion.h"
 #include "cli/text/user_json.h"
-#include "cli/text/user_text.h"
 #include "cli/text/words.h"
 #include "model/duration.h"
 
@@ -58,13 +57,6 @@ static int assign_text(struct settings *settings, const char **member, const cha
     text_list_add(&settings->storage, value);
     *member = settings->storage.items[settings->storage.count - 1];
     return 0;
-}
-
-static int assign_content(struct settings *settings, const char **member, const char *source,
-                          const char *path, struct error *error) {
-    AUTO_FREE char *text = NULL;
-    TRY(error_wrap(user_text_read(path, &text, error), error, "%s", source));
-    return assign_text(settings, member, text);
 }
 
 static int assign_path(struct settings *settings, const char **member, const char *source,
@@ -123,8 +115,6 @@ int setting_assign(struct settings *settings, const struct setting *setting, con
             return refuse(source, setting->placeholder, value, error);
         return assign_text(settings, member, value);
     case SETTING_TEXT:
-        if (setting->takes_file && *value == '@')
-            return assign_content(settings, member, source, value + 1, error);
         return assign_text(settings, member, value);
     case SETTING_PATH:
         return assign_path(settings, member, source, value, error);

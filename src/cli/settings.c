@@ -50,6 +50,10 @@ const struct setting *settings_scope_find(const struct settings_scope *scope, co
 }
 
 static int refuse_flag(const struct settings_scope *scope, const char *flag, struct error *error) {
+    if ((scope->groups & SETTINGS_EXEC) && words_include("-it|-ti|-t|--tty", "|", flag))
+        return error_set(error, ERROR_INVALID,
+                         "there is no flag %s; for a terminal, use \"berth shell\"", flag);
+
     struct suggestion suggestion = {.typed = flag};
     for (const struct setting *row = setting_table; row < setting_table + setting_count; row++)
         if (settings_scope_has(scope, row))

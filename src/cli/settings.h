@@ -248,7 +248,7 @@ struct setting {
     const char *members;  /* "a|b" */
     const char *excludes; /* "a|b": the flags that cannot be given with this one */
     bool is_secret;       /* it may hold a password, so no message quotes it */
-    bool takes_file;      /* a text that may be given as @FILE */
+    bool takes_file;      /* JSON as text, which may be given as @FILE */
 };
 
 extern const struct setting setting_table[];

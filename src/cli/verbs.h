@@ -11,6 +11,7 @@
 #define STATUS_WRONG_STATE 4
 #define STATUS_NO_ROOM 5
 #define STATUS_NO_SERVER 6
+#define STATUS_FORBIDDEN 7
 
 /* A verb that exits with a command's status has those of env(1) and timeout(1) for its own. */
 #define STATUS_TIMED_OUT 124
@@ -105,15 +106,19 @@ int invocation_perform(const struct verb *verb, const struct settings *settings)
 /* Finds the server, unless that has been done. `cleans_up` takes effect from here. */
 int invocation_connect(struct invocation *invocation, struct error *error);
 
-/* The exit status that goes with an error. */
-int invocation_status(const struct error *error);
-
 /* Its message, with the command line's words in place of the API's. */
 char *invocation_word_failure(const struct error *error);
 
 /* Logs the error, and returns the exit status that goes with it. */
 int invocation_report(const struct invocation *invocation, const struct error *error);
 
-/* The same for one of several things that a verb does. The first failure decides *status. */
+/* Calls `act` for each operand, also after a failure. Returns the exit status. */
+int invocation_for_each(struct invocation *invocation,
+                        int (*act)(struct invocation *invocation, const char *operand,
+                                   struct error *error),
+                        struct error *error);
+
+/* As invocation_report(), for one of several things that a verb does. The first failure decides
+ * *status. */
 void invocation_report_one(const struct invocation *invocation, const struct error *error,
                            int *status);

@@ -147,7 +147,7 @@ static bool set_trust(struct transfer *transfer) {
 
     AUTO_FREE char *usual = client_trusted_authorities();
     const char *authorities = transfer->client->options.authorities_file ?: usual;
-    return !authorities || SET(CAINFO, authorities);
+    return !authorities || client_trust_file(transfer->easy, authorities);
 }
 
 static bool set_connection(struct transfer *transfer) {

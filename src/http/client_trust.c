@@ -1,11 +1,10 @@
 #include "http/client_trust.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "base/thread.h"
 #include "http/client_url.h"
-
-#define AUTHORITIES_SIZE_MAX (4 * MIB)
+#include "http/pem.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *authorities;
@@ -16,10 +15,8 @@ int client_trust_authorities(const char *path, struct error *error) {
     if (!path)
         return 0;
 
-    AUTO(buffer_clear) struct buffer pem = BUFFER_WITH_LIMIT(AUTHORITIES_SIZE_MAX);
-    TRY(file_read(AT_FDCWD, path, &pem, error));
-    if (!strstr(buffer_text(&pem), "CERTIFICATE-----"))
-        return error_set(error, ERROR_INVALID, "%s holds no certificate in PEM", path);
+    AUTO(buffer_clear) struct buffer pem = {0};
+    TRY(pem_read_certificates(path, &pem, error));
 
     LOCK_SCOPE(&lock);
     free(authorities);
@@ -46,4 +43,15 @@ char *client_trusted_key(const char *url) {
         if (client_url_has_same_origin(url, key_urls.items[i]))
             return text_duplicate(key_paths.items[i]);
     return NULL;
+}
+
+bool client_trust_file(CURL *handle, const char *path) {
+    /* If it cannot be read, libcurl says so. */
+    AUTO(buffer_clear) struct buffer pem = {0};
+    if (pem_read(path, &pem, NULL) < 0 || pem.length == 0)
+        return curl_easy_setopt(handle, CURLOPT_CAINFO, path) == CURLE_OK;
+
+    struct curl_blob blob = {pem.data, pem.length, CURL_BLOB_COPY};
+    return curl_easy_setopt(handle, CURLOPT_CAINFO, NULL) == CURLE_OK &&
+           curl_easy_setopt(handle, CURLOPT_CAINFO_BLOB, &blob) == CURLE_OK;
 }

@@ -2,6 +2,8 @@
  * Any thread may call these. */
 #pragma once
 
+#include <curl/curl.h>
+
 #include "base/error.h"
 
 /* PEM certificates for the clients whose options name none. NULL changes nothing. */
@@ -14,3 +16,6 @@ void client_trust_key(const char *url, const char *path);
 /* Each is allocated, or NULL. */
 char *client_trusted_authorities(void);
 char *client_trusted_key(const char *url);
+
+/* Has one handle trust the certificates in a file, as pem_read() gives them now. */
+bool client_trust_file(CURL *handle, const char *path);

@@ -22,6 +22,7 @@ wslay = compiler.find_library('wslay', has_headers: 'wslay/wslay.h')
 http_shared = declare_dependency(
   link_with: static_library(
     'http_shared',
+    'pem.c',
     'response_parser.c',
     'syntax.c',
     'websocket.c',

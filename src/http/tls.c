@@ -10,9 +10,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "http/pem.h"
 #include "http/tls_stream.h"
 
-#define FILE_SIZE_MAX MIB
 #define RENEWAL_CHECK_INTERVAL SECOND
 
 DEFINE_AUTO_POINTER(BIO, BIO_free)
@@ -116,11 +116,11 @@ static void wipe(struct buffer *buffer) {
 DEFINE_AUTO_VALUE(struct buffer, wipe)
 
 static int load(struct tls_context *context, struct error *error) {
-    AUTO(wipe) struct buffer chain = BUFFER_WITH_LIMIT(FILE_SIZE_MAX);
-    AUTO(wipe) struct buffer key = BUFFER_WITH_LIMIT(FILE_SIZE_MAX);
+    AUTO(wipe) struct buffer chain = {0};
+    AUTO(wipe) struct buffer key = {0};
     context->check_due = deadline_in(RENEWAL_CHECK_INTERVAL);
-    TRY(file_read(AT_FDCWD, context->certificate_path, &chain, error));
-    TRY(file_read(AT_FDCWD, context->key_path, &key, error));
+    TRY(pem_read(context->certificate_path, &chain, error));
+    TRY(pem_read(context->key_path, &key, error));
 
     struct digest of_chain = digest_of_text(buffer_text(&chain));
     struct digest of_both = digest_keyed(of_chain.text, buffer_text(&key), key.length);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/user_text.h"
 #include "secret/openssl.h"
 
 #define KEY_FILE_SIZE_MAX (16 * KIB)
@@ -53,8 +54,7 @@ static struct secret make_key(void) {
 }
 
 static bool parse_key(char *text, struct key *ret_key) {
-    const char *trimmed = text_trim(text);
-    const char *digits = text_after(trimmed, UTF8_BYTE_ORDER_MARK) ?: trimmed;
+    const char *digits = user_text_trim(text);
     size_t length = 2 * sizeof ret_key->bytes;
     return strlen(digits) == length && strspn(digits, "0123456789abcdefABCDEF") == length &&
            OPENSSL_hexstr2buf_ex(ret_key->bytes, sizeof ret_key->bytes, NULL, digits, '\0');
@@ -83,6 +83,7 @@ int key_read(const char *path, struct key *ret_key, struct error *error) {
 
     AUTO(buffer_clear) struct buffer bytes = BUFFER_WITH_LIMIT(KEY_FILE_SIZE_MAX);
     TRY(file_read(AT_FDCWD, path, &bytes, error));
+    TRY(user_text_decode(path, &bytes, error));
     AUTO(secret_clear) struct secret content = {(char *)TAKE_POINTER(bytes.data)};
     if (!content.text || !parse_key(content.text, ret_key))
         return error_set(error, ERROR_INVALID,

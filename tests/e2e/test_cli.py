@@ -105,7 +105,7 @@ def test_help_gives_every_flag_its_twin(berth, verb):
     rows = re.findall(r"^  --([a-z-]+)(.*)", result.stdout.decode(), re.M)
     assert "data-dir" in dict(rows)
     for flag, rest in rows:
-        assert "BERTH_" + flag.upper().replace("-", "_") in rest
+        assert ("BERTH_" + flag.upper().replace("-", "_") in rest) == (flag != "check")
 
 
 @pytest.mark.parametrize(

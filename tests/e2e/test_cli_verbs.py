@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import signal
+import subprocess
 
 import pytest
 
@@ -42,15 +43,17 @@ def test_every_verb_has_help_with_an_example_that_it_accepts(launch, scratch):
     (scratch / "Dockerfile").write_text("FROM scratch")
     with mock_server(lambda path: (500, {}, b"")) as (url, requests):
         cli = Terminal(launch, pointing_at(url))
-        verbs = re.findall(r"^  (\S+(?: \S+)?)  ", cli("--help"), re.M)
-        assert {"create", "snapshot disable", "drain"} < set(verbs)
+        verbs = re.findall(r"^  (\S+(?: \S+)*)  ", cli("--help"), re.M)
+        assert {"create", "snapshot disable", "admin key ls"} < set(verbs)
+        local = ("serve", "doctor", "backup", "migrate", "help", "version", "completion")
 
         for verb in verbs:
             example = re.search(r"^Example:\n  berth (.*)", cli(*verb.split(), "--help"), re.M)[1]
             assert example.startswith(verb)
-            if verb not in ("serve", "doctor", "backup create", "backup restore", "migrate"):
+            if not verb.startswith(local):
                 requests.clear()
-                finish(cli.launch(*shlex.split(re.sub(r"\$\(.*\)", "x", example)), cwd=scratch))
+                words = shlex.split(re.sub(r"\$\(.*\)", "x", example))
+                finish(cli.launch(*words, cwd=scratch, stdin=subprocess.DEVNULL))
                 assert requests, f"the example of {verb} did not get as far as the server"
 
 

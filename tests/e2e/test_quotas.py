@@ -196,5 +196,5 @@ def test_the_command_line_changes_only_what_it_is_given(installation, tenant, la
     own = Terminal(launch, installation.client_environment() | {"SPACE_API_TOKEN": tenant.token})
     assert own.json("admin", "usage") == tenant.usage()
     assert own("admin", "usage").splitlines()[1].split() == ["sandboxes", "0", "3"]
-    assert "operator" in own.fails(1, "admin", "quota", "set", "sandboxes=9")
+    assert "operator" in own.fails(7, "admin", "quota", "set", "sandboxes=9")
     assert installation.api.get(f"{ADMIN}/orgs/{tenant.id}/usage").expect(200) == tenant.usage()

@@ -13,31 +13,13 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from harness.certificates import NAME, certify, openssl
 from harness.ports import SERVERS, TCP_PORT
 from harness.program import Terminal, finish, launcher
 from harness.server import Server
 from harness.waiting import PATIENCE, scaled, wait_until
 
 NO_SERVER = 6
-NAME = "berth.test"
-
-
-def openssl(*arguments):
-    subprocess.run(["openssl", *arguments], check=True, capture_output=True)
-
-
-def certify(folder, stem, issuer=None, issues=False):
-    """Returns the certificate's path and the key's. Neither is good for 127.0.0.1."""
-    certificate, key = folder / f"{stem}.crt", folder / f"{stem}.key"
-    openssl(
-        *("req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"),
-        *("-subj", f"/CN={stem}", "-addext", f"subjectAltName=DNS:{NAME},DNS:localhost"),
-        *("-addext", f"basicConstraints=critical,CA:{str(issues).upper()}"),
-        *("-addext", f"keyUsage={'keyCertSign' if issues else 'digitalSignature'}"),
-        *("-out", certificate, "-keyout", key),
-        *(("-CA", issuer[0], "-CAkey", issuer[1]) if issuer else ()),
-    )
-    return certificate, key
 
 
 class Secure:
@@ -147,6 +129,13 @@ def test_server_ca_names_whom_else_to_trust(secure, guest, launch):
     assert variables["NODE_EXTRA_CA_CERTS"] == root
     assert Terminal(launch, secure.from_afar() | variables)("exec", guest, "echo", "hi") == "hi"
     assert "holds no certificate" in finish(cli.launch("ls", "--server-ca", secure.key)).stderr
+
+    text, saved = secure.root[0].read_text(), secure.folder / "saved.crt"
+    for encoding, newline in [("utf-8", "\r"), ("utf-16", "\r\n"), ("utf-8-sig", " \n  ")]:
+        saved.write_bytes(text.replace("\n", newline).encode(encoding))
+        assert guest in cli("ls", "--server-ca", saved)
+    saved.write_text(text + text[:200])
+    assert "cut short" in cli.fails(2, "ls", "--server-ca", saved)
 
 
 def test_a_local_client_refuses_a_server_with_another_key(secure):

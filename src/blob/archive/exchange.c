@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/text.h"
 #include "blob/archive.h"
+#include "http/client_trust.h"
 
 #define REFUSAL_SIZE_MAX (16 * KIB)
 
@@ -99,7 +100,7 @@ static void set_request(CURL *handle, const struct bucket_address *address,
     curl_easy_setopt(handle, CURLOPT_USERNAME, address->key_id);
     curl_easy_setopt(handle, CURLOPT_PASSWORD, address->secret);
     if (address->ca)
-        curl_easy_setopt(handle, CURLOPT_CAINFO, address->ca);
+        client_trust_file(handle, address->ca);
     if (exchange->body) {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)exchange->body->length);
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_text(exchange->body));

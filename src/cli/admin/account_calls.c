@@ -3,10 +3,13 @@
 
 #include "base/text.h"
 #include "cli/admin/accounts.h"
-#include "cli/text/table.h"
+#include "cli/client/names.h"
 
 #define REPLY_SIZE_MAX (32 * MIB)
 #define REPLY_TIMEOUT (30 * SECOND)
+
+const struct naming organisation_naming = {"organisation", "", "id", "slug", "admin org ls"};
+const struct naming user_naming = {"user", "", "id", "email", "admin user ls"};
 
 static int take_bytes(void *context, const void *bytes, size_t length, struct error *error) {
     struct buffer *body = context;
@@ -102,12 +105,11 @@ int account_find_organisation(struct remote *remote, const char *text,
     if (organisation_id_parse(text, ret_id, NULL) >= 0)
         return 0;
 
-    if (slug_check(text, "slug", NULL) >= 0)
+    if (names_start_an_id(&organisation_naming, text))
+        TRY(account_call(remote, "GET", NULL, &reply, error, ADMIN_API "/orgs"));
+    else if (slug_check(text, "slug", NULL) >= 0)
         TRY(account_call(remote, "GET", NULL, &reply, error, ADMIN_API "/orgs?slug=%s", text));
-    if (json_array_size(reply) == 0)
-        return error_set(error, ERROR_NOT_FOUND,
-                         "there is no organisation \"%s\"; see \"berth admin org ls\"", text);
-    return organisation_id_parse(remote_text(json_array_get(reply, 0), "id"), ret_id, error);
+    return names_match(&organisation_naming, reply, text, ret_id->text, error);
 }
 
 int account_find_user(struct remote *remote, const struct organisation_id *organisation,
@@ -121,15 +123,12 @@ int account_find_user(struct remote *remote, const struct organisation_id *organ
             text_equal(remote_text(user, "id"), text))
             return user_id_parse(remote_text(user, "id"), ret_id, error);
     }
+    int result = names_match(&user_naming, users, text, ret_id->text, error);
+    if (result != -ERROR_NOT_FOUND)
+        return result;
     return error_set(error, ERROR_NOT_FOUND,
                      "the organisation has no user \"%s\"; an operator names another with --org",
                      text);
-}
-
-void account_print(const json_t *object, const char *key) {
-    AUTO_FREE char *text = text_duplicate(remote_text(object, key));
-    cell_make_harmless(text);
-    puts(text);
 }
 
 static int check_password(const char *value, size_t length, struct error *error) {

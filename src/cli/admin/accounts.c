@@ -18,7 +18,7 @@ static int request_login(struct invocation *invocation, struct error *error) {
         json_pack("{s:s, s:s}", "email", invocation->operands[0], "password", password.text);
     json_auto_t *reply = NULL;
     TRY(account_call(&invocation->remote, "POST", body, &reply, error, AUTH_API "/sessions"));
-    account_print(reply, "token");
+    output_made(invocation->settings, reply, "token");
     return EXIT_SUCCESS;
 }
 
@@ -68,6 +68,7 @@ const struct verb account_verbs[] = {
         .notes = "The password is read from standard input or --password-file. The other verbs\n"
                  "take the token from " TOKEN_VARIABLE ".\n",
         .example = "berth admin login ada@example.com",
+        .groups = SETTINGS_JSON,
         .own_flags = "password-file",
         .request = request_login,
         .connects_late = true,

@@ -14,6 +14,8 @@ static const struct column columns[] = {
     {0},
 };
 
+static const struct naming naming = {"key", "", "id", "name", "admin key ls"};
+
 static int check_surfaces(const struct settings *settings, struct error *error) {
     for (size_t i = 0; i < settings->surfaces.count; i++)
         if (text_index(settings->surfaces.items[i], surface_names, SURFACE_COUNT) == SURFACE_COUNT)
@@ -43,10 +45,7 @@ static int request_create(struct invocation *invocation, struct error *error) {
     /* clang-format on */
     json_auto_t *reply = NULL;
     TRY(account_call(remote, "POST", body, &reply, error, KEYS_PATH, organisation.text));
-    if (settings->json)
-        output_json(reply);
-    else
-        account_print(reply, "secret");
+    output_made(settings, reply, "secret");
     return EXIT_SUCCESS;
 }
 
@@ -67,34 +66,46 @@ static int request_list(struct invocation *invocation, struct error *error) {
     return EXIT_SUCCESS;
 }
 
+/* The message does not quote `text`, which may be the key's secret by mistake. */
 static int find_key(const json_t *keys, const char *text, struct key_id *ret_id,
                     struct error *error) {
     if (key_id_parse(text, ret_id, NULL) >= 0)
         return 0;
 
-    const json_t *found = NULL;
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        if (!text_equal(remote_text(json_array_get(keys, i), "name"), text))
-            continue;
-        if (found)
-            return error_set(error, ERROR_INVALID, "several keys are named \"%s\"; give an id",
-                             text);
-        found = json_array_get(keys, i);
-    }
-    if (!found)
+    int result = names_match(&naming, keys, text, ret_id->text, error);
+    if (result == -ERROR_NOT_FOUND)
         return error_set(error, ERROR_NOT_FOUND,
                          "no key in use has that name or id; see \"berth admin key ls\"");
-    return key_id_parse(remote_text(found, "id"), ret_id, error);
+    return result;
 }
 
-static int request_revoke(struct invocation *invocation, struct error *error) {
+static int request_inspect(struct invocation *invocation, struct error *error) {
     struct organisation_id organisation;
     struct key_id id;
     json_auto_t *keys = NULL;
+    const json_t *key = NULL;
     TRY(list_keys(invocation, &organisation, &keys, error));
     TRY(find_key(keys, invocation->operands[0], &id, error));
-    return account_call(&invocation->remote, "DELETE", NULL, NULL, error, KEYS_PATH "/%s",
-                        organisation.text, id.text);
+    TRY(names_select(&naming, keys, id.text, &key, error));
+    output_item(invocation->settings, columns, key);
+    return EXIT_SUCCESS;
+}
+
+/* All are looked up in one listing, since a revocation could give an ambiguous name a meaning. */
+static int request_revoke(struct invocation *invocation, struct error *error) {
+    struct organisation_id organisation;
+    json_auto_t *keys = NULL;
+    TRY(list_keys(invocation, &organisation, &keys, error));
+
+    int status = EXIT_SUCCESS;
+    for (char *const *operand = invocation->operands; *operand; operand++) {
+        struct key_id id;
+        if (find_key(keys, *operand, &id, error) < 0 ||
+            account_call(&invocation->remote, "DELETE", NULL, NULL, error, KEYS_PATH "/%s",
+                         organisation.text, id.text) < 0)
+            invocation_report_one(invocation, error, &status);
+    }
+    return status;
 }
 
 const struct verb key_verbs[] = {
@@ -118,9 +129,18 @@ const struct verb key_verbs[] = {
         .request = request_list,
     },
     {
-        .name = "admin key revoke",
+        .name = "admin key inspect",
         .operands = "KEY",
-        .summary = "Revoke an API key, by its name or id",
+        .summary = "Describe an API key, without its secret",
+        .example = "berth admin key inspect ci --org acme",
+        .groups = SETTINGS_ORGANISATION | SETTINGS_JSON,
+        .request = request_inspect,
+    },
+    {
+        .name = "admin key revoke",
+        .aliases = "admin key rm",
+        .operands = "KEY...",
+        .summary = "Revoke API keys",
         .example = "berth admin key revoke ci --org acme",
         .groups = SETTINGS_ORGANISATION,
         .request = request_revoke,

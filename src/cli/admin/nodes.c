@@ -1,5 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/client/names.h"
+#include "cli/text/activity.h"
 #include "cli/text/output.h"
 #include "cli/verbs.h"
 #include "model/node.h"
@@ -20,6 +22,8 @@ static const struct column columns[] = {
     {.heading = "SEEN", .path = "last_seen_at", .format = cell_time},
     {0},
 };
+
+static const struct naming naming = {"node", "", "id", "name", "admin node ls"};
 
 static int list(struct remote *remote, json_t **ret_nodes, struct error *error) {
     AUTO(buffer_clear) struct buffer reply = BUFFER_WITH_LIMIT(64 * MIB);
@@ -44,23 +48,17 @@ static int find(struct remote *remote, const char *text, struct node_id *ret_id,
         return 0;
 
     json_auto_t *nodes = NULL;
-    size_t count = 0;
     TRY(list(remote, &nodes, error));
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        const json_t *node = json_array_get(nodes, i);
-        if (!text_equal(remote_text(node, "name"), text))
-            continue;
-        TRY(node_id_parse(remote_text(node, "id"), ret_id, error));
-        count++;
-    }
+    return names_match(&naming, nodes, text, ret_id->text, error);
+}
 
-    if (count > 1)
-        return error_set(error, ERROR_INVALID, "%zu nodes are called \"%s\"; give an id", count,
-                         text);
-    if (count == 0)
-        return error_set(error, ERROR_NOT_FOUND,
-                         "there is no node \"%s\"; \"berth admin node ls\" lists them", text);
-    return 0;
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    json_auto_t *nodes = NULL;
+    const json_t *node = NULL;
+    TRY(list(&invocation->remote, &nodes, error));
+    TRY(names_select(&naming, nodes, invocation->operands[0], &node, error));
+    output_item(invocation->settings, columns, node);
+    return EXIT_SUCCESS;
 }
 
 /* The verb's last word is the route's action. */
@@ -83,6 +81,7 @@ static int request_drain(struct invocation *invocation, struct error *error) {
     struct node_id id;
     TRY(order(invocation, &id, error));
 
+    ACTIVITY("draining %s", invocation->operands[0]);
     for (json_int_t shown = -1;; poll(NULL, 0, DRAIN_INTERVAL)) {
         json_auto_t *node = NULL;
         TRY(remote_get(&invocation->remote, &node, error, COLLECTION "/%s", id.text));
@@ -98,11 +97,15 @@ static int request_drain(struct invocation *invocation, struct error *error) {
     }
 }
 
-static int request_remove(struct invocation *invocation, struct error *error) {
+static int remove_one(struct invocation *invocation, const char *text, struct error *error) {
     struct node_id id;
-    TRY(find(&invocation->remote, invocation->operands[0], &id, error));
+    TRY(find(&invocation->remote, text, &id, error));
     AUTO_FREE char *path = text_format(COLLECTION "/%s", id.text);
     return remote_send(&invocation->remote, "DELETE", path, NULL, NULL, error);
+}
+
+static int request_remove(struct invocation *invocation, struct error *error) {
+    return invocation_for_each(invocation, remove_one, error);
 }
 
 const struct verb node_verbs[] = {
@@ -112,6 +115,14 @@ const struct verb node_verbs[] = {
         .example = "berth admin node ls",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "admin node inspect",
+        .operands = "NODE",
+        .summary = "Describe a worker",
+        .example = "berth admin node inspect worker-3",
+        .groups = SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "admin node cordon",
@@ -154,8 +165,8 @@ const struct verb node_verbs[] = {
     },
     {
         .name = "admin node rm",
-        .operands = "NODE",
-        .summary = "Forget a worker that is lost",
+        .operands = "NODE...",
+        .summary = "Forget workers that are lost",
         .notes = "A sandbox whose only disk was there can then be started, with an empty one.\n",
         .example = "berth admin node rm worker-3",
         .request = request_remove,

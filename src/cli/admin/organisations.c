@@ -19,7 +19,7 @@ static int request_create(struct invocation *invocation, struct error *error) {
         json_pack("{s:s, s:s}", "slug", slug, "name", invocation->settings->display_name ?: slug);
     json_auto_t *reply = NULL;
     TRY(account_call(&invocation->remote, "POST", body, &reply, error, ADMIN_API "/orgs"));
-    account_print(reply, "id");
+    output_made(invocation->settings, reply, "id");
     return EXIT_SUCCESS;
 }
 
@@ -30,18 +30,27 @@ static int request_list(struct invocation *invocation, struct error *error) {
     return EXIT_SUCCESS;
 }
 
-static int send_to_first_operand(struct invocation *invocation, const char *method,
-                                 const json_t *body, struct error *error) {
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    json_auto_t *organisations = NULL;
+    const json_t *organisation = NULL;
+    TRY(account_call(&invocation->remote, "GET", NULL, &organisations, error, ADMIN_API "/orgs"));
+    TRY(names_select(&organisation_naming, organisations, invocation->operands[0], &organisation,
+                     error));
+    output_item(invocation->settings, columns, organisation);
+    return EXIT_SUCCESS;
+}
+
+static int send_to(struct remote *remote, const char *text, const char *method, const json_t *body,
+                   struct error *error) {
     struct organisation_id id;
-    TRY(account_find_organisation(&invocation->remote, invocation->operands[0], &id, error));
-    return account_call(&invocation->remote, method, body, NULL, error, ADMIN_API "/orgs/%s",
-                        id.text);
+    TRY(account_find_organisation(remote, text, &id, error));
+    return account_call(remote, method, body, NULL, error, ADMIN_API "/orgs/%s", id.text);
 }
 
 static int request_rename(struct invocation *invocation, struct error *error) {
     json_auto_t *body = json_pack("{s:s, s:s*}", "slug", invocation->operands[1], "name",
                                   invocation->settings->display_name);
-    return send_to_first_operand(invocation, "PATCH", body, error);
+    return send_to(&invocation->remote, invocation->operands[0], "PATCH", body, error);
 }
 
 static int parse_rate(const char *text, const char *operand, struct error *error) {
@@ -63,11 +72,15 @@ static int request_limit(struct invocation *invocation, struct error *error) {
     }
 
     json_auto_t *body = json_pack("{s:o?}", "rate_limit", limit);
-    return send_to_first_operand(invocation, "PATCH", body, error);
+    return send_to(&invocation->remote, invocation->operands[0], "PATCH", body, error);
+}
+
+static int delete_one(struct invocation *invocation, const char *text, struct error *error) {
+    return send_to(&invocation->remote, text, "DELETE", NULL, error);
 }
 
 static int request_delete(struct invocation *invocation, struct error *error) {
-    return send_to_first_operand(invocation, "DELETE", NULL, error);
+    return invocation_for_each(invocation, delete_one, error);
 }
 
 const struct verb organisation_verbs[] = {
@@ -76,6 +89,7 @@ const struct verb organisation_verbs[] = {
         .operands = "SLUG",
         .summary = "Make an organisation, and print its id",
         .example = "berth admin org create acme --display-name 'Acme Ltd'",
+        .groups = SETTINGS_JSON,
         .own_flags = "display-name",
         .request = request_create,
     },
@@ -85,6 +99,14 @@ const struct verb organisation_verbs[] = {
         .example = "berth admin org ls",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "admin org inspect",
+        .operands = "ORG",
+        .summary = "Describe an organisation",
+        .example = "berth admin org inspect acme",
+        .groups = SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "admin org rename",
@@ -105,10 +127,10 @@ const struct verb organisation_verbs[] = {
     },
     {
         .name = "admin org rm",
-        .operands = "ORG",
-        .summary = "Delete an organisation, and erase all that it owns",
+        .operands = "ORG...",
+        .summary = "Delete organisations, and erase all that they own",
         .notes =
-            "Its keys and logins stop at once. It is listed as deleting until the rest is gone.\n",
+            "Keys and logins stop at once. Each is listed as deleting until the rest is gone.\n",
         .example = "berth admin org rm acme",
         .request = request_delete,
     },

@@ -161,6 +161,7 @@ static int request_usage(struct invocation *invocation, struct error *error) {
 const struct verb quota_verbs[] = {
     {
         .name = "admin quota show",
+        .aliases = "admin quota inspect",
         .summary = "Show the limits that an organisation has",
         .example = "berth admin quota show --org acme",
         .groups = SETTINGS_ORGANISATION | SETTINGS_JSON,

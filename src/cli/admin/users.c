@@ -41,28 +41,44 @@ static int request_create(struct invocation *invocation, struct error *error) {
     json_auto_t *reply = NULL;
     TRY(account_call(&invocation->remote, "POST", body, &reply, error, ADMIN_API "/orgs/%s/users",
                      organisation.text));
-    account_print(reply, "id");
+    output_made(settings, reply, "id");
     return EXIT_SUCCESS;
 }
 
-static int request_list(struct invocation *invocation, struct error *error) {
+static int list_users(struct invocation *invocation, json_t **ret_users, struct error *error) {
     struct remote *remote = &invocation->remote;
     struct organisation_id organisation;
-    json_auto_t *users = NULL;
     TRY(account_find_organisation(remote, invocation->settings->organisation, &organisation,
                                   error));
-    TRY(account_call(remote, "GET", NULL, &users, error, ADMIN_API "/orgs/%s/users",
-                     organisation.text));
+    return account_call(remote, "GET", NULL, ret_users, error, ADMIN_API "/orgs/%s/users",
+                        organisation.text);
+}
+
+static int request_list(struct invocation *invocation, struct error *error) {
+    json_auto_t *users = NULL;
+    TRY(list_users(invocation, &users, error));
     output_list(invocation->settings, columns, users);
     return EXIT_SUCCESS;
 }
 
-static int find_user(struct invocation *invocation, struct user_id *ret_id, struct error *error) {
+static int find_user(struct invocation *invocation, const char *text, struct user_id *ret_id,
+                     struct error *error) {
     struct remote *remote = &invocation->remote;
     struct organisation_id organisation;
     TRY(account_find_organisation(remote, invocation->settings->organisation, &organisation,
                                   error));
-    return account_find_user(remote, &organisation, invocation->operands[0], ret_id, error);
+    return account_find_user(remote, &organisation, text, ret_id, error);
+}
+
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    struct user_id id;
+    json_auto_t *users = NULL;
+    const json_t *user = NULL;
+    TRY(find_user(invocation, invocation->operands[0], &id, error));
+    TRY(list_users(invocation, &users, error));
+    TRY(names_select(&user_naming, users, id.text, &user, error));
+    output_item(invocation->settings, columns, user);
+    return EXIT_SUCCESS;
 }
 
 static int check_update(const struct settings *settings, struct error *error) {
@@ -75,7 +91,7 @@ static int request_update(struct invocation *invocation, struct error *error) {
     const struct settings *settings = invocation->settings;
     struct user_id id;
     AUTO(secret_clear) struct secret password = {0};
-    TRY(find_user(invocation, &id, error));
+    TRY(find_user(invocation, invocation->operands[0], &id, error));
     TRY(read_password(settings, &password, error));
 
     /* clang-format off */
@@ -88,11 +104,15 @@ static int request_update(struct invocation *invocation, struct error *error) {
                         id.text);
 }
 
-static int request_delete(struct invocation *invocation, struct error *error) {
+static int delete_one(struct invocation *invocation, const char *text, struct error *error) {
     struct user_id id;
-    TRY(find_user(invocation, &id, error));
+    TRY(find_user(invocation, text, &id, error));
     return account_call(&invocation->remote, "DELETE", NULL, NULL, error, ADMIN_API "/users/%s",
                         id.text);
+}
+
+static int request_delete(struct invocation *invocation, struct error *error) {
+    return invocation_for_each(invocation, delete_one, error);
 }
 
 const struct verb user_verbs[] = {
@@ -102,7 +122,7 @@ const struct verb user_verbs[] = {
         .summary = "Make a user, who is a member by default, and print their id",
         .notes = PASSWORD_NOTES "A user without one acts only through keys.\n",
         .example = "berth admin user create ada@example.com --org acme --password-file -",
-        .groups = SETTINGS_ORGANISATION,
+        .groups = SETTINGS_ORGANISATION | SETTINGS_JSON,
         .own_flags = "role display-name password-file",
         .request = request_create,
     },
@@ -112,6 +132,14 @@ const struct verb user_verbs[] = {
         .example = "berth admin user ls --org acme",
         .groups = SETTINGS_ORGANISATION | SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "admin user inspect",
+        .operands = "USER",
+        .summary = "Describe a user",
+        .example = "berth admin user inspect ada@example.com --org acme",
+        .groups = SETTINGS_ORGANISATION | SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "admin user update",
@@ -126,8 +154,8 @@ const struct verb user_verbs[] = {
     },
     {
         .name = "admin user rm",
-        .operands = "USER",
-        .summary = "Delete a user, end their logins and revoke their keys",
+        .operands = "USER...",
+        .summary = "Delete users, end their logins and revoke their keys",
         .example = "berth admin user rm ada@example.com --org acme",
         .groups = SETTINGS_ORGANISATION,
         .request = request_delete,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/backup/backup.h"
 #include "cli/client/endpoints.h"
+#include "cli/text/activity.h"
 #include "node/internal.h"
 #include "secret/key.h"
 
@@ -122,6 +123,7 @@ int backup_create(const struct settings *settings, const char *folder, struct er
     if (fchmod(backup, 0700) < 0)
         return error_system(error, "cannot close %s to other users", folder);
 
+    ACTIVITY("copying the records");
     int result = fill(settings, directory, backup, folder, error);
     if (result < 0)
         folder_empty(backup);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/backup/backup.h"
+#include "cli/text/activity.h"
 
 /* A new filesystem has it. */
 #define LOST_AND_FOUND "lost+found"
@@ -100,7 +101,10 @@ static int copy_file(struct copying *copying, const char *path, const struct sta
         if (!tsearch(first, &copying->linked, compare_linked))
             free_linked(first);
     }
-    return file_copy(copying->from, path, copying->to, path, error);
+    activity_describe("copying %s", path);
+    TRY(file_copy(copying->from, path, copying->to, path, error));
+    activity_count((uint64_t)status->st_blocks * S_BLKSIZE);
+    return 0;
 }
 
 static int copy_link(const struct copying *copying, const char *path, struct error *error) {
@@ -162,5 +166,6 @@ int folder_copy(int from, int to, const char *const *left_out, struct error *err
 }
 
 int folder_flush_all(int folder, struct error *error) {
+    activity_describe("flushing the copy");
     return syncfs(folder) < 0 ? error_system(error, "cannot flush the copy") : 0;
 }

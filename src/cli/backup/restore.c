@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/backup/backup.h"
+#include "cli/text/activity.h"
 #include "secret/key.h"
 
 #define DESCRIPTION_SIZE_MAX (4 * KIB)
@@ -63,6 +64,7 @@ int backup_restore(const struct settings *settings, const char *folder, struct e
         TRY(folder_lock_empty(settings->node.data_directory, DATA_DIRECTORY_MODE, error));
     TRY(folder_check_apart(backup, directory, error));
 
+    ACTIVITY("restoring");
     int result = fill(settings, backup, directory, error);
     if (result < 0)
         folder_empty(directory);

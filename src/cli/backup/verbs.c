@@ -5,9 +5,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/backup/backup.h"
+#include "cli/text/activity.h"
 #include "secret/key.h"
 
-static int report(const struct error *error) {
+static int report(const struct settings *settings, struct error *error) {
+    configuration_locate(&settings->configuration, error);
     log_error("%s", error->message);
     return EXIT_FAILURE;
 }
@@ -30,6 +32,7 @@ static int migrate(const struct settings *settings, struct transfer_count *ret_c
     if (place != RECORDS_HERE)
         return error_set(error, ERROR_CONFLICT, "the records of %s are in PostgreSQL already",
                          path);
+    ACTIVITY("copying the records");
     return records_move(path, settings->database_url, ret_count, error);
 }
 
@@ -37,7 +40,7 @@ static int perform_migrate(const struct settings *settings) {
     struct error error;
     struct transfer_count count = {0};
     if (migrate(settings, &count, &error) < 0)
-        return report(&error);
+        return report(settings, &error);
 
     log_info("copied %" PRId64 " rows of %zu tables; start the server with this DATABASE_URL. "
              "%s/" DATABASE_FILE " is no longer used",
@@ -53,7 +56,7 @@ static int perform_create(const struct settings *settings) {
     struct error error;
     int has_files = backup_create(settings, folder, &error);
     if (has_files < 0)
-        return report(&error);
+        return report(settings, &error);
 
     log_info("%s has the records and the keys%s", folder,
              has_files ? ", and all files"
@@ -65,7 +68,7 @@ static int perform_restore(const struct settings *settings) {
     struct error error;
     int has_files = backup_restore(settings, settings->operands.items[0], &error);
     if (has_files < 0)
-        return report(&error);
+        return report(settings, &error);
 
     if (has_files)
         log_info("restored; start the server on %s", settings->node.data_directory);

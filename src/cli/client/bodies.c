@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/client/names.h"
+#include "cli/client/remote_volume.h"
 
 json_t *body_number(unsigned number) {
     return number > 0 ? json_integer(number) : NULL;
@@ -68,11 +69,32 @@ static json_t *body_volume_mounts(const struct text_list *flags) {
     return mounts;
 }
 
+/* The server takes a name or a whole id, and reports one that it does not know. */
+static int complete_volume_ids(struct remote *remote, const json_t *mounts, struct error *error) {
+    for (size_t i = 0; i < json_array_size(mounts); i++) {
+        json_t *mount = json_array_get(mounts, i);
+        const char *text = remote_text(mount, "volume_id");
+        if (!names_start_an_id(&volume_naming, text))
+            continue;
+
+        struct volume_id id;
+        int result = remote_volume_find(remote, text, &id, error);
+        if (result >= 0)
+            json_object_set_new(mount, "volume_id", json_string(id.text));
+        else if (result != -ERROR_NOT_FOUND)
+            return result;
+    }
+    return 0;
+}
+
 int body_for_sandbox(struct remote *remote, const struct settings *settings, json_t **ret_body,
                      struct error *error) {
     struct snapshot_id snapshot;
     if (settings->snapshot)
         TRY(names_find_snapshot(remote, settings->snapshot, &snapshot, error));
+
+    json_auto_t *mounts = body_volume_mounts(&settings->volumes);
+    TRY(complete_volume_ids(remote, mounts, error));
 
     json_t *policy = NULL;
     TRY(body_network_policy(settings, &policy, error));
@@ -87,7 +109,7 @@ int body_for_sandbox(struct remote *remote, const struct settings *settings, jso
         "idle_timeout",   settings->idle_timeout,
         "idle_action",    settings->idle_action,
         "auto_lifecycle", settings->auto_lifecycle,
-        "volume_mounts",  body_volume_mounts(&settings->volumes),
+        "volume_mounts",  json_incref(mounts),
         "network_policy", policy);
     /* clang-format on */
     return *ret_body ? 0 : error_set(error, ERROR_INTERNAL, "cannot put the request into JSON");

@@ -7,6 +7,7 @@
 #include "cli/places.h"
 #include "cli/settings.h"
 #include "cli/signals.h"
+#include "cli/text/activity.h"
 #include "http/client_url.h"
 
 #define PROBE_TIMEOUT (10 * SECOND)
@@ -83,10 +84,11 @@ static void add_directory(struct search *search, const struct configuration *fil
     text_list_add(&search->token_files, token_file ?: "");
 }
 
-char *discovery_system_directory(void) {
+bool discovery_is_system_directory(const char *directory) {
     AUTO(configuration_clear) struct configuration file = {0};
     configuration_read(SYSTEM_CONFIGURATION, true, &file, NULL);
-    return configuration_get_path(&file, "data-dir") ?: text_duplicate(SYSTEM_DATA_DIRECTORY);
+    AUTO_FREE char *moved = configuration_get_path(&file, "data-dir");
+    return text_equal(directory, SYSTEM_DATA_DIRECTORY) || (moved && text_equal(directory, moved));
 }
 
 static void list_directories(const struct settings *settings, struct search *search) {
@@ -172,6 +174,7 @@ static int wait_until_ready(struct search *search, struct error *error) {
     struct deadline to_listen = deadline_in_scaled(LISTEN_PATIENCE);
     struct deadline to_start = deadline_in_scaled(START_PATIENCE);
 
+    ACTIVITY("waiting for the server");
     for (bool announced = false;;) {
         int state = try_once(search, error);
         if (state == SERVER_READY || (state < 0 && !means_absent(state)))
@@ -196,11 +199,11 @@ static int read_local_token(const struct search *search, char **ret_token, struc
     struct token token;
     int result = *file ? endpoints_read_token_file(file, &token, error)
                        : endpoints_read_token(directory, &token, error);
-    AUTO_FREE char *system = result < 0 ? discovery_system_directory() : NULL;
     if (result < 0 && error->system_errno == EACCES)
         return error_set(error, ERROR_FORBIDDEN, "%s; %s, or set " TOKEN_VARIABLE, error->message,
-                         !*file && text_equal(directory, system) ? "join the group " SYSTEM_GROUP
-                                                                 : "run as the server's user");
+                         !*file && discovery_is_system_directory(directory)
+                             ? "join the group " SYSTEM_GROUP
+                             : "run as the server's user");
     if (result == -ERROR_NOT_FOUND)
         return error_set(error, ERROR_NOT_FOUND,
                          "%s; for a server with --token-file, set " TOKEN_VARIABLE

@@ -19,5 +19,5 @@ int discovery_probe(struct client *client, const char *url, int cancel_fd, struc
  * the same directory names. */
 int discovery_find(struct remote *remote, const struct settings *settings, struct error *error);
 
-/* The data directory of the system's server, wherever its configuration file puts that. */
-char *discovery_system_directory(void);
+/* Whether it is the system's data directory: the usual one, or that of its configuration file. */
+bool discovery_is_system_directory(const char *directory);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/text/user_text.h"
+#include "base/user_text.h"
 #include "http/client_trust.h"
 #include "http/client_url.h"
 

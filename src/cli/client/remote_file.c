@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "cli/text/activity.h"
 #include "cli/verbs/confined_tar.h"
 
 /* Longer than the server's own patience, so that its reason is the one that is told. */
@@ -55,12 +56,14 @@ static int produce(void *context, void *ret_bytes, size_t size, struct error *er
         return error_system(error, "cannot read what is to be sent");
     if (length == 0 && passage->source_failed)
         return error_set(error, ERROR_INTERRUPTED, "the archive is not whole");
+    activity_count((uint64_t)length);
     return (int)length;
 }
 
 static int consume(void *context, const void *bytes, size_t length, struct error *error) {
     const struct passage *passage = context;
     TRY(await_descriptor(passage, POLLOUT, error));
+    activity_count(length);
     return file_write_all(passage->fd, bytes, length, error);
 }
 

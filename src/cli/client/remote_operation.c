@@ -1,8 +1,8 @@
 #include "cli/client/remote_operation.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/signals.h"
+#include "cli/text/activity.h"
 
 #define POLL_INTERVAL 100
 
@@ -35,12 +35,11 @@ int remote_operation_await(struct remote *remote, const json_t *accepted, struct
     TRY(operation_id_parse(remote_text(accepted, "operation_id"), &id, error));
     AUTO_FREE char *path = text_format("/v1/operations/%s", id.text);
 
+    ACTIVITY("waiting for %s", id.text);
     json_auto_t *operation = json_incref(json_object_get(accepted, "operation"));
     for (unsigned tries = 0; !remote_operation_has_ended(operation); tries++) {
         if (tries > 0 && deadline_passed(deadline))
             return error_set(error, ERROR_TIMED_OUT, "%s has not ended, and carries on", id.text);
-        if (tries == 1 && isatty(STDERR_FILENO))
-            log_info("still waiting for %s, %s", remote_text(operation, "kind"), id.text);
 
         /* A server is free not to hold its reply. */
         if (tries > 0)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/client/remote_operation.h"
+#include "cli/text/activity.h"
 
 static bool is_refusal(int result) {
     return result == -ERROR_INVALID || result == -ERROR_UNAUTHORIZED ||
@@ -26,6 +27,7 @@ int remote_sandbox_create(struct remote *remote, json_t *request, struct remote_
     sandbox->unanswered_request = json_incref(request);
     sandbox->key = request_id_generate();
 
+    ACTIVITY("making a sandbox; a template's first use at a size boots it");
     json_auto_t *accepted = NULL;
     TRY(send_create(remote, sandbox, OPERATION_WAIT_SECONDS, &accepted, error));
     return remote_operation_await(remote, accepted, deadline_in(OPERATION_PATIENCE), NULL, error);

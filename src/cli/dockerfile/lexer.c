@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/text/user_text.h"
+#include "base/user_text.h"
 
 #define BLANKS " \t\v\f\r"
 

@@ -49,8 +49,10 @@ static int share_authority(const struct server *server, struct error *error) {
 
 int open_installation(struct server *server, struct error *error) {
     const struct settings *settings = server->settings;
-    TRY(settings->key_file ? key_read(settings->key_file, &server->key, error)
-                           : key_open(settings->node.data_directory, &server->key, error));
+    if (settings->key_file)
+        TRY(error_wrap(key_read(settings->key_file, &server->key, error), error, "--key-file"));
+    else
+        TRY(key_open(settings->node.data_directory, &server->key, error));
     TRY(records_open(settings, &server->store, error));
     if (!store_is_shared(server->store))
         return 0;

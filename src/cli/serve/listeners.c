@@ -46,7 +46,7 @@ static int check_plain_listener(const struct settings *settings, const char *fla
 }
 
 int prepare_listeners(const struct settings *settings, struct error *error) {
-    if (text_equal(settings->log_format, "json"))
+    if (text_equal(settings->log_format, "json") && !settings->check)
         log_json_enable();
 
     if (settings->tls_certificate || settings->tls_key)

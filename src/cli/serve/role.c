@@ -100,6 +100,16 @@ static int become_worker(struct server *server, struct error *error) {
     return lease_open(settings->node.data_directory, &cluster->lease, error);
 }
 
+/* Its VMs may be paused because their sandboxes run elsewhere. */
+int check_directory_role(const struct settings *settings, struct error *error) {
+    const char *path = settings->node.data_directory;
+    AUTO_FREE char *mark = text_format("%s/" NODE_ID_FILE, path);
+    if (role_of(settings) != SERVER_WORKER && file_exists(AT_FDCWD, mark))
+        return error_set(error, ERROR_CONFLICT,
+                         "%s is a worker's; add --role worker, or choose another --data-dir", path);
+    return 0;
+}
+
 int take_role(struct server *server, struct error *error) {
     const struct node_settings *settings = &server->settings->node;
     const char *path = settings->data_directory;
@@ -108,10 +118,7 @@ int take_role(struct server *server, struct error *error) {
     if (server->role == SERVER_WORKER)
         return become_worker(server, error);
 
-    /* Its VMs may be paused because their sandboxes run elsewhere. */
-    if (file_exists(server->directory, NODE_ID_FILE))
-        return error_set(error, ERROR_CONFLICT,
-                         "%s is a worker's; add --role worker, or choose another --data-dir", path);
+    TRY(check_directory_role(server->settings, error));
     server->cluster.is_replica = server->role == SERVER_API;
     return server->role == SERVER_SINGLE ? lease_waive(path, error) : 0;
 }

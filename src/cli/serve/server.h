@@ -34,6 +34,14 @@ struct server {
     struct cluster_settings cluster; /* owns its lease and its archive */
 };
 
+/* ---- check.c ---- */
+
+/* Finds the wrong values and files that would otherwise show late, or only once they are used. */
+int check_before_start(const struct settings *settings, struct error *error);
+
+/* For --check: also those that a start finds by acting on them. */
+int check_without_start(const struct settings *settings, struct error *error);
+
 /* ---- installation.c ---- */
 
 /* Opens the key and the store, and makes sure that they and the data directory belong together. */
@@ -45,6 +53,9 @@ enum server_role role_of(const struct settings *settings);
 
 /* Finds the flags that the role lacks, or has no use for. */
 int check_role(const struct settings *settings, struct error *error);
+
+/* Fails if the data directory is a worker's, and the role is another. */
+int check_directory_role(const struct settings *settings, struct error *error);
 
 /* Before the store is opened: finds out which node this is, and opens or waives its lease. */
 int take_role(struct server *server, struct error *error);

@@ -60,9 +60,8 @@ int provide_admin_token(const struct server *server, struct error *error) {
 }
 
 int share_system_token(const struct server *server, struct error *error) {
-    AUTO_FREE char *system = discovery_system_directory();
     if (!keeps_own_token(server->settings) || geteuid() != 0 ||
-        !text_equal(server->settings->node.data_directory, system))
+        !discovery_is_system_directory(server->settings->node.data_directory))
         return 0;
     const struct group *group = getgrnam(SYSTEM_GROUP);
     if (!group)

@@ -22,9 +22,6 @@
 /* Others may reach the files that are meant for them, but not list the rest. */
 #define DATA_DIRECTORY_MODE 0711
 
-/* SQLite takes paths of up to 512 bytes. */
-#define DATA_DIRECTORY_LENGTH_MAX 400
-
 #define DRAIN_SIGNAL SIGUSR1
 #define DRAIN_PATIENCE (30 * MINUTE)
 
@@ -40,11 +37,6 @@ static int raise_descriptor_limit(struct error *error) {
 }
 
 static int open_data_directory(const char *path, struct error *error) {
-    if (strlen(path) > DATA_DIRECTORY_LENGTH_MAX)
-        return error_set(error, ERROR_INVALID,
-                         "--data-dir is %zu bytes long; choose one of at most %d", strlen(path),
-                         DATA_DIRECTORY_LENGTH_MAX);
-
     mode_t mask = umask(0);
     int result = directory_make(AT_FDCWD, path, DATA_DIRECTORY_MODE, error);
     umask(mask);
@@ -145,8 +137,9 @@ static int serve(struct server *server, struct error *error) {
     find_supervisor(server);
     TRY(prepare_listeners(settings, error));
     TRY(operator_egress_read(&settings->egress, &server->egress, error));
-    if (settings->registry_ca && access(settings->registry_ca, R_OK) < 0)
-        return error_system(error, "--registry-ca: cannot read %s", settings->registry_ca);
+    TRY(check_before_start(settings, error));
+    if (settings->check)
+        return check_without_start(settings, error);
 
     server->signals = TRY(signals_open(DRAIN_SIGNAL, error));
     TRY(raise_descriptor_limit(error));
@@ -220,6 +213,10 @@ static int perform_serve(const struct settings *settings) {
         status = EXIT_FAILURE;
     }
 
+    if (result >= 0 && settings->check)
+        log_info("the settings are valid; the configuration file is %s",
+                 settings->configuration.path ?: "absent");
+
     if (stop(&server, &error) < 0) {
         log_error("%s", error.message);
         status = EXIT_FAILURE;
@@ -233,9 +230,12 @@ const struct verb serve_verbs[] = {
         .summary = "Serve the API and run sandboxes on this host",
         .notes = "The first start builds seed:latest and writes an admin token to DIR/token.\n"
                  "SIGTERM stops the server; sandboxes keep running, and the next one adopts them.\n"
-                 "SIGUSR1 suspends them first, as before the host shuts down.\n",
+                 "SIGUSR1 suspends them first, as before the host shuts down.\n"
+                 "The configuration file is " SYSTEM_CONFIGURATION " for root, and otherwise\n"
+                 "~/.config/berth/berth.conf, with lines of \"name = value\" for these flags.\n",
         .example = "berth serve --data-dir /srv/berth",
         .groups = SETTINGS_SERVER,
+        .own_flags = "check",
         .check = check_role,
         .perform = perform_serve,
     },

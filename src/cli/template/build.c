@@ -139,6 +139,7 @@ static int request_import(struct invocation *invocation, struct error *error) {
 const struct verb template_build_verbs[] = {
     {
         .name = "template build",
+        .aliases = "template create",
         .operands = "NAME[:TAG] [CONTEXT]",
         .summary = "Build a template from a Dockerfile, a recipe or a snapshot",
         .notes = "CONTEXT is the folder that files are copied from: by default this one, or the\n"

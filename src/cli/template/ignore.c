@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/user_text.h"
 #include "cli/template/context.h"
 
 #define EXPRESSION_SIZE_MAX (16 * PATH_MAX)
@@ -47,7 +48,7 @@ static bool translate(const char *pattern, struct buffer *expression) {
 
 static int add_rule(struct ignore *ignore, char *line, struct error *error) {
     bool is_exception = line[0] == '!';
-    if (is_exception && !*(line = text_trim(line + 1)))
+    if (is_exception && !*(line = user_text_trim(line + 1)))
         return error_set(error, ERROR_INVALID, "a pattern must follow the \"!\"");
 
     /* The context itself, and what is outside it, cannot be left out. */
@@ -77,7 +78,8 @@ int ignore_parse(const char *text, struct ignore *ret_ignore, struct error *erro
     for (unsigned number = 1; rest; number++) {
         char *line = strsep(&rest, "\n");
         if (line[0] != '#')
-            TRY(error_wrap(add_rule(ret_ignore, text_trim(line), error), error, "line %u", number));
+            TRY(error_wrap(add_rule(ret_ignore, user_text_trim(line), error), error, "line %u",
+                           number));
     }
     return 0;
 }

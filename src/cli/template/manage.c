@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/client/names.h"
 #include "cli/client/remote_list.h"
 #include "cli/template/remote_build.h"
 #include "cli/template/routes.h"
@@ -27,6 +28,32 @@ static const struct column release_columns[] = {
     {.heading = "TAGS", .path = "tags", .format = cell_words},
     {0},
 };
+
+static char *cell_references(const json_t *variants) {
+    json_auto_t *words = json_array();
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        json_array_append(words, json_object_get(json_array_get(variants, i), "reference"));
+    return cell_words(words);
+}
+
+static const struct column template_fields[] = {
+    {.heading = "name", .path = "name"},
+    {.heading = "description", .path = "description"},
+    {.heading = "shared", .path = "shared"},
+    {.heading = "tags", .path = "variants", .format = cell_references},
+    {0},
+};
+
+static const struct column build_columns[] = {
+    {.heading = "JOB", .path = "job_id"},
+    {.heading = "STATE", .path = "state"},
+    {.heading = "CREATED", .path = "created_at", .format = cell_time},
+    {.heading = "ERROR", .path = "error"},
+    {0},
+};
+
+static const struct naming build_naming = {"build", "build_", "job_id", "job_id",
+                                           "template builds"};
 
 /* One with no tag has a row too, or nothing would show that it takes up room. */
 static json_t *rows_for(const json_t *templates) {
@@ -104,7 +131,8 @@ static int find_release(struct remote *remote, const char *text, char **ret_path
     return 0;
 }
 
-static int delete_one(struct remote *remote, const char *text, struct error *error) {
+static int delete_one(struct invocation *invocation, const char *text, struct error *error) {
+    struct remote *remote = &invocation->remote;
     struct template_reference reference;
     AUTO_FREE char *path = NULL;
     TRY(template_reference_parse(text, &reference, error));
@@ -118,11 +146,7 @@ static int delete_one(struct remote *remote, const char *text, struct error *err
 }
 
 static int request_delete(struct invocation *invocation, struct error *error) {
-    int status = EXIT_SUCCESS;
-    for (char *const *operand = invocation->operands; *operand; operand++)
-        if (delete_one(&invocation->remote, *operand, error) < 0)
-            invocation_report_one(invocation, error, &status);
-    return status;
+    return invocation_for_each(invocation, delete_one, error);
 }
 
 static int request_tag(struct invocation *invocation, struct error *error) {
@@ -151,6 +175,30 @@ static int request_unshare(struct invocation *invocation, struct error *error) {
     return set_shared(invocation, false, error);
 }
 
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    const char *name = invocation->operands[0];
+    json_auto_t *template = NULL;
+    TRY(template_name_check(name, "template", error));
+    TRY(remote_get(&invocation->remote, &template, error, TEMPLATES_ROUTE "/%s", name));
+    output_item(invocation->settings, template_fields, template);
+    return EXIT_SUCCESS;
+}
+
+static int list_builds(struct remote *remote, const char *template, json_t **ret_builds,
+                       struct error *error) {
+    struct template_reference reference;
+    TRY(template_reference_parse(template, &reference, error));
+    AUTO_FREE char *path = text_format(TEMPLATES_ROUTE "/%s/builds", reference.name);
+    return remote_list(remote, path, ret_builds, error);
+}
+
+static int request_builds(struct invocation *invocation, struct error *error) {
+    json_auto_t *builds = NULL;
+    TRY(list_builds(&invocation->remote, invocation->operands[0], &builds, error));
+    output_list(invocation->settings, build_columns, builds);
+    return EXIT_SUCCESS;
+}
+
 static int request_logs(struct invocation *invocation, struct error *error) {
     struct remote *remote = &invocation->remote;
     struct template_reference reference;
@@ -158,7 +206,12 @@ static int request_logs(struct invocation *invocation, struct error *error) {
 
     json_auto_t *page = NULL;
     const char *job = invocation->operands[1];
-    if (!job) {
+    struct build_id whole;
+    if (job && build_id_parse(job, &whole, NULL) < 0) {
+        TRY(list_builds(remote, reference.name, &page, error));
+        TRY(names_match(&build_naming, page, job, whole.text, error));
+        job = whole.text;
+    } else if (!job) {
         TRY(remote_get(remote, &page, error, TEMPLATES_ROUTE "/%s/builds?limit=1", reference.name));
         job = remote_text(json_array_get(json_object_get(page, "data"), 0), "job_id");
     }
@@ -179,6 +232,14 @@ const struct verb template_verbs[] = {
         .example = "berth template ls",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "template inspect",
+        .operands = "NAME",
+        .summary = "Describe a template",
+        .example = "berth template inspect web",
+        .groups = SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "template tag",
@@ -202,6 +263,14 @@ const struct verb template_verbs[] = {
         .summary = "Stop sharing a template; sandboxes made from it carry on",
         .example = "berth template unshare web",
         .request = request_unshare,
+    },
+    {
+        .name = "template builds",
+        .operands = "NAME",
+        .summary = "List a template's builds, newest first",
+        .example = "berth template builds web",
+        .groups = SETTINGS_JSON | SETTINGS_QUIET,
+        .request = request_builds,
     },
     {
         .name = "template logs",

@@ -5,12 +5,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/user_text.h"
 #include "cli/client/bodies.h"
 #include "cli/dockerfile/dockerfile.h"
 #include "cli/template/local_files.h"
 #include "cli/template/saved_image.h"
 #include "cli/text/user_json.h"
-#include "cli/text/user_text.h"
 #include "oci/reference.h"
 
 #define IGNORE_FILE ".dockerignore"

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/settings.h"
+#include "cli/text/activity.h"
 #include "cli/text/table.h"
 
 #define BAR "=============================="
@@ -12,10 +13,6 @@
 
 /* How the server begins the line that announces a step. */
 #define HEADING_START "["
-
-static bool is_terminal(FILE *stream) {
-    return isatty(fileno(stream)) && !text_equal(settings_variable("TERM") ?: "dumb", "dumb");
-}
 
 static char *format_size(uint64_t size) {
     json_auto_t *value = json_integer((json_int_t)size);
@@ -28,7 +25,7 @@ struct progress progress_begin(const char *label, uint64_t size) {
     progress_print_line(line, stderr);
     return (struct progress){
         .size = size,
-        .next_drawing = is_terminal(stderr) ? deadline_in(0) : DEADLINE_NEVER,
+        .next_drawing = activity_can_draw_on(stderr) ? deadline_in(0) : DEADLINE_NEVER,
     };
 }
 
@@ -46,14 +43,14 @@ void progress_advance(struct progress *progress, uint64_t bytes) {
 }
 
 void progress_end(const struct progress *progress) {
-    if (progress->done > 0 && is_terminal(stderr))
+    if (progress->done > 0 && activity_can_draw_on(stderr))
         fputs(ERASE_LINE, stderr);
 }
 
 void progress_print_line(const char *line, FILE *stream) {
     AUTO_FREE char *text = text_duplicate(line);
     cell_make_harmless(text);
-    bool is_bold =
-        text_after(text, HEADING_START) && is_terminal(stream) && !settings_variable("NO_COLOR");
-    fprintf(stream, "%s%s%s\n", is_bold ? BOLD : "", text, is_bold ? PLAIN : "");
+    bool is_bold = text_after(text, HEADING_START) && activity_can_draw_on(stream) &&
+                   !settings_variable("NO_COLOR");
+    activity_print(stream, "%s%s%s\n", is_bold ? BOLD : "", text, is_bold ? PLAIN : "");
 }

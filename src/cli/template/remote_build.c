@@ -5,6 +5,7 @@
 #include "cli/client/remote_stream.h"
 #include "cli/template/progress.h"
 #include "cli/template/routes.h"
+#include "cli/text/activity.h"
 #include "cli/text/table.h"
 
 /* One try, which heeds no signal. */
@@ -48,6 +49,7 @@ int remote_build_follow(struct remote *remote, const char *path, FILE *stream, j
     AUTO_FREE char *url = text_format("%s%s/logs", remote->endpoints.api, path);
     struct watching watching = {.stream = stream};
     struct remote_stream events = {.deliver = take_event, .context = &watching};
+    ACTIVITY("building");
     for (struct retry retry = {0};;) {
         if (remote_stream_read(remote, &events, url, remote->token, error) >= 0)
             error_fill(error, ERROR_DISCONNECTED, 0, "the log ended before the build did");

@@ -1,6 +1,9 @@
 #include "cli/text/output.h"
 
+#include <ctype.h>
+
 #include "base/log.h"
+#include "base/text.h"
 
 static void print_json(const json_t *value, size_t layout) {
     json_dumpf(value, stdout, JSON_ENSURE_ASCII | layout);
@@ -23,6 +26,34 @@ void output_list(const struct settings *settings, const struct column *columns,
         output_json(items);
     else
         table_print(&table, items);
+}
+
+void output_item(const struct settings *settings, const struct column *columns,
+                 const json_t *item) {
+    if (settings->json) {
+        output_json(item);
+        return;
+    }
+
+    struct column fields[TABLE_COLUMNS_MAX + 1] = {{0}};
+    AUTO(text_list_clear) struct text_list headings = {0};
+    for (size_t i = 0; columns[i].heading; i++) {
+        text_list_add(&headings, columns[i].heading);
+        for (char *at = headings.items[i]; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        fields[i] = columns[i];
+        fields[i].heading = headings.items[i];
+    }
+    table_print_fields(fields, item, stdout);
+}
+
+void output_made(const struct settings *settings, const json_t *item, const char *key) {
+    AUTO_FREE char *text = text_duplicate(json_string_value(json_object_get(item, key)) ?: "");
+    cell_make_harmless(text);
+    if (settings->json)
+        output_json(item);
+    else
+        puts(text);
 }
 
 void output_series(const struct settings *settings, struct table *table, const json_t *items) {

@@ -11,6 +11,12 @@ void output_json(const json_t *value);
 void output_list(const struct settings *settings, const struct column *columns,
                  const json_t *items);
 
+/* One of a list's items: a line for each column that has a value, or the JSON object. */
+void output_item(const struct settings *settings, const struct column *columns, const json_t *item);
+
+/* What a verb has made: the id that is at `key`, or the JSON object. */
+void output_made(const struct settings *settings, const json_t *item, const char *key);
+
 /* Part of what may be followed: rows of the table, or a line of JSON each. */
 void output_series(const struct settings *settings, struct table *table, const json_t *items);
 

@@ -51,13 +51,20 @@ char *cell_words(const json_t *value) {
     return text_duplicate(buffer_text(&line));
 }
 
-/* U+2028 to U+202E and U+2066 to U+2069 break a line, or turn the direction of what follows. */
+/* These break a line, or turn the direction of what follows: U+061C, U+200E and U+200F, U+2028 to
+ * U+202E, and U+2066 to U+2069. Returns the size of the one at `at`, or 0. */
+static size_t reordering_at(const uint8_t *at) {
+    if (at[0] == 0xd8 && at[1] == 0x9c)
+        return 2;
+    if (at[0] == 0xe2 && at[1] == 0x80)
+        return at[2] == 0x8e || at[2] == 0x8f || (at[2] >= 0xa8 && at[2] <= 0xae) ? 3 : 0;
+    return at[0] == 0xe2 && at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9 ? 3 : 0;
+}
+
 void cell_make_harmless(char *text) {
     text_make_printable(text);
     for (uint8_t *at = (uint8_t *)text; *at; at++)
-        if (at[0] == 0xe2 && ((at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
-                              (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9)))
-            memset(at, '?', 3);
+        memset(at, '?', reordering_at(at));
 }
 
 /* NULL if the row has no such value. */
@@ -84,9 +91,14 @@ static int width_of(const char *text) {
     size_t length = strlen(text);
     AUTO_FREE wchar_t *wide = NEW_ARRAY(wchar_t, length + 1);
     locale_t previous = uselocale(utf8);
-    int width = mbstowcs(wide, text, length) <= length ? wcswidth(wide, length) : -1;
+    size_t count = mbstowcs(wide, text, length);
+    int width = count <= length ? 0 : (int)length;
+
+    /* One that is newer than the C library, such as an emoji, must not upset the rest. */
+    for (size_t i = 0; count <= length && i < count; i++)
+        width += wcwidth(wide[i]) < 0 ? 1 + (wide[i] > 0xffff) : wcwidth(wide[i]);
     uselocale(previous);
-    return width < 0 ? (int)length : width;
+    return width;
 }
 
 /* With no row, it is the heading. */

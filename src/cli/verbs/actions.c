@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/client/names.h"
+#include "cli/text/activity.h"
 
 struct target {
     struct sandbox_id id;
@@ -14,6 +15,8 @@ int actions_apply(struct invocation *invocation, const struct remote_change *cha
     struct remote *remote = &invocation->remote;
     size_t count = invocation->settings->operands.count;
     AUTO_FREE struct target *targets = NEW_ARRAY(struct target, count);
+
+    ACTIVITY("%s", invocation->verb->name);
 
     /* All are looked up first, since a deletion could give an ambiguous name a meaning. */
     for (size_t i = 0; i < count; i++)
@@ -29,13 +32,18 @@ int actions_apply(struct invocation *invocation, const struct remote_change *cha
     int status = EXIT_SUCCESS;
     struct deadline deadline = deadline_in(OPERATION_PATIENCE);
     for (struct target *target = targets; target < targets + count; target++) {
+        size_t index = (size_t)(target - targets);
+        AUTO_FREE char *share = count > 1 ? text_format(" (%zu of %zu)", index + 1, count) : NULL;
+        activity_describe("%s %s%s", invocation->verb->name, invocation->operands[index],
+                          share ?: "");
+
         json_auto_t *accepted = target->accepted;
         if (accepted &&
             remote_operation_await(remote, accepted, deadline, NULL, &target->failure) >= 0)
             continue;
 
         if (count > 1 && *target->id.text)
-            error_prefix(&target->failure, "%s", invocation->operands[target - targets]);
+            error_prefix(&target->failure, "%s", invocation->operands[index]);
         invocation_report_one(invocation, &target->failure, &status);
     }
     return status;
@@ -72,6 +80,7 @@ const struct verb action_verbs[] = {
            .notes = "A checkpoint replaces the one before, and goes with its sandbox.\n"),
     {
         .name = "rm",
+        .aliases = "sandbox rm",
         .operands = "SANDBOX...",
         .summary = "Delete sandboxes in any state; their snapshots stay",
         .example = "berth rm $(berth ls --quiet)",

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/client/names.h"
 #include "cli/client/remote_file.h"
+#include "cli/text/activity.h"
 #include "cli/verbs.h"
 
 #define STANDARD_STREAM "-"
@@ -177,12 +178,26 @@ static int copy_one(struct invocation *invocation, const char *source, const cha
     return error_set(error, ERROR_INTERRUPTED, "nothing reads the output");
 }
 
+/* Not beside bytes that the terminal gives or may be shown. */
+static int copy_with_progress(struct invocation *invocation, const char *source, const char *target,
+                              bool needs_folder, struct error *error) {
+    struct stat status;
+    bool is_piped = text_equal(target, STANDARD_STREAM) &&
+                    (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode));
+    if (is_piped || text_after(target, "/dev/") ||
+        (text_equal(source, STANDARD_STREAM) && isatty(STDIN_FILENO)))
+        return copy_one(invocation, source, target, needs_folder, error);
+
+    ACTIVITY("copying %s", source);
+    return copy_one(invocation, source, target, needs_folder, error);
+}
+
 static int request_copy(struct invocation *invocation, struct error *error) {
     size_t sources = invocation->settings->operands.count - 1;
     int status = EXIT_SUCCESS;
     for (size_t i = 0; i < sources; i++) {
-        int result = copy_one(invocation, invocation->operands[i], invocation->operands[sources],
-                              sources > 1, error);
+        int result = copy_with_progress(invocation, invocation->operands[i],
+                                        invocation->operands[sources], sources > 1, error);
         if (result == -ERROR_INTERRUPTED)
             return result;
         if (result < 0)

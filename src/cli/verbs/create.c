@@ -12,7 +12,12 @@ static int create(struct invocation *invocation, struct remote_sandbox *sandbox,
         json_object_set_new(body, "env", body_assignments(&settings->environment));
 
     TRY(remote_sandbox_create(&invocation->remote, body, sandbox, error));
-    puts(sandbox->id.text);
+    json_auto_t *made = NULL;
+    if (settings->json)
+        TRY(remote_get(&invocation->remote, &made, error, "/v1/sandboxes/%s", sandbox->id.text));
+    else
+        made = json_pack("{s:s}", "id", sandbox->id.text);
+    output_made(settings, made, "id");
     return output_flush(error);
 }
 
@@ -30,11 +35,12 @@ static int request_create(struct invocation *invocation, struct error *error) {
 const struct verb create_verbs[] = {
     {
         .name = "create",
+        .aliases = "sandbox create",
         .summary = "Make a sandbox, and print its id once it runs",
         .notes = "If that fails or is interrupted, no sandbox is left. With no idle flag, it is\n"
                  "suspended after 6 hours without use, until \"berth wake\".\n",
         .example = "berth create --name build --memory 2048 --idle-timeout 10m",
-        .groups = SETTINGS_SANDBOX | SETTINGS_CREATE,
+        .groups = SETTINGS_SANDBOX | SETTINGS_CREATE | SETTINGS_JSON,
         .check = body_check_sandbox,
         .request = request_create,
         .cleans_up = true,

@@ -5,6 +5,7 @@
 #include "cli/client/remote_list.h"
 #include "cli/client/remote_operation.h"
 #include "cli/signals.h"
+#include "cli/text/activity.h"
 #include "cli/verbs.h"
 
 #define ROUND_PAUSE 200
@@ -76,11 +77,13 @@ static int suspend_all(struct drain *drain, const json_t *remaining, struct erro
 
     const char *id = NULL;
     const json_t *accepted = NULL;
+    size_t left = json_array_size(remaining);
     json_object_foreach(begun, id, accepted) {
+        activity_describe("draining: %zu left", left--);
         if (remote_operation_await(remote, accepted, drain->deadline, NULL, error) < 0)
             note_failure(drain, id, error);
         else
-            puts(id);
+            activity_print(stdout, "%s\n", id);
     }
     return 0;
 }
@@ -111,7 +114,7 @@ static bool report_tenants(json_t *awaited, const json_t *reply) {
     }
 
     json_object_foreach(awaited, id, value) {
-        puts(id);
+        activity_print(stdout, "%s\n", id);
     }
     return json_object_size(failed) + json_array_size(remaining) > 0;
 }
@@ -137,6 +140,7 @@ static int drain_tenants(const struct drain *drain, struct error *error) {
                                  error));
             json_object_set_new(awaited, id.text, json_true());
         }
+        activity_describe("draining: %zu of tenants' left", json_array_size(remaining));
         if (json_array_size(remaining) == 0 || deadline_passed(drain->deadline))
             return report_tenants(awaited, reply);
         TRY(signals_sleep(remote->cancel_fd, ROUND_PAUSE, error));
@@ -151,6 +155,7 @@ static int request_drain(struct invocation *invocation, struct error *error) {
         .failed = failed,
     };
 
+    ACTIVITY("draining");
     for (;;) {
         json_auto_t *remaining = NULL;
         TRY(list_remaining(&invocation->remote, &remaining, error));

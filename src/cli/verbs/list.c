@@ -72,6 +72,7 @@ static int request_inspect(struct invocation *invocation, struct error *error) {
 const struct verb list_verbs[] = {
     {
         .name = "ls",
+        .aliases = "sandbox ls",
         .summary = "List sandboxes in every state, newest first",
         .example = "berth ls --json",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
@@ -79,6 +80,7 @@ const struct verb list_verbs[] = {
     },
     {
         .name = "inspect",
+        .aliases = "sandbox inspect",
         .operands = "SANDBOX",
         .summary = "Describe a sandbox",
         .notes = "A size is shown only if it was asked for.\n",

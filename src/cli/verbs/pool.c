@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/client/names.h"
 #include "cli/client/remote_list.h"
 #include "cli/text/output.h"
 #include "cli/verbs.h"
@@ -143,9 +144,7 @@ static int request_set(struct invocation *invocation, struct error *error) {
     TRY(remote_send(&invocation->remote, "PUT", wish.is_policy ? POLICIES_ROUTE : POOLS_ROUTE, body,
                     &reply, error));
 
-    AUTO_FREE char *id = text_duplicate(remote_text(reply, "id"));
-    cell_make_harmless(id);
-    puts(id);
+    output_made(invocation->settings, reply, "id");
     return EXIT_SUCCESS;
 }
 
@@ -156,6 +155,25 @@ static char *path_of(const char *id) {
     if (policy_id_parse(id, &(struct policy_id){0}, NULL) >= 0)
         return text_format(POLICIES_ROUTE "/%s", id);
     return NULL;
+}
+
+/* A policy is listed once for each release that it covers. */
+static int disable_by_start(struct remote *remote, const json_t *pools, const char *text,
+                            struct error *error) {
+    json_auto_t *ids = json_array();
+    const char *previous = "";
+    for (size_t i = 0; i < json_array_size(pools); i++) {
+        const json_t *pool = json_array_get(pools, i);
+        if (is_enabled(pool) && !text_equal(id_of(pool), TAKE(previous, id_of(pool))))
+            json_array_append_new(ids, json_pack("{s:s}", "id", id_of(pool)));
+    }
+
+    char id[ID_TEXT_SIZE];
+    const struct naming naming = {"pool", text_after(text, "policy_") ? "policy_" : "pool_", "id",
+                                  "id", "pool ls"};
+    TRY(names_match(&naming, ids, text, id, error));
+    AUTO_FREE char *path = path_of(id);
+    return remote_send(remote, "DELETE", path, NULL, NULL, error);
 }
 
 static int disable_all_of(struct remote *remote, const char *template, struct error *error) {
@@ -171,25 +189,17 @@ static int disable_all_of(struct remote *remote, const char *template, struct er
             found = true;
         }
     }
-    if (!found)
-        return error_set(error, ERROR_NOT_FOUND,
-                         "\"%s\" is neither a pool's whole id nor a template for which one is set; "
-                         "see \"berth pool ls\"",
-                         template);
-    return 0;
+    return found ? 0 : disable_by_start(remote, pools, template, error);
+}
+
+static int disable_one(struct invocation *invocation, const char *text, struct error *error) {
+    AUTO_FREE char *path = path_of(text);
+    return path ? remote_send(&invocation->remote, "DELETE", path, NULL, NULL, error)
+                : disable_all_of(&invocation->remote, text, error);
 }
 
 static int request_disable(struct invocation *invocation, struct error *error) {
-    struct remote *remote = &invocation->remote;
-    int status = EXIT_SUCCESS;
-    for (char *const *operand = invocation->operands; *operand; operand++) {
-        AUTO_FREE char *path = path_of(*operand);
-        int result = path ? remote_send(remote, "DELETE", path, NULL, NULL, error)
-                          : disable_all_of(remote, *operand, error);
-        if (result < 0)
-            invocation_report_one(invocation, error, &status);
-    }
-    return status;
+    return invocation_for_each(invocation, disable_one, error);
 }
 
 const struct verb pool_verbs[] = {
@@ -209,7 +219,7 @@ const struct verb pool_verbs[] = {
                  "With 0 none is, whatever the demand. A range such as 2-16 is a policy: demand\n"
                  "sizes a pool within it for each of NAME's newest releases.\n",
         .example = "berth pool set web 4 --memory 1024",
-        .groups = SETTINGS_POOL,
+        .groups = SETTINGS_POOL | SETTINGS_JSON,
         .check = check_set,
         .request = request_set,
     },
@@ -217,7 +227,7 @@ const struct verb pool_verbs[] = {
         .name = "pool rm",
         .operands = "POOL...",
         .summary = "Disable pools and policies, which leaves their VMs to demand",
-        .notes = "A POOL is a whole id, or a template's name for all that are set for it.\n",
+        .notes = "A POOL is an id, or a template's name for all that are set for it.\n",
         .example = "berth pool rm web",
         .request = request_disable,
     },

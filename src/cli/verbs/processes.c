@@ -25,6 +25,7 @@ const struct verb process_verbs[] = {
         .name = "ps",
         .operands = "SANDBOX",
         .summary = "List the commands that are running in a sandbox",
+        .notes = "\"berth ls\" lists the sandboxes themselves.\n",
         .example = "berth ps build",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_processes,

@@ -41,9 +41,7 @@ static int request_create(struct invocation *invocation, struct error *error) {
     json_auto_t *reply = NULL;
     TRY(remote_send(&invocation->remote, "POST", COLLECTION, body, &reply, error));
 
-    struct credential_id id;
-    TRY(credential_id_parse(remote_text(reply, "credential_reference_id"), &id, error));
-    puts(id.text);
+    output_made(settings, reply, "credential_reference_id");
     return EXIT_SUCCESS;
 }
 
@@ -72,15 +70,23 @@ static int request_list(struct invocation *invocation, struct error *error) {
     return EXIT_SUCCESS;
 }
 
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    json_auto_t *credentials = NULL;
+    const json_t *credential = NULL;
+    TRY(remote_list(&invocation->remote, COLLECTION, &credentials, error));
+    TRY(names_select(&credential_naming, credentials, invocation->operands[0], &credential, error));
+    output_item(invocation->settings, columns, credential);
+    return EXIT_SUCCESS;
+}
+
+static int delete_one(struct invocation *invocation, const char *text, struct error *error) {
+    AUTO_FREE char *path = NULL;
+    TRY(find_path(&invocation->remote, text, &path, error));
+    return remote_send(&invocation->remote, "DELETE", path, NULL, NULL, error);
+}
+
 static int request_delete(struct invocation *invocation, struct error *error) {
-    int status = EXIT_SUCCESS;
-    for (char *const *operand = invocation->operands; *operand; operand++) {
-        AUTO_FREE char *path = NULL;
-        if (find_path(&invocation->remote, *operand, &path, error) < 0 ||
-            remote_send(&invocation->remote, "DELETE", path, NULL, NULL, error) < 0)
-            invocation_report_one(invocation, error, &status);
-    }
-    return status;
+    return invocation_for_each(invocation, delete_one, error);
 }
 
 const struct verb secret_verbs[] = {
@@ -90,7 +96,7 @@ const struct verb secret_verbs[] = {
         .summary = "Store a credential for network policies to use, and print its id",
         .notes = VALUE_NOTES,
         .example = "berth secret create forge --file token.txt",
-        .groups = SETTINGS_SECRET_VALUE | SETTINGS_SECRET_ARN,
+        .groups = SETTINGS_SECRET_VALUE | SETTINGS_SECRET_ARN | SETTINGS_JSON,
         .request = request_create,
     },
     {
@@ -108,6 +114,14 @@ const struct verb secret_verbs[] = {
         .example = "berth secret ls",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "secret inspect",
+        .operands = "SECRET",
+        .summary = "Describe a credential, without its value",
+        .example = "berth secret inspect forge",
+        .groups = SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "secret rm",

@@ -65,25 +65,26 @@ static int request_revoke(struct invocation *invocation, struct error *error) {
     return status;
 }
 
-/* The longer name is first, since the first verb that fits is taken. */
 const struct verb session_verbs[] = {
     {
-        .name = "sessions revoke",
-        .operands = "SANDBOX SESSION...",
-        .summary = "End sessions' connections, and make their tokens useless",
-        .notes = "A SESSION is its id or the start of it. A process that has started runs on.\n",
-        .example = "berth sessions revoke build term_019b",
-        .request = request_revoke,
-    },
-    {
-        .name = "sessions",
+        .name = "session ls",
+        .aliases = "sessions",
         .operands = "SANDBOX",
         .summary = "List a sandbox's terminals, commands, watches and port sessions",
-        .notes = "\"berth sessions revoke\" ends them.\n",
-        .example = "berth sessions build --kind terminal",
+        .notes = "\"berth session revoke\" ends them.\n",
+        .example = "berth session ls build --kind terminal",
         .groups = SETTINGS_SESSIONS | SETTINGS_JSON | SETTINGS_QUIET,
         .check = check_kind,
         .request = request_list,
+    },
+    {
+        .name = "session revoke",
+        .aliases = "session rm|sessions revoke",
+        .operands = "SANDBOX SESSION...",
+        .summary = "End sessions' connections, and make their tokens useless",
+        .notes = "A SESSION is its id or the start of it. A process that has started runs on.\n",
+        .example = "berth session revoke build term_019b",
+        .request = request_revoke,
     },
     {0},
 };

@@ -2,6 +2,7 @@
 #include "cli/client/bodies.h"
 #include "cli/client/names.h"
 #include "cli/client/remote_list.h"
+#include "cli/text/activity.h"
 #include "cli/text/output.h"
 #include "cli/verbs/actions.h"
 
@@ -16,19 +17,39 @@ static const struct column columns[] = {
     {0},
 };
 
-static int request_create(struct invocation *invocation, struct error *error) {
+static int take(struct invocation *invocation, struct snapshot_id *ret_id, struct error *error) {
     struct sandbox_id sandbox;
     TRY(names_find_sandbox(&invocation->remote, invocation->operands[0], &sandbox, error));
 
+    ACTIVITY("taking a snapshot of %s", invocation->operands[0]);
     json_auto_t *body = json_pack("{s:s*}", "label", invocation->settings->label);
     json_auto_t *result = NULL;
     const struct remote_change change = {"POST", "/snapshots", body};
     TRY(remote_operation_perform(&invocation->remote, &sandbox, &change, &result, error));
+    return snapshot_id_parse(remote_text(result, "snapshot_id"), ret_id, error);
+}
 
+static int describe(struct invocation *invocation, const struct snapshot_id *id,
+                    struct error *error) {
+    json_auto_t *snapshot = NULL;
+    TRY(remote_get(&invocation->remote, &snapshot, error, "/v1/snapshots/%s", id->text));
+    output_item(invocation->settings, columns, snapshot);
+    return EXIT_SUCCESS;
+}
+
+static int request_create(struct invocation *invocation, struct error *error) {
     struct snapshot_id id;
-    TRY(snapshot_id_parse(remote_text(result, "snapshot_id"), &id, error));
+    TRY(take(invocation, &id, error));
+    if (invocation->settings->json)
+        return describe(invocation, &id, error);
     puts(id.text);
     return EXIT_SUCCESS;
+}
+
+static int request_inspect(struct invocation *invocation, struct error *error) {
+    struct snapshot_id id;
+    TRY(names_find_snapshot(&invocation->remote, invocation->operands[0], &id, error));
+    return describe(invocation, &id, error);
 }
 
 static int request_list(struct invocation *invocation, struct error *error) {
@@ -86,6 +107,7 @@ static int request_rollback(struct invocation *invocation, struct error *error) 
     TRY(names_find_sandbox(remote, invocation->operands[0], &sandbox, error));
     TRY(names_complete_snapshot(remote, invocation->operands[1], &name, error));
 
+    ACTIVITY("rolling %s back", invocation->operands[0]);
     json_auto_t *body = json_pack("{s:s}", "snapshot_name", name);
     const struct remote_change change = {"POST", ":rollback", body};
     return remote_operation_perform(remote, &sandbox, &change, NULL, error);
@@ -98,7 +120,7 @@ const struct verb snapshot_verbs[] = {
         .summary = "Save a sandbox's memory and disk, and print the snapshot's id",
         .notes = "The sandbox carries on, and the snapshot outlives it.\n",
         .example = "berth snapshot create build --label before-upgrade",
-        .groups = SETTINGS_SNAPSHOT,
+        .groups = SETTINGS_SNAPSHOT | SETTINGS_JSON,
         .request = request_create,
     },
     {
@@ -108,6 +130,14 @@ const struct verb snapshot_verbs[] = {
         .example = "berth snapshot ls build",
         .groups = SETTINGS_JSON | SETTINGS_QUIET,
         .request = request_list,
+    },
+    {
+        .name = "snapshot inspect",
+        .operands = "SNAPSHOT",
+        .summary = "Describe a snapshot",
+        .example = "berth snapshot inspect before-upgrade",
+        .groups = SETTINGS_JSON,
+        .request = request_inspect,
     },
     {
         .name = "snapshot rm",

@@ -50,12 +50,20 @@ TEST(an_id_from_the_server_is_checked_before_it_enters_a_path) {
     assert_int_equal(match("forged", id, NULL), -ERROR_INVALID);
 }
 
+TEST(an_id_without_a_prefix_needs_eight_characters) {
+    json_auto_t *items = json_pack("[{s:s}]", "credential_reference_id", &ID_A[strlen("sbx_")]);
+    char id[ID_TEXT_SIZE];
+    assert_int_equal(names_match(&credential_naming, items, "0190aaa", id, NULL), -ERROR_NOT_FOUND);
+    assert_int_equal(names_match(&credential_naming, items, "0190aaaa", id, NULL), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_comes_before_the_start_of_an_id),
         cmocka_unit_test(several_matches_are_refused_and_listed),
         cmocka_unit_test(nothing_is_found_by_part_of_a_name_or_of_the_ids_prefix),
         cmocka_unit_test(an_id_from_the_server_is_checked_before_it_enters_a_path),
+        cmocka_unit_test(an_id_without_a_prefix_needs_eight_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

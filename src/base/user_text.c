@@ -1,4 +1,4 @@
-#include "cli/text/user_text.h"
+#include "base/user_text.h"
 
 #include <iconv.h>
 
@@ -10,7 +10,7 @@ static bool starts_with(const struct buffer *content, const char *mark) {
 }
 
 static int convert_from_utf16(const char *path, struct buffer *content, struct error *error) {
-    AUTO(buffer_clear) struct buffer converted = BUFFER_WITH_LIMIT(2 * USER_TEXT_SIZE_MAX);
+    AUTO(buffer_clear) struct buffer converted = BUFFER_WITH_LIMIT(2 * content->length);
     size_t left = content->length;
     size_t room = 2 * left;
     char *from = (char *)content->data;
@@ -44,19 +44,24 @@ static void unify_line_ends(struct buffer *content) {
     }
     if (kept < content->length)
         content->data[kept] = '\0';
+    content->length = kept;
+}
+
+int user_text_decode(const char *path, struct buffer *content, struct error *error) {
+    if (starts_with(content, "\xff\xfe") || starts_with(content, "\xfe\xff"))
+        TRY(convert_from_utf16(path, content, error));
+    if (starts_with(content, UTF8_BYTE_ORDER_MARK))
+        buffer_consume(content, strlen(UTF8_BYTE_ORDER_MARK));
+    if (strlen(buffer_text(content)) != content->length)
+        return error_set(error, ERROR_INVALID, "%s has a NUL character; save it as UTF-8", path);
+    unify_line_ends(content);
+    return 0;
 }
 
 int user_text_read(const char *path, char **ret_text, struct error *error) {
     AUTO(buffer_clear) struct buffer content = BUFFER_WITH_LIMIT(USER_TEXT_SIZE_MAX);
     TRY(file_read(AT_FDCWD, path, &content, error));
-    if (starts_with(&content, "\xff\xfe") || starts_with(&content, "\xfe\xff"))
-        TRY(convert_from_utf16(path, &content, error));
-    if (starts_with(&content, UTF8_BYTE_ORDER_MARK))
-        buffer_consume(&content, strlen(UTF8_BYTE_ORDER_MARK));
-    if (strlen(buffer_text(&content)) != content.length)
-        return error_set(error, ERROR_INVALID, "%s has a NUL character; save it as UTF-8", path);
-
-    unify_line_ends(&content);
+    TRY(user_text_decode(path, &content, error));
     *ret_text = text_duplicate(buffer_text(&content));
     return 0;
 }
@@ -66,7 +71,7 @@ static const char *const spaces[] = {
     "\u2007", "\u2009", "\u200b", "\u200e", "\u200f", "\u202f", "\u2060", "\u3000", "\ufeff",
 };
 
-static size_t space_at(const char *text) {
+size_t user_text_space_at(const char *text) {
     for (size_t i = 0; i < ARRAY_SIZE(spaces); i++)
         if (text_after(text, spaces[i]))
             return strlen(spaces[i]);
@@ -75,13 +80,13 @@ static size_t space_at(const char *text) {
 
 size_t user_text_space_before(const char *text, const char *end) {
     for (size_t size = 1; size <= MIN((size_t)(end - text), strlen("\ufeff")); size++)
-        if (space_at(end - size) == size)
+        if (user_text_space_at(end - size) == size)
             return size;
     return 0;
 }
 
 char *user_text_trim(char *text) {
-    for (size_t size; (size = space_at(text)) > 0;)
+    for (size_t size; (size = user_text_space_at(text)) > 0;)
         text += size;
     char *end = text + strlen(text);
     for (size_t size; (size = user_text_space_before(text, end)) > 0;)
