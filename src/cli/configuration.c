@@ -200,7 +200,7 @@ void configuration_locate(const struct configuration *configuration, struct erro
     const char *alias = best->setting->alias;
     AUTO_FREE char *rest = alias ? text_duplicate(text_after(error->message, alias)) : NULL;
     if (rest)
-        error_fill(error, error->code, error->system_errno, "%s%s", best->setting->flag, rest);
+        error_fill(error, error->code, 0, "%s%s", best->setting->flag, rest);
     error_prefix(error, "%s, line %u", configuration->path, best->line);
 }
 

@@ -16,10 +16,10 @@ static void tidy_lines(struct buffer *pem) {
     size_t kept = 0;
     for (char *rest = text; rest;) {
         const char *line = user_text_trim(strsep(&rest, "\r\n"));
-        size_t length = strlen(line);
-        memmove(text + kept, line, length);
-        kept += length;
-        if (rest && length > 0)
+        bool ends_a_line = rest && *line;
+        while (*line)
+            text[kept++] = *line++;
+        if (ends_a_line)
             text[kept++] = '\n';
     }
     if (text)

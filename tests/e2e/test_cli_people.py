@@ -96,3 +96,33 @@ def test_long_work_shows_nothing_on_a_pipe(launch):
         finished.set()
         result = finish(suspend)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", "")
+
+
+def test_a_node_or_a_mounted_volume_is_found_by_the_start_of_its_id(launch):
+    ids = [f"0190aaaa-0000-7000-8000-0000000000{end}" for end in ("11", "22")]
+    replies = {
+        "/readyz": b"ok",
+        "/admin/api/v1/nodes": json.dumps([{"id": each, "name": "w"} for each in ids]).encode(),
+        "/v1/volumes": json.dumps({"volumes": [{"volume_id": each} for each in ids]}).encode(),
+    }
+    with mock_server(lambda path: (200, {}, replies.get(path, b"{}"))) as (url, requests):
+        cli = Terminal(launch, pointing_at(url))
+        cli("admin", "node", "cordon", ids[1][:-1])
+        assert requests[-1][0] == f"/admin/api/v1/nodes/{ids[1]}:cordon"
+        assert cli.json("admin", "node", "inspect", ids[0][:-1])["id"] == ids[0]
+        assert ", ".join(ids) in cli.fails(2, "admin", "node", "drain", "w")
+        assert ", ".join(ids) in cli.fails(2, "create", "--volume", "0190aaaa:/data")
+
+
+def test_a_refused_login_says_when_the_file_has_more_than_a_password(launch, scratch):
+    def answer(path):
+        return (200, {}, b"ok") if path == "/readyz" else (401, {}, b'{"error": "wrong"}')
+
+    with mock_server(answer) as (url, _):
+        cli = Terminal(launch, pointing_at(url))
+        for ending, is_padded in [("\r\n", False), (" \n", True), ("\n  ", True)]:
+            (scratch / "password").write_text(f"correct horse{ending}")
+            shown = cli.fails(
+                6, "admin", "login", "a@b.test", "--password-file", scratch / "password"
+            )
+            assert ("a space at an end" in shown) == is_padded

@@ -123,7 +123,7 @@ def test_a_task_is_left_put_to_sleep_and_taken_up_again(cli, scratch, server):
 
     cli("wake", "job")
     cli("exec", "job", "sh", "-c", "echo end > ask")
-    result = finish(cli.launch("attach", "job", task))
+    result = finish(cli.launch("attach", "job", task[:-4]))
     assert (result.returncode, result.stdout) == (3, b"first\nsecond 1\n"), result.stderr
 
     cli("stop", "job")
@@ -158,7 +158,7 @@ def test_a_bad_step_is_undone_and_a_good_state_is_copied(cli):
     cli("rollback", "job", snapshot[:-4])
     assert cli("exec", "job", "ls") == "file"
     children = cli("fork", "job", "--count", "2").split()
-    copy = cli("create", "--snapshot", "before & after")
+    copy = cli.json("create", "--snapshot", "before & after")["id"]
     cli("rollback", "job", "checkpoint")
     assert cli("exec", "job", "ls") == "a\x1b[2J\nb"
     assert [cli("exec", each, "cat", "file") for each in (*children, copy)] == ["good"] * 3
@@ -171,6 +171,9 @@ def test_a_bad_step_is_undone_and_a_good_state_is_copied(cli):
 
     (row,) = cli.table("snapshot", "ls", "job")
     assert (row["ID"], row["SANDBOX"], row["LABEL"]) == (snapshot, made, "before & after")
+    assert cli.json("snapshot", "inspect", "before & after")["id"] == snapshot
+    cli("snapshot", "rm", cli.json("snapshot", "create", "job")["id"])
+    assert len(cli.json("fork", "job")) == 1
     cli("rm", *cli("ls", "-q").split())
     assert cli("snapshot", "ls", "-q") == snapshot
     cli("snapshot", "rm", "before & after")

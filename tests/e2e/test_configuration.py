@@ -146,6 +146,14 @@ def test_every_file_reads_the_same_however_it_was_saved(check, scratch, save):
     )
 
 
+def test_a_bundle_that_openssl_cannot_read_is_warned_of(check, scratch):
+    text = certify(scratch, "root")[0].read_text()
+    for name, warns in [("windows", False), ("old mac", True)]:
+        (scratch / "bundle").write_bytes(SAVED[name](text))
+        messages = check("", SSL_CERT_FILE=str(scratch / "bundle"))[1]
+        assert ("finds no certificate" in messages) == warns
+
+
 def test_clients_and_other_verbs_find_a_server_that_the_file_moves(warm_server, launch, scratch):
     (scratch / "token").write_text("7" * 64)
     path = scratch / "berth.conf"

@@ -225,7 +225,7 @@ def test_the_verbs_set_list_and_disable(cramped, launch):
         assert advice in cli.fails(USAGE, "pool", "set", *words)
     assert "berth pool rm" in cli.fails(WRONG_STATE, "template", "rm", "web")
 
-    cli("pool", "rm", pool)
+    cli("pool", "rm", pool[:-4])
     assert cli("pool", "ls", "-q").split() == [policy, pinned]
     cli("pool", "rm", "web")
     assert cli.table("pool", "ls") == []

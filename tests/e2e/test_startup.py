@@ -184,17 +184,23 @@ def test_a_database_from_a_newer_version_is_refused_untouched(warm_server):
 
 @needs_root
 @pytest.mark.heavy
-def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, warm_cache):
+@pytest.mark.parametrize("name", ["berth", "moved"])
+def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, warm_cache, name):
     (scratch / "lib").mkdir()
-    (scratch / "group").write_text("root:x:0:\nberth:x:4242:\n")
-    script = 'mount --bind "$SCRATCH/lib" /var/lib; mount --bind "$SCRATCH/group" /etc/group'
+    (scratch / "etc/berth").mkdir(parents=True)
+    (scratch / "etc/group").write_text("root:x:0:\nberth:x:4242:\n")
+    moved = "data-dir = /var/lib/moved" if name == "moved" else ""
+    (scratch / "etc/berth/berth.conf").write_text(moved)
+    script = """
+        mount --bind "$SCRATCH/lib" /var/lib
+        mount -t overlay overlay -o "lowerdir=$SCRATCH/etc:/etc" /etc"""
     server = new_server(
         "--ephemeral",
-        "--data-dir=/var/lib/berth",
+        f"--data-dir=/var/lib/{name}",
         env={"SCRATCH": str(scratch)},
         prefix=inside("--mount", script),
     )
-    server.data_dir = scratch / "lib" / "berth"
+    server.data_dir = scratch / "lib" / name
     server.start()
     program = copy_programs(scratch) / "berth"
 
@@ -202,6 +208,7 @@ def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, wa
         enter = ["nsenter", "--mount", "--target", str(server.pid)]
         become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", groups]
         home = {"HOME": "/nonexistent", "XDG_DATA_HOME": "", "BERTH_DATA_DIR": ""}
+        home |= {"XDG_CONFIG_HOME": "", "BERTH_CONFIG": ""}
         return execute(*enter, *become, program, "run", "echo", "ok", env=home)
 
     assert run_as_nobody("--groups=4242").stdout == "ok\n"

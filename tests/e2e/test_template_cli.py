@@ -148,6 +148,11 @@ def test_a_failed_step_is_shown_and_publishes_nothing(cli, reference, tmp_path):
     assert "broken" not in cli("ls").stdout
     assert "42nd" in cli("logs", "broken", status=FAILED).stdout
 
+    job, state = cli("builds", "broken").stdout.splitlines()[1].split()[:2]
+    assert state == "failed"
+    assert "42nd" in cli("logs", "broken", job[:-4], status=FAILED).stdout
+    assert "seed:latest" in cli("inspect", "seed").stdout
+
 
 def test_ctrl_c_at_a_terminal_cancels_the_build(start, server, reference, tmp_path):
     (tmp_path / "Dockerfile").write_text(f"FROM {reference}\nCOPY Dockerfile /\nRUN sleep 600")

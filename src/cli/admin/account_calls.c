@@ -1,7 +1,7 @@
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/text.h"
+#include "base/user_text.h"
 #include "cli/admin/accounts.h"
 #include "cli/client/names.h"
 
@@ -135,11 +135,16 @@ static int check_password(const char *value, size_t length, struct error *error)
     return password_check(value, length, "the password", error);
 }
 
+bool account_password_is_padded(const char *password) {
+    return strpbrk(password, "\r\n") || user_text_space_at(password) > 0 ||
+           user_text_space_before(password, password + strlen(password)) > 0;
+}
+
 /* What an editor left in a file would otherwise become a password that nobody can type. */
 static int check_new_password(const char *value, size_t length, struct error *error) {
     TRY(check_password(value, length, error));
-    if (memchr(value, '\n', length) || isspace((unsigned char)value[0]) ||
-        isspace((unsigned char)value[length - 1]))
+    AUTO(secret_clear) struct secret password = {text_from_bytes(value, length)};
+    if (account_password_is_padded(password.text))
         return error_set(error, ERROR_INVALID,
                          "a new password must be one line, with no space at either end");
     return 0;

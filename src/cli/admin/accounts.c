@@ -17,7 +17,13 @@ static int request_login(struct invocation *invocation, struct error *error) {
     json_auto_t *body =
         json_pack("{s:s, s:s}", "email", invocation->operands[0], "password", password.text);
     json_auto_t *reply = NULL;
-    TRY(account_call(&invocation->remote, "POST", body, &reply, error, AUTH_API "/sessions"));
+    int result =
+        account_call(&invocation->remote, "POST", body, &reply, error, AUTH_API "/sessions");
+    if (result == -ERROR_UNAUTHORIZED && account_password_is_padded(password.text))
+        return error_set(error, ERROR_UNAUTHORIZED,
+                         "%s; the password that was read has a second line or a space at an end",
+                         error->message);
+    TRY(result);
     output_made(invocation->settings, reply, "token");
     return EXIT_SUCCESS;
 }

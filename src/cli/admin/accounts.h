@@ -27,6 +27,9 @@ int account_find_organisation(struct remote *remote, const char *text,
 int account_find_user(struct remote *remote, const struct organisation_id *organisation,
                       const char *text, struct user_id *ret_id, struct error *error);
 
+/* Whether it has what an editor may have left: a second line, or a space at either end. */
+bool account_password_is_padded(const char *password);
+
 /* From the file, or from standard input if that is NULL or "-". */
 int account_read_password(const char *file, const char *label, bool is_new,
                           struct secret *ret_password, struct error *error);

@@ -1,6 +1,8 @@
 /* What can be known of the settings by reading alone: it takes no lock, binds no port, connects to
  * nothing and writes nothing. */
 #include <libgen.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <sys/stat.h>
 
 #include "api/site.h"
@@ -20,6 +22,20 @@
 static int check_authorities(const char *flag, const char *path, struct error *error) {
     AUTO(buffer_clear) struct buffer pem = {0};
     return path ? error_wrap(pem_read_certificates(path, &pem, error), error, "%s", flag) : 0;
+}
+
+/* Gateways hand it to OpenSSL as it is, which says nothing if it finds no certificate there. */
+static void warn_of_unread_bundle(void) {
+    const char *path = settings_variable("SSL_CERT_FILE");
+    BIO *file = path ? BIO_new_file(path, "r") : NULL;
+    X509 *first = file ? PEM_read_bio_X509_AUX(file, NULL, NULL, "") : NULL;
+    if (file && !first)
+        log_warning("OpenSSL finds no certificate in %s, which SSL_CERT_FILE names; it must be PEM "
+                    "in UTF-8, not indented, with lines that end in LF or CRLF",
+                    path);
+    X509_free(first);
+    BIO_free(file);
+    ERR_clear_error();
 }
 
 static int check_site(const char *flag, const char *url, const char *domain, struct error *error) {
@@ -42,6 +58,7 @@ int check_before_start(const struct settings *settings, struct error *error) {
                        "--database-url"));
     TRY(check_site("--data-public-url", settings->data_public_url, NULL, error));
     TRY(check_site("--port-domain", NULL, settings->port_domain, error));
+    warn_of_unread_bundle();
     TRY(check_authorities("--registry-ca", settings->registry_ca, error));
     return check_authorities("--s3-ca", settings->s3_ca, error);
 }
@@ -91,6 +108,10 @@ static int check_host(const struct node_settings *node, struct error *error) {
     TRY(check_folder("--cache-dir", node->cache_directory, error));
     if (node->host.cgroup_parent)
         TRY(check_folder("--cgroup-parent", node->host.cgroup_parent, error));
+
+    const char *bundle = settings_variable("SSL_CERT_FILE");
+    if (bundle && access(bundle, R_OK) < 0)
+        return error_system(error, "cannot read %s, which SSL_CERT_FILE names", bundle);
 
     const char *program = node->firecracker;
     if (program && strchr(program, '/') && !text_equal(node->runtime, "qemu") &&

@@ -36,7 +36,8 @@ static void expect_accepted(const struct verb *verb) {
 
 TEST(every_verb_has_a_summary_and_an_example_that_parses) {
     char folder[] = "/tmp/berth-verbs-XXXXXX";
-    assert_int_equal(chdir(mkdtemp(folder)), 0);
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(chdir(folder), 0);
     AUTO_CLOSE int here = directory_open(AT_FDCWD, ".", NULL);
     assert_int_equal(file_replace(here, "policy.json", "{}", 2, 0600, FILE_VOLATILE, NULL), 0);
     clearenv();
