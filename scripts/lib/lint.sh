@@ -41,8 +41,9 @@ lint_javascript() {
     with_node "$tools/eslint" --config "$JAVASCRIPT_DIR/eslint.config.js" --max-warnings 0 \
         "${files[@]}"
     with_node "$tools/prettier" --config "$JAVASCRIPT_DIR/package.json" --log-level warn --check \
-        "${files[@]}" ||
+        "${files[@]}" 'console/**/*.{css,html,json,ts}' ||
         die "some JavaScript is not laid out as prettier wants; run it with --write"
+    with_node "$tools/tsc" --project console
 }
 
 shell_files() {

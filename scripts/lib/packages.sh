@@ -78,6 +78,7 @@ want_run_packages() {
 
 want_test_packages() {
     want libcmocka-dev pkg-config --exists cmocka
+    want chromium have chromium
     want curl have curl
     want git have git
     want iproute2 have ip

@@ -40,6 +40,8 @@ openapi_arguments = [
   '-DOPENAPI_HASHES=' + openapi_hashes,
 ]
 
+subdir('console')
+
 api = declare_dependency(
   link_with: static_library(
     'api',
@@ -63,6 +65,8 @@ api = declare_dependency(
       'call.c',
       'cluster/addressee.c',
       'cluster/dispatcher.c',
+      'console/console.c',
+      'console/xterm.c',
       'cursor.c',
       'e2b/address.c',
       'e2b/build_files.c',
@@ -167,6 +171,7 @@ api = declare_dependency(
       'upload.c',
     ),
     c_args: openapi_arguments,
+    link_with: console_assets,
     dependencies: [http, http_client, jansson, control],
   ),
   dependencies: [http, http_client, jansson, control],

@@ -104,6 +104,7 @@ cli_support = declare_dependency(
       'verbs/actions.c',
       'verbs/audit.c',
       'verbs/commands.c',
+      'verbs/console.c',
       'verbs/confined_tar.c',
       'verbs/copy.c',
       'verbs/create.c',

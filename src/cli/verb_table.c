@@ -20,6 +20,7 @@ static const struct {
     {update_verbs, NULL},
     {event_verbs, NULL},
     {stats_verbs, NULL},
+    {console_verbs, NULL},
 
     {snapshot_verbs, "Snapshots and forks"},
     {fork_verbs, NULL},

@@ -60,7 +60,7 @@ struct verb {
 /* Each of these ends with a verb that has no name. */
 extern const struct verb account_verbs[], organisation_verbs[], user_verbs[], key_verbs[];
 extern const struct verb quota_verbs[], node_verbs[], backup_verbs[], help_verbs[],
-    completion_verbs[];
+    completion_verbs[], console_verbs[];
 extern const struct verb bench_verbs[], env_verbs[], mcp_verbs[], volume_verbs[];
 extern const struct verb serve_verbs[], doctor_verbs[], drain_verbs[], run_verbs[], create_verbs[],
     list_verbs[], action_verbs[], update_verbs[], exec_verbs[], process_verbs[], snapshot_verbs[],

@@ -2,25 +2,54 @@
 #include "control/accounts/accounts.h"
 #include "control/internal.h"
 #include "control/sessions.h"
+#include "store/accounts/delegations.h"
 #include "store/accounts/logins.h"
 #include "store/sessions.h"
 
 #define KEY_USE_PRECISION MINUTE
+
+static int check_not_ended(const struct caller *caller, struct error *error) {
+    if (caller->kind == CALLER_API_KEY && caller->ends_at != 0)
+        return error_set(error, ERROR_UNAUTHORIZED, "the API key was revoked");
+    if (caller->kind == CALLER_LOGIN && caller->ends_at <= clock_wall())
+        return error_set(error, ERROR_UNAUTHORIZED, "the login has expired; log in again");
+    return 0;
+}
+
+int control_identify_issuer(struct control *control, const struct digest *hash,
+                            struct caller *ret_caller, struct error *error) {
+    if (!TRY(store_find_caller(control->store, hash, ret_caller, error)))
+        return error_set(error, ERROR_UNAUTHORIZED,
+                         "the token that asked for the ticket is no longer valid");
+    return check_not_ended(ret_caller, error);
+}
+
+/* Returns whether the hash is that of a login from a ticket. */
+static int find_delegate(struct control *control, const struct digest *hash,
+                         struct caller *ret_caller, struct error *error) {
+    struct delegation login;
+    if (!TRY(store_find_delegation(control->store, DELEGATION_LOGIN, hash, &login, error)))
+        return 0;
+    if (login.expires_at <= clock_wall())
+        return error_set(error, ERROR_UNAUTHORIZED, "the login has expired; log in again");
+
+    TRY(control_identify_issuer(control, &login.issuer_hash, ret_caller, error));
+    ret_caller->delegate_hash = *hash;
+    return 1;
+}
 
 int control_identify(struct control *control, const char *token, struct caller *ret_caller,
                      struct error *error) {
     struct digest hash = digest_of_text(token);
     struct caller caller = {0};
     if (!token_has_shape(token, TOKEN_MANAGEMENT) ||
-        !TRY(store_find_caller(control->store, &hash, &caller, error)))
+        (!TRY(store_find_caller(control->store, &hash, &caller, error)) &&
+         !TRY(find_delegate(control, &hash, &caller, error))))
         return error_set(error, ERROR_UNAUTHORIZED, "the token is not a valid management token%s",
                          token_has_shape(token, TOKEN_ATTACH)
                              ? "; an attach token is for the data plane's port"
                              : "");
-    if (caller.kind == CALLER_API_KEY && caller.ends_at != 0)
-        return error_set(error, ERROR_UNAUTHORIZED, "the API key was revoked");
-    if (caller.kind == CALLER_LOGIN && caller.ends_at <= clock_wall())
-        return error_set(error, ERROR_UNAUTHORIZED, "the login has expired; log in again");
+    TRY(check_not_ended(&caller, error));
     *ret_caller = caller;
     return 0;
 }

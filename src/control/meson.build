@@ -7,6 +7,7 @@ control = declare_dependency(
       'accounts/logins.c',
       'accounts/organisations.c',
       'accounts/passwords.c',
+      'accounts/tickets.c',
       'accounts/users.c',
       'attachment.c',
       'audit.c',

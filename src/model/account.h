@@ -14,6 +14,8 @@ DEFINE_ID(key_id, "")
 #define REVOKED_KEYS_MAX 1000 /* in an organisation; past it the oldest are forgotten */
 #define LOGINS_MAX 32         /* of a user; past it the oldest end */
 #define LOGIN_LIFETIME (7 * DAY)
+#define TICKET_LIFETIME (2 * MINUTE)
+#define TICKET_LOGIN_LIFETIME (12 * HOUR)
 #define RATE_MAX 1000000
 
 #define ACCOUNT_NAME_SIZE 129
@@ -102,6 +104,7 @@ enum caller_kind {
 struct caller {
     enum caller_kind kind;
     struct digest token_hash;
+    struct digest delegate_hash; /* of a login from a ticket, which stands for that token */
     struct organisation_id organisation;
     struct rate_limit rate_limit; /* the organisation's */
     struct user_id user;

@@ -3,6 +3,7 @@ store = declare_dependency(
     'store',
     files(
       'accounts/api_keys.c',
+      'accounts/delegations.c',
       'accounts/logins.c',
       'accounts/organisations.c',
       'accounts/users.c',

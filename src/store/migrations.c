@@ -3,6 +3,7 @@
 #include "store/schema/accounts.h"
 #include "store/schema/archive.h"
 #include "store/schema/cluster.h"
+#include "store/schema/console.h"
 #include "store/schema/template_owners.h"
 #include "store/schema/tenancy.h"
 
@@ -237,6 +238,7 @@ static const char *const steps[] = {
     SCHEMA_TEMPLATE_OWNERS,
     SCHEMA_ARCHIVE,
     SCHEMA_CLUSTER,
+    SCHEMA_CONSOLE,
 };
 
 static int count_steps_taken(struct store *store, struct error *error) {

@@ -81,6 +81,7 @@ E2B = "/sandboxes/{sandboxID}"
 TEMPLATE = ADMIN + "/templates/{name}"
 ORG = ADMIN + "/orgs/{org_id}"
 USER = ADMIN + "/users/{user_id}"
+TICKETS = "/auth/v1/tickets"
 FILE = {"path": "/tmp/f"}
 WRITE = {"path": "/tmp/g", "data_base64": "eA=="}
 TRUE = {"command": ["true"]}
@@ -145,6 +146,7 @@ ROUTES = {
     "DELETE /v1/volumes/{volume_id}": Row(stage=3),
     "GET /v1/templates": LISTS,
     "GET /v1/templates/{name}": Row(),
+    f"POST {TICKETS}": MAKES,
     # The admin API
     f"GET {ADMIN}/blobs/{{sha256}}": Row(),
     f"PUT {ADMIN}/blobs/{{sha256}}": MAKES,
@@ -305,7 +307,7 @@ def table(installation):
     """Each route of the management listener that takes a key, and its row or None."""
     contract = installation.api.contract
     found = routes.documented(contract) + routes.documented(contract.admin)
-    found += routes.e2b_tables()["control"]
+    found += [f"POST {TICKETS}", *routes.e2b_tables()["control"]]
     patterns = [key for key in ROUTES if "*" in key]
     return {
         route: ROUTES.get(next((p for p in patterns if fnmatch.fnmatch(route, p)), route))
@@ -451,10 +453,13 @@ def test_no_route_takes_the_wrong_kind_of_token(installation, table, owner):
     envd = Envd(owner.server, owner.names["e2b_sandbox"]).headers["X-Access-Token"]
     volume = owner.e2b.get(f"/volumes/{owner.names['volume']}").expect(200)["token"]
 
+    ticket = owner.api.post(TICKETS).expect(201)["ticket"]
+
     wrong = []
     for route, row in table.items():
-        is_native = route.split()[1].startswith(("/v1/", ADMIN))
+        is_native = route.split()[1].startswith(("/v1/", ADMIN, TICKETS))
         expected = dict.fromkeys([None, owner.command.token, revoked["secret"], envd, volume], 401)
+        expected[ticket] = 401
         expected[e2b if is_native else native] = 403
         if row.for_admins or row.kind == Kind.OPERATORS:
             expected[member] = 403

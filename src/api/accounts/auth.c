@@ -86,6 +86,35 @@ static int change_password(struct api_call *call, struct error *error) {
     return account_reply_nothing(call);
 }
 
+static int reply_timed(struct api_call *call, int status, const char *name,
+                       const struct timed_token *timed, struct error *error) {
+    return api_reply(call, status,
+                     json_pack("{s:s, s:o}", name, timed->token.text, "expires_at",
+                               render_time(timed->expires_at)),
+                     error);
+}
+
+static int create_ticket(struct api_call *call, struct error *error) {
+    struct timed_token ticket;
+    TRY(api_call_authenticate(call, error));
+    TRY(control_create_ticket(call->control, &call->caller, &ticket, error));
+    return reply_timed(call, 201, "ticket", &ticket, error);
+}
+
+static int redeem_ticket(struct api_call *call, struct error *error) {
+    AUTO(json_decref) json_t *body = NULL;
+    call->body.limit = LOGIN_BODY_SIZE_MAX;
+    TRY(admin_read_body(call, &body, error));
+
+    struct place root = place_root(body, "");
+    struct place ticket_place = place_member(&root, "ticket");
+    const char *ticket = NULL;
+    struct timed_token login;
+    TRY(place_string(&ticket_place, &ticket, error));
+    TRY(control_redeem_ticket(call->control, ticket, &login, error));
+    return reply_timed(call, 200, "token", &login, error);
+}
+
 static int get_document(struct api_call *call, struct error *error) {
     const struct space *space = call->context;
     return api_reply_encoded(call, 200, &space->documents.auth, error);
@@ -93,11 +122,13 @@ static int get_document(struct api_call *call, struct error *error) {
 
 /* clang-format off */
 const struct route auth_routes[] = {
-    {"GET",    "/openapi.json", .handle = get_document},
-    {"POST",   "/v1/sessions",  .handle = log_in},
-    {"GET",    "/v1/me",        .handle = get_caller},
-    {"DELETE", "/v1/session",   .handle = log_out},
-    {"PUT",    "/v1/password",  .handle = change_password},
+    {"GET",    "/openapi.json",      .handle = get_document},
+    {"POST",   "/v1/sessions",       .handle = log_in},
+    {"GET",    "/v1/me",             .handle = get_caller},
+    {"DELETE", "/v1/session",        .handle = log_out},
+    {"PUT",    "/v1/password",       .handle = change_password},
+    {"POST",   "/v1/tickets",        .handle = create_ticket},
+    {"POST",   "/v1/tickets:redeem", .handle = redeem_ticket},
     {0},
 };
 /* clang-format on */

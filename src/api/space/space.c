@@ -3,6 +3,7 @@
 #include "api/accounts/accounts.h"
 #include "api/admin/admin.h"
 #include "api/call.h"
+#include "api/console/console.h"
 #include "api/space/data_plane.h"
 #include "api/space/errors.h"
 #include "api/space/routes.h"
@@ -44,6 +45,9 @@ static int serve_open(struct api_call *call, const struct route *routes, struct 
 static int serve_management(struct api_call *call, struct error *error) {
     if (api_call_answer_preflight(call))
         return 0;
+
+    if (console_has_path(call->request->path))
+        return serve_open(call, console_routes, error);
 
     const char *admin_path = path_under(call, ADMIN_BASE);
     if (admin_path)

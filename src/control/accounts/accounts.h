@@ -8,6 +8,7 @@
 #include "store/accounts/api_keys.h"
 #include "store/accounts/organisations.h"
 #include "store/accounts/users.h"
+#include "store/store.h"
 
 struct control;
 
@@ -16,6 +17,10 @@ struct control;
 /* ERROR_UNAUTHORIZED unless it is the admin token, or a key or a login that has not ended. */
 int control_identify(struct control *control, const char *token, struct caller *ret_caller,
                      struct error *error);
+
+/* For this folder: the same for the token that asked for a ticket, by its hash. */
+int control_identify_issuer(struct control *control, const struct digest *hash,
+                            struct caller *ret_caller, struct error *error);
 
 /* Keeps a key's last_used_at right to within a minute, as far as the store allows. */
 void control_note_use(struct control *control, const struct caller *caller);
@@ -107,3 +112,22 @@ int control_change_password(struct control *control, const struct caller *caller
 
 /* For this folder, inside a transaction. */
 int login_forget_attempts(struct control *control, const char *email, struct error *error);
+
+/* For this folder. Strangers can cause these transactions, so they hold up only each other. */
+int login_begin(struct control *control, enum store_durability durability,
+                struct transaction *ret_transaction, struct error *error);
+
+/* ---- tickets.c ---- */
+
+struct timed_token {
+    struct token token;
+    int64_t expires_at;
+};
+
+/* ERROR_FORBIDDEN for a login that itself came from a ticket, which could else go on for ever. */
+int control_create_ticket(struct control *control, const struct caller *caller,
+                          struct timed_token *ret_ticket, struct error *error);
+
+/* Uses the ticket up. ERROR_UNAUTHORIZED if it, or the token that asked for it, has ended. */
+int control_redeem_ticket(struct control *control, const char *text, struct timed_token *ret_login,
+                          struct error *error);

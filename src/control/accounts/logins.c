@@ -9,10 +9,10 @@
 #include "control/accounts/accounts.h"
 #include "control/accounts/passwords.h"
 #include "control/internal.h"
+#include "store/accounts/delegations.h"
 
-/* Strangers can cause these, so they hold up only each other. */
-static int begin(struct control *control, enum store_durability durability,
-                 struct transaction *ret_transaction, struct error *error) {
+int login_begin(struct control *control, enum store_durability durability,
+                struct transaction *ret_transaction, struct error *error) {
     return transaction_begin_on(control->store, durability, "logins", ret_transaction, error);
 }
 
@@ -50,7 +50,7 @@ static int count_attempt(struct control *control, const struct digest *subject,
                          struct error *error) {
     AUTO(transaction_end) struct transaction transaction = {0};
     int64_t forgotten_at = 0;
-    TRY(begin(control, STORE_LAZY, &transaction, error));
+    TRY(login_begin(control, STORE_LAZY, &transaction, error));
     TRY(check_attempts(control, subject, &forgotten_at, error));
     TRY(store_set_login_attempts(control->store, subject, forgotten_at, error));
     return transaction_commit(&transaction, error);
@@ -85,7 +85,7 @@ int control_log_in(struct control *control, const struct caller *caller, const c
     AUTO(transaction_end) struct transaction transaction = {0};
     struct login login = {token_generate(TOKEN_MANAGEMENT),
                           .expires_at = clock_wall() + LOGIN_LIFETIME};
-    TRY(begin(control, STORE_DURABLE, &transaction, error));
+    TRY(login_begin(control, STORE_DURABLE, &transaction, error));
     if (!TRY(store_find_user(control->store, email, &login.user, error)) ||
         !text_equal(login.user.password.text, user.password.text))
         return refuse(error);
@@ -98,15 +98,17 @@ int control_log_in(struct control *control, const struct caller *caller, const c
 }
 
 int control_log_out(struct control *control, const struct caller *caller, struct error *error) {
-    if (caller->kind != CALLER_LOGIN)
+    bool is_delegate = *caller->delegate_hash.text;
+    if (caller->kind != CALLER_LOGIN && !is_delegate)
         return error_set(error, ERROR_INVALID, "the token is not a login's; %s",
                          caller->kind == CALLER_API_KEY
                              ? "an API key ends when it is revoked"
                              : "the admin token ends when its file is changed");
 
     AUTO(transaction_end) struct transaction transaction = {0};
-    TRY(begin(control, STORE_DURABLE, &transaction, error));
-    TRY(store_remove_login(control->store, &caller->token_hash, error));
+    TRY(login_begin(control, STORE_DURABLE, &transaction, error));
+    TRY(is_delegate ? store_remove_delegation(control->store, &caller->delegate_hash, error)
+                    : store_remove_login(control->store, &caller->token_hash, error));
     return transaction_commit(&transaction, error);
 }
 

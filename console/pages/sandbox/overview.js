@@ -1,0 +1,126 @@
+// What a sandbox is, and what it uses.
+
+import { path, stream } from "../../lib/api.js";
+import { code, div, fill, link, painter } from "../../lib/dom.js";
+import { bytes, mebibytes, number, sentence, shortId, size } from "../../lib/format.js";
+import { sandboxPlace, templatePlace } from "../../lib/places.js";
+import { sleep } from "../../lib/poll.js";
+import { WINDOW, chart } from "../../ui/chart.js";
+import { ago, card, facts, figure, muted, notice, tag } from "../../ui/layout.js";
+import { whileRunning } from "./running.js";
+
+/**
+ * The server keeps no history. This is the last sandbox's, so that a look at another tab loses none.
+ * @type {{id: string, samples: (Stats & {at: number})[]}}
+ */
+let history = { id: "", samples: [] };
+
+/** @type {(sandbox: Sandbox, signal: AbortSignal) => Child} */
+function plots(sandbox, signal) {
+  if (history.id !== sandbox.id) history = { id: sandbox.id, samples: [] };
+  const cpu = chart("CPU", "cpu", (value) => `${Math.round(value)}%`);
+  const memory = chart("Memory", "memory", bytes);
+  const problem = div("slot");
+  const figures = div("card figures");
+
+  function draw() {
+    const { samples } = history;
+    const last = samples.at(-1);
+    fill(
+      figures,
+      figure("Processes and threads", last ? number(last.pids_current) : "–"),
+      figure("Connections", last ? number(last.tcp_active_connections) : "–"),
+      figure("Received", last ? bytes(last.network_rx_bytes) : "–"),
+      figure("Sent", last ? bytes(last.network_tx_bytes) : "–"),
+    );
+    if (!last) return;
+
+    const shares = samples.slice(1).map(({ at, cpu_usage_usec: used }, i) => {
+      const share =
+        (used - samples[i].cpu_usage_usec) /
+        (10 * Math.max(at - samples[i].at, 500)) /
+        sandbox.resources.vcpu;
+      return { at, value: Math.min(Math.max(share, 0), 100) };
+    });
+    cpu.show(shares, 100);
+    memory.show(
+      samples.map(({ at, memory_current: value }) => ({ at, value })),
+      last.memory_max,
+    );
+  }
+
+  async function follow() {
+    for (; !signal.aborted; await sleep(2000, signal)) {
+      try {
+        for await (const { event, data } of stream(
+          path`v1/sandboxes/${sandbox.id}/metrics-stream`,
+          signal,
+        )) {
+          if (event !== "metrics") continue;
+          const at = performance.now();
+          history.samples = [
+            ...history.samples.filter((each) => at - each.at < WINDOW),
+            { ...data, at },
+          ];
+          fill(problem);
+          draw();
+        }
+      } catch (error) {
+        fill(problem, notice("warn", `The plots have stopped. ${sentence(error)}`));
+      }
+    }
+  }
+
+  draw();
+  follow();
+  return [problem, div("pair", cpu.element, memory.element), figures];
+}
+
+/** @param {Sandbox} sandbox */
+function drawDetails(sandbox) {
+  const stages = sandbox.auto_lifecycle.stages ?? [];
+  const metadata = Object.entries(sandbox.metadata ?? {});
+  const mounts = sandbox.volume_mounts ?? [];
+  return facts({
+    Template: link(templatePlace(sandbox.template.split(/[:@]/)[0]), sandbox.template),
+    Size: `${size(sandbox.resources)} · ${mebibytes(sandbox.resources.disk_mib)} disk`,
+    Runtime: sandbox.runtime && [
+      sandbox.runtime === "qemu" ? "QEMU" : "Firecracker",
+      sandbox.accelerator === "kvm"
+        ? " on KVM"
+        : [", emulated", muted(" (the jail is the only boundary)")],
+    ],
+    Created: ago(sandbox.created_at),
+    "When idle":
+      stages
+        .map(({ at, action }) => `${action} after ${at}`)
+        .join(", then ")
+        .replace(/^./, (c) => c.toUpperCase()) || "Nothing happens",
+    "Next idle step": sandbox.expires_at && ago(sandbox.expires_at),
+    "Forked from":
+      sandbox.parent_id && link(sandboxPlace(sandbox.parent_id), shortId(sandbox.parent_id)),
+    Volumes:
+      mounts.length > 0 &&
+      mounts.map((each) => div("", code(each.mount), muted(` ${each.volume_id}`))),
+    Metadata:
+      metadata.length > 0 &&
+      div(
+        "tags",
+        metadata.map(([key, value]) =>
+          tag(`${key}=${typeof value === "string" ? value : JSON.stringify(value)}`),
+        ),
+      ),
+  });
+}
+
+/** @param {SandboxVisit} visit */
+export function overviewTab(visit) {
+  const details = div("slot");
+  let latest = visit.sandbox;
+  visit.watch((sandbox) => (latest = sandbox));
+  visit.watch(painter(details, drawDetails));
+  return [
+    whileRunning(visit, "to report its CPU and memory", (signal) => plots(latest, signal)),
+    card("Details", null, details),
+  ];
+}
