@@ -95,7 +95,7 @@ export class Shell {
     const kept = sessionStorage.getItem(this.key);
     const sandbox = path`v1/sandboxes/${this.sandboxId}`;
     try {
-      const body = { command: COMMAND, env: { TERM: "xterm-256color" }, size: this.screen.size() };
+      const body = { command: COMMAND,  size: this.screen.size() };
       const response = kept
         ? await send("POST", sandbox + path`/sessions/${kept}:token`, { signal })
         : await send("POST", `${sandbox}/terminal-sessions`, { body, signal });

@@ -51,6 +51,7 @@ def furnish(server):
 
 def test_no_page_is_wider_than_its_window(new_tab, enclosed, world, tmp_path):
     folder = Path(os.environ.get("BERTH_TEST_PICTURES") or tmp_path)
+    folder.mkdir(exist_ok=True)
     sandbox = furnish(enclosed)
     build = templates.start(enclosed, "web", templates.recipe("seed", templates.run("ls -l /")))
     own = f"sandboxes/{sandbox.id}"
