@@ -30,7 +30,7 @@ interface Sandbox {
   state: string;
   failure_reason: string | null;
   failure_message: string | null;
-  resources: Size & { disk_mib: number };
+  resources: Record<"vcpu" | "memory_mib" | "disk_mib", number | null>;
   metadata: Record<string, unknown> | null;
   runtime: string | null;
   accelerator: string | null;
@@ -63,6 +63,7 @@ interface Operation {
 }
 
 interface Stats {
+  cpu_max: string;
   cpu_usage_usec: number;
   memory_current: number;
   memory_max: number;

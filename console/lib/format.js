@@ -21,6 +21,16 @@ export const mebibytes = (amount) => bytes(amount * 2 ** 20);
 /** @param {Size} resources */
 export const size = (resources) => `${resources.vcpu} vCPU · ${mebibytes(resources.memory_mib)}`;
 
+/**
+ * The API shows what a create left to the defaults as null.
+ * @param {Sandbox} sandbox
+ */
+export const resourcesOf = ({ resources }) => ({
+  vcpu: resources.vcpu ?? 1,
+  memory_mib: resources.memory_mib ?? 512,
+  disk_mib: resources.disk_mib ?? 10240,
+});
+
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds < 60) return `${Math.round(seconds)} s`;

@@ -6,7 +6,8 @@ import { sentence } from "./format.js";
 import { sleep } from "./poll.js";
 
 // Without a locale, bash garbles what is typed beyond ASCII.
-const SCRIPT = "export LANG=${LANG:-C.UTF-8}; command -v bash >/dev/null && exec bash -l; exec sh -l";
+const SCRIPT =
+  "export LANG=${LANG:-C.UTF-8}; command -v bash >/dev/null && exec bash -l; exec sh -l";
 const COMMAND = ["/bin/sh", "-c", SCRIPT];
 const INPUT_PIECE_SIZE = 16 * 1024;
 const ATTEMPTS_MAX = 8;
@@ -95,7 +96,7 @@ export class Shell {
     const kept = sessionStorage.getItem(this.key);
     const sandbox = path`v1/sandboxes/${this.sandboxId}`;
     try {
-      const body = { command: COMMAND,  size: this.screen.size() };
+      const body = { command: COMMAND, size: this.screen.size() };
       const response = kept
         ? await send("POST", sandbox + path`/sessions/${kept}:token`, { signal })
         : await send("POST", `${sandbox}/terminal-sessions`, { body, signal });

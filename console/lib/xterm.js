@@ -2,7 +2,8 @@
 
 import { fill, h } from "./dom.js";
 
-const FONT_SIZE = 13;
+// A cell's width is rounded down to whole pixels, and at this size the usual fonts lose least.
+const FONT_SIZE = 13.4;
 const FONT_FAMILY = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
 const SCROLLBAR_WIDTH = 16;
 const CANVAS_MODULE = "xterm-addon-canvas/lib/xterm-addon-canvas.js";

@@ -78,7 +78,7 @@ function membersOf(document, schema) {
 function drawMember(document, name, schema, isRequired, about) {
   return div(
     "member",
-    div("", code(name), " ", muted(typeOf(document, schema)), isRequired && tag("required")),
+    div("", code(name), " ", muted(typeOf(document, schema)), isRequired && [" ", tag("required")]),
     h("p", {}, prose(about ?? resolve(document, schema)?.description)),
     membersOf(document, schema).length > 0 && fold("Members", () => drawMembers(document, schema)),
   );

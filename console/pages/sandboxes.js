@@ -2,7 +2,7 @@
 
 import { ADMIN, get, getPage, path } from "../lib/api.js";
 import { code, div, link, painter } from "../lib/dom.js";
-import { bytes, mebibytes, nameOf, number, shortId, size } from "../lib/format.js";
+import { bytes, mebibytes, nameOf, number, resourcesOf, shortId, size } from "../lib/format.js";
 import { remember, sandboxPlace } from "../lib/places.js";
 import { poll } from "../lib/poll.js";
 import { button, choices, matches, menuButton, searchBox } from "../ui/controls.js";
@@ -69,7 +69,7 @@ const COLUMNS = [
   },
   { title: "State", cell: (sandbox) => badge(sandbox.state) },
   { title: "Template", style: "extra clip", cell: (sandbox) => sandbox.template },
-  { title: "Size", style: "extra", cell: (sandbox) => size(sandbox.resources) },
+  { title: "Size", style: "extra", cell: (sandbox) => size(resourcesOf(sandbox)) },
   { title: "Created", style: "extra", cell: (sandbox) => ago(sandbox.created_at) },
   {
     title: "Actions",

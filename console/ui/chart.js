@@ -1,6 +1,7 @@
-// A plot of the last two minutes.
+// A plot of the last two minutes, or of less while it has less to show.
 
 import { div, fill, h, span, svg } from "../lib/dom.js";
+import { duration } from "../lib/format.js";
 
 export const WINDOW = 120_000;
 
@@ -30,11 +31,12 @@ export function chart(title, style, format) {
   const reading = h("strong", {}, "–");
   const when = span("muted");
   const scale = div("scale");
+  const axis = div("axis");
   const plot = svg("svg", {
     viewBox: "0 0 100 100",
     preserveAspectRatio: "none",
     role: "img",
-    "aria-label": `${title} over the last two minutes`,
+    "aria-label": `${title} over time`,
   });
 
   /** @type {{points: Point[], most: number}} */
@@ -47,8 +49,10 @@ export function chart(title, style, format) {
     const last = points.at(-1);
     if (!last) return;
 
+    const period =
+      [WINDOW / 4, WINDOW / 2].find((each) => last.at - points[0].at <= each) ?? WINDOW;
     /** @param {Point} point */
-    const x = (point) => 100 * (1 - (last.at - point.at) / WINDOW);
+    const x = (point) => 100 * (1 - (last.at - point.at) / period);
     /** @param {Point} point */
     const y = (point) => 100 * (1 - Math.min(point.value / most, 1));
     const aim = pointer ?? 100;
@@ -67,6 +71,7 @@ export function chart(title, style, format) {
       read !== last && svg("path", { class: "marker", d: `M${x(read)} 0V100` }),
       svg("path", { class: "dot", d: `M${x(read)} ${y(read)}h0` }),
     );
+    fill(axis, span("", `${duration(period / 1000)} ago`), span("", "now"));
     fill(reading, format(read.value));
     fill(when, read !== last && `${Math.round((last.at - read.at) / 1000)} s ago`);
     fill(
@@ -90,12 +95,7 @@ export function chart(title, style, format) {
       { class: `card chart ${style}`, "aria-label": title },
       h("small", {}, title),
       div("reading", reading, when),
-      div(
-        "plot",
-        scale,
-        plot,
-        div("axis", span("", "2 min ago"), span("", "1 min"), span("", "now")),
-      ),
+      div("plot", scale, plot, axis),
     ),
     /** @type {(points: Point[], most: number) => void} */
     show(points, most) {

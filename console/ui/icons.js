@@ -38,6 +38,7 @@ const PATHS = {
   pause: "M8.5 5v14M15.5 5v14",
   play: "M7 4.5L19 12L7 19.5z",
   plus: "M12 5v14M5 12h14",
+  refresh: "M20 12a8 8 0 1 1-2.6-5.9L20 8.5M20 3.5v5h-5",
   right: "M9.5 6l6 6l-6 6",
   screen: "M3 4.5h18v12H3zM8.5 20.5h7M12 16.5v4",
   search: "M10.5 4a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13M15.3 15.3L20 20",

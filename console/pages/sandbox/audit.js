@@ -53,7 +53,7 @@ function drawEvent({ kind, event }) {
     event.user && `as ${event.user}`,
   ];
   return div(
-    "entry",
+    `entry ${["denied", "failed"].includes(event.outcome) ? "bad" : ""}`,
     icon(ICONS[kind] ?? "info"),
     twoLines(
       [

@@ -207,7 +207,10 @@ function folderView(id, folder, signal) {
     draw();
   });
 
-  const refresh = button({ label: "Refresh", icon: "undo", run: content.refresh }, "quiet small");
+  const refresh = button(
+    { label: "Refresh", icon: "refresh", run: content.refresh },
+    "quiet small",
+  );
   return [
     div(
       "toolbar",

@@ -2,7 +2,16 @@
 
 import { path, stream } from "../../lib/api.js";
 import { code, div, fill, link, painter } from "../../lib/dom.js";
-import { bytes, mebibytes, number, sentence, shortId, size } from "../../lib/format.js";
+import {
+  bytes,
+  duration,
+  mebibytes,
+  number,
+  resourcesOf,
+  sentence,
+  shortId,
+  size,
+} from "../../lib/format.js";
 import { sandboxPlace, templatePlace } from "../../lib/places.js";
 import { sleep } from "../../lib/poll.js";
 import { WINDOW, chart } from "../../ui/chart.js";
@@ -35,12 +44,13 @@ function plots(sandbox, signal) {
     );
     if (!last) return;
 
+    const [quota, period] = last.cpu_max.split(" ").map(Number);
     const shares = samples.slice(1).map(({ at, cpu_usage_usec: used }, i) => {
       const share =
         (used - samples[i].cpu_usage_usec) /
         (10 * Math.max(at - samples[i].at, 500)) /
-        sandbox.resources.vcpu;
-      return { at, value: Math.min(Math.max(share, 0), 100) };
+        (quota / period);
+      return { at, value: Math.min(Math.max(share || 0, 0), 100) };
     });
     cpu.show(shares, 100);
     memory.show(
@@ -78,12 +88,13 @@ function plots(sandbox, signal) {
 
 /** @param {Sandbox} sandbox */
 function drawDetails(sandbox) {
+  const resources = resourcesOf(sandbox);
   const stages = sandbox.auto_lifecycle.stages ?? [];
   const metadata = Object.entries(sandbox.metadata ?? {});
   const mounts = sandbox.volume_mounts ?? [];
   return facts({
     Template: link(templatePlace(sandbox.template.split(/[:@]/)[0]), sandbox.template),
-    Size: `${size(sandbox.resources)} · ${mebibytes(sandbox.resources.disk_mib)} disk`,
+    Size: `${size(resources)} · ${mebibytes(resources.disk_mib)} disk`,
     Runtime: sandbox.runtime && [
       sandbox.runtime === "qemu" ? "QEMU" : "Firecracker",
       sandbox.accelerator === "kvm"
@@ -93,7 +104,7 @@ function drawDetails(sandbox) {
     Created: ago(sandbox.created_at),
     "When idle":
       stages
-        .map(({ at, action }) => `${action} after ${at}`)
+        .map(({ at, action }) => `${action} after ${duration(parseInt(at))}`)
         .join(", then ")
         .replace(/^./, (c) => c.toUpperCase()) || "Nothing happens",
     "Next idle step": sandbox.expires_at && ago(sandbox.expires_at),
@@ -116,11 +127,9 @@ function drawDetails(sandbox) {
 /** @param {SandboxVisit} visit */
 export function overviewTab(visit) {
   const details = div("slot");
-  let latest = visit.sandbox;
-  visit.watch((sandbox) => (latest = sandbox));
   visit.watch(painter(details, drawDetails));
   return [
-    whileRunning(visit, "to report its CPU and memory", (signal) => plots(latest, signal)),
+    whileRunning(visit, "to report its CPU and memory", (signal) => plots(visit.sandbox, signal)),
     card("Details", null, details),
   ];
 }

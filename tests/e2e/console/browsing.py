@@ -1,11 +1,24 @@
 """A tab of the browser with the console in it, used as a person would."""
 
+import contextlib
 import re
 from urllib.parse import urlsplit
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
+from harness.programs import require
 from harness.waiting import PATIENCE, scaled, wait_until
+
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 198.51.100.*",
+    "--no-first-run",
+    "--no-proxy-server",
+]
 
 WIDE = {"width": 1280, "height": 800}
 NARROW = {"width": 390, "height": 844}
@@ -17,6 +30,19 @@ SANDBOX_TABS = ["terminal", "files", "processes", "snapshots", "network", "audit
 # A browser logs each reply that is an error. These two are answers: the sandbox has no policy, and
 # it stopped running after the page last looked.
 ORDINARY_REFUSALS = [r"404 .*/network-policy$", r"409 .*/metrics-stream$"]
+
+
+@contextlib.contextmanager
+def chromium():
+    """It is in the calling thread's network namespace, which must be one of the tests' own.
+
+    Playwright keeps an event loop running on that thread, which other files' tests must not find.
+    """
+    expect.set_options(timeout=scaled(PATIENCE) * 1000)
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=require("chromium"), args=FLAGS)
+        with contextlib.closing(launched):
+            yield launched
 
 
 class Tab:

@@ -1,32 +1,14 @@
 """Chromium, in the namespace of the enclosed server, from which only mocks can be reached."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from browsing import Tab
-from harness.programs import require
-from harness.waiting import PATIENCE, scaled
-
-FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--no-first-run",
-    "--no-proxy-server",
-]
+from browsing import Tab, chromium
 
 
-# Playwright keeps an event loop running on this thread, which other files' tests must not find.
 @pytest.fixture(scope="module")
 def browser(enclosed):
-    expect.set_options(timeout=scaled(PATIENCE) * 1000)
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=require("chromium"), args=FLAGS)
+    with chromium() as launched:
         yield launched
-        launched.close()
 
 
 @pytest.fixture

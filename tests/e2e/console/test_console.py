@@ -165,6 +165,7 @@ def test_every_page_fits_a_phone_and_keeps_hostile_text_as_text(tab, shared):
     for place, text in texts.items():
         tab.visit(place)
         tab.shows(text)
+        assert not re.search("null|undefined|NaN", tab.main.inner_text().replace("/null", ""))
         width, markup = page.evaluate(
             "[document.documentElement.scrollWidth, document.querySelector('main :is(img, b)')]"
         )

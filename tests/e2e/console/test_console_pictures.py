@@ -91,7 +91,7 @@ def test_no_page_is_wider_than_its_window(new_tab, enclosed, world, tmp_path):
         take("diff")
         tab.visit("api?search=fork")
         page.locator("summary").first.click()
-        tab.shows("Responses")
+        tab.shows("RESPONSES")
         take("route")
         tab.visit("sandboxes")
         tab.row("fix-login").locator("[aria-haspopup]").click()
