@@ -129,12 +129,13 @@ def test_the_link_of_berth_console_logs_in_once(new_tab, enclosed):
     tab.shows("The ticket has been used or has expired")
 
 
-def test_every_page_fits_a_phone_and_keeps_hostile_text_as_text(tab, shared):
+def test_every_page_fits_a_phone_and_keeps_hostile_text_as_text(tab, shared, request):
     page = tab.page
     name = f"{MARKUP}\u202egpj.html"
     shared.output(["sh", "-c", 'printf %s "$1" > ~/"$2"', "sh", f"<h1>{MARKUP}", name])
     shared.spawn(["sh", "-c", "echo up; sleep 600", MARKUP], b"up")
-    add_secret(tab.server.api, "a-secret")
+    secret = add_secret(tab.server.api, "a-secret")
+    request.addfinalizer(lambda: tab.server.api.delete(f"/v1/credential-references/{secret}"))
     keys = f"{ADMIN}/orgs/{tab.server.api.get('/auth/v1/me').json['org']['id']}/api-keys"
     tab.server.api.post(keys, {"name": MARKUP}).expect(201)
 
@@ -144,7 +145,7 @@ def test_every_page_fits_a_phone_and_keeps_hostile_text_as_text(tab, shared):
         "snapshots": "Go back to any saved moment",
         "templates": "seed",
         "templates/seed": "sha256:",
-        "volumes": "No volumes yet",
+        "volumes": "Disks that outlive",
         "pools": "Warm pools",
         "nodes": "A single host runs its sandboxes itself",
         "keys": MARKUP,

@@ -26,7 +26,7 @@ for name in a.test b.test denied.test; do (exec 3<>/dev/tcp/$name/80); done; tru
 LOAD = "echo up; while :; do head -c $((RANDOM * 150)) /dev/zero | md5sum; sleep 3; done"
 
 
-def furnish(server):
+def furnish(server, afterwards):
     """Returns the sandbox that has the most to show."""
     rules = policy("a.test", "*.w.test")
     rules["egress"]["deny"] = [{"domain": "denied.test"}]
@@ -42,17 +42,19 @@ def furnish(server):
     sandbox.fork()[0].act("kill")
     sandbox.spawn(["bash", "-c", LOAD], b"up")
 
-    add_secret(server.api, "github-token")
-    add_volume(server.api, "datasets")
+    secret = add_secret(server.api, "github-token")
+    afterwards(lambda: server.api.delete(f"/v1/credential-references/{secret}"))
+    volume = add_volume(server.api, "datasets")["target_id"]
+    afterwards(lambda: server.api.delete(f"/v1/volumes/{volume}"))
     server.api.post(f"{sandbox.path}/ports/8000/open", {"visibility": "public"})
     server.api.post(f"{ADMIN}/orgs/{MANAGING}/api-keys", {"name": "ci"}).expect(201)
     return sandbox
 
 
-def test_no_page_is_wider_than_its_window(new_tab, enclosed, world, tmp_path):
+def test_no_page_is_wider_than_its_window(new_tab, enclosed, world, tmp_path, request):
     folder = Path(os.environ.get("BERTH_TEST_PICTURES") or tmp_path)
     folder.mkdir(exist_ok=True)
-    sandbox = furnish(enclosed)
+    sandbox = furnish(enclosed, request.addfinalizer)
     build = templates.start(enclosed, "web", templates.recipe("seed", templates.run("ls -l /")))
     own = f"sandboxes/{sandbox.id}"
     places = {each: each for each in SECTIONS}
