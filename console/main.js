@@ -3,6 +3,7 @@
 import { calls, forgetToken, get, hasStatus, hasToken, keepToken, send } from "./lib/api.js";
 import { div, fill, link } from "./lib/dom.js";
 import { sentence } from "./lib/format.js";
+import { buildPage } from "./pages/build.js";
 import { keysPage } from "./pages/keys.js";
 import { loginPage } from "./pages/login.js";
 import { nodesPage } from "./pages/nodes.js";
@@ -12,7 +13,6 @@ import { sandboxPage } from "./pages/sandbox/page.js";
 import { sandboxesPage } from "./pages/sandboxes.js";
 import { secretsPage } from "./pages/secrets.js";
 import { snapshotsPage } from "./pages/snapshots.js";
-import { buildPage } from "./pages/build.js";
 import { templatePage, templatesPage } from "./pages/templates.js";
 import { volumesPage } from "./pages/volumes.js";
 import { button } from "./ui/controls.js";
@@ -62,6 +62,11 @@ function pageAt(place, visit) {
   ]);
 }
 
+function closeOverlays() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  document.querySelector(".menu")?.remove();
+}
+
 /** @param {Caller} caller */
 function showConsole(caller) {
   const { signal } = login;
@@ -72,7 +77,7 @@ function showConsole(caller) {
     if (location.hash.startsWith(TICKET)) return;
     const [address, query] = location.hash.split(/\?(.*)/s);
     const place = address.replace(/^#?\/?$/, "#/sandboxes");
-    for (const each of document.querySelectorAll("dialog, .menu")) each.remove();
+    closeOverlays();
     mark(place);
     pages.show((signal) => pageAt(place, { signal, caller, query: new URLSearchParams(query) }));
     if (!main.contains(document.activeElement)) main.focus({ preventScroll: true });
@@ -90,6 +95,7 @@ function showConsole(caller) {
 function showLogin(problem) {
   login.abort();
   forgetToken();
+  closeOverlays();
   fill(toasts);
   fill(document.body, loginPage(problem, start));
   document.querySelector("input")?.focus();

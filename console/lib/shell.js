@@ -25,6 +25,7 @@ export class Shell {
   /** @type {WebSocket | null} */
   #socket = null;
   #sequence = 0;
+  #isTaken = false;
   #typedAhead = "";
 
   /**
@@ -88,6 +89,9 @@ export class Shell {
       }
       await sleep(Math.min(250 * 2 ** attempt, 8000), signal);
     }
+
+    // A tab that was duplicated has the other's shell on record. Its next try starts its own.
+    if (this.#isTaken && !signal.aborted) sessionStorage.removeItem(this.key);
     this.report("ended", problem);
   }
 
@@ -132,6 +136,7 @@ export class Shell {
     socket.onopen = () => socket.send(JSON.stringify({ type: "attach", token }));
     socket.onmessage = (message) => {
       const frame = JSON.parse(message.data);
+      if (frame.type !== "closed") this.#isTaken = frame.code === "session_already_attached";
       if (frame.type === "attached") {
         this.#socket = socket;
         Object.assign(end, { wasAttached: true, problem: "The connection was lost." });

@@ -5,12 +5,12 @@ import { code, div, link, painter } from "../lib/dom.js";
 import { bytes, mebibytes, nameOf, number, resourcesOf, shortId, size } from "../lib/format.js";
 import { remember, sandboxPlace } from "../lib/places.js";
 import { poll } from "../lib/poll.js";
+import { keepRecent } from "../lib/recent.js";
 import { button, choices, matches, menuButton, searchBox } from "../ui/controls.js";
 import { ago, badge, card, empty, figure, heading, meter, muted, twoLines } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { PAGE_SIZE, pager, table } from "../ui/table.js";
 import { allActions, createAction } from "./actions.js";
-import { seen } from "./sandbox/page.js";
 
 const STATES = {
   "": "All",
@@ -166,8 +166,7 @@ export function sandboxesPage(visit) {
     }
 
     next = page.next;
-    seen.clear();
-    for (const sandbox of page.found) seen.set(sandbox.id, sandbox);
+    keepRecent(page.found);
     list.show(page.found);
     pages.show({
       first: (trail.length - 1) * PAGE_SIZE,

@@ -131,7 +131,7 @@ function drawBranch(branch, currentId) {
         sandbox ? link(sandboxPlace(id), titleOf(branch)) : titleOf(branch),
         id === currentId && tag("This one"),
       ],
-      about,
+      [sandbox && span("instead", `${capital(sandbox.state)} · `), about],
     ),
   );
 }

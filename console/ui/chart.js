@@ -5,8 +5,8 @@ import { duration } from "../lib/format.js";
 
 export const WINDOW = 120_000;
 
-// Samples come every second. Where more than this is missing, the line is broken.
-const GAP = 5000;
+// Where samples are further apart than this, the line is broken.
+const GAP = 10_000;
 
 /** @typedef {{at: number, value: number}} Point */
 

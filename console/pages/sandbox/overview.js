@@ -1,6 +1,6 @@
 // What a sandbox is, and what it uses.
 
-import { path, stream } from "../../lib/api.js";
+import { get, hasStatus, path } from "../../lib/api.js";
 import { code, div, fill, link, painter } from "../../lib/dom.js";
 import {
   bytes,
@@ -13,10 +13,12 @@ import {
   size,
 } from "../../lib/format.js";
 import { sandboxPlace, templatePlace } from "../../lib/places.js";
-import { sleep } from "../../lib/poll.js";
+import { poll } from "../../lib/poll.js";
 import { WINDOW, chart } from "../../ui/chart.js";
 import { ago, card, facts, figure, muted, notice, tag } from "../../ui/layout.js";
 import { whileRunning } from "./running.js";
+
+const INTERVAL = 1000;
 
 /**
  * The server keeps no history. This is the last sandbox's, so that a look at another tab loses none.
@@ -47,9 +49,7 @@ function plots(sandbox, signal) {
     const [quota, period] = last.cpu_max.split(" ").map(Number);
     const shares = samples.slice(1).map(({ at, cpu_usage_usec: used }, i) => {
       const share =
-        (used - samples[i].cpu_usage_usec) /
-        (10 * Math.max(at - samples[i].at, 500)) /
-        (quota / period);
+        (used - samples[i].cpu_usage_usec) / (10 * (at - samples[i].at)) / (quota / period);
       return { at, value: Math.min(Math.max(share || 0, 0), 100) };
     });
     cpu.show(shares, 100);
@@ -59,30 +59,26 @@ function plots(sandbox, signal) {
     );
   }
 
-  async function follow() {
-    for (; !signal.aborted; await sleep(2000, signal)) {
-      try {
-        for await (const { event, data } of stream(
-          path`v1/sandboxes/${sandbox.id}/metrics-stream`,
-          signal,
-        )) {
-          if (event !== "metrics") continue;
-          const at = performance.now();
-          history.samples = [
-            ...history.samples.filter((each) => at - each.at < WINDOW),
-            { ...data, at },
-          ];
-          fill(problem);
-          draw();
-        }
-      } catch (error) {
+  // The API's stream would hold a connection, of which a browser has six for all its tabs.
+  async function sample() {
+    try {
+      const stats = await get(path`v1/sandboxes/${sandbox.id}/stats`, signal);
+      const at = performance.now();
+      const kept = history.samples.filter(
+        (each) => at - each.at < WINDOW && at - each.at > INTERVAL / 2,
+      );
+      history.samples = [...kept, { ...stats, at }];
+      fill(problem);
+      draw();
+    } catch (error) {
+      // That it no longer runs is for the page to say.
+      if (!hasStatus(error, 409))
         fill(problem, notice("warn", `The plots have stopped. ${sentence(error)}`));
-      }
     }
   }
 
   draw();
-  follow();
+  poll(signal, INTERVAL, sample);
   return [problem, div("pair", cpu.element, memory.element), figures];
 }
 

@@ -5,6 +5,7 @@ import { div, fill, h, link, painter } from "../../lib/dom.js";
 import { nameOf, sentence } from "../../lib/format.js";
 import { sandboxPlace } from "../../lib/places.js";
 import { poll } from "../../lib/poll.js";
+import { findRecent, keepRecent } from "../../lib/recent.js";
 import { button, copyable, menuButton } from "../../ui/controls.js";
 import { backTo, badge, card, empty, notice, setTitle } from "../../ui/layout.js";
 import { skeleton } from "../../ui/live.js";
@@ -26,12 +27,6 @@ const TABS = [
   { name: "network", title: "Network", draw: networkTab },
   { name: "audit", title: "Audit", draw: auditTab },
 ];
-
-/**
- * Sandboxes as they were last read, with which a page can be drawn before the server has answered.
- * @type {Map<string, Sandbox>}
- */
-export const seen = new Map();
 
 /** @param {Sandbox} sandbox */
 function drawHeading(sandbox) {
@@ -86,7 +81,6 @@ export function sandboxPage(visit) {
 
   /** @param {Sandbox} sandbox */
   function show(sandbox) {
-    seen.set(id, sandbox);
     for (const listener of listeners) listener(sandbox);
     if (isDrawn) return;
 
@@ -108,7 +102,7 @@ export function sandboxPage(visit) {
     if (!hasStatus(error, 400, 404)) return warn(sentence(error));
 
     ended.abort();
-    seen.delete(id);
+    keepRecent([]);
     setTitle("No such sandbox");
     fill(
       page,
@@ -125,11 +119,12 @@ export function sandboxPage(visit) {
     );
   }
 
-  const known = seen.get(id);
+  const known = findRecent(id);
   if (known) show(known);
   poll(signal, 2000, () =>
     get(path`v1/sandboxes/${id}`, signal).then((sandbox) => {
       warn("");
+      keepRecent([sandbox]);
       show(sandbox);
     }, showFailure),
   );

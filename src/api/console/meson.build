@@ -13,6 +13,7 @@ foreach name : [
   'lib/places.js',
   'lib/policy.js',
   'lib/poll.js',
+  'lib/recent.js',
   'lib/shell.js',
   'lib/xterm.js',
   'main.js',

@@ -48,9 +48,12 @@ static int request_console(struct invocation *invocation, struct error *error) {
 
     puts(url);
     fflush(stdout);
+
+    /* A browser that starts now would keep the token for as long as it runs. */
+    unsetenv(TOKEN_VARIABLE);
+    unsetenv("E2B_API_KEY");
     const char *browser = choose_browser();
     if (browser) {
-        unsetenv(TOKEN_VARIABLE);
         if (open_browser(browser, url, error) >= 0)
             return EXIT_SUCCESS;
         log_warning("cannot open a browser: %s", error->message);

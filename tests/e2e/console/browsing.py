@@ -29,7 +29,7 @@ SANDBOX_TABS = ["terminal", "files", "processes", "snapshots", "network", "audit
 
 # A browser logs each reply that is an error. These two are answers: the sandbox has no policy, and
 # it stopped running after the page last looked.
-ORDINARY_REFUSALS = [r"404 .*/network-policy$", r"409 .*/metrics-stream$"]
+ORDINARY_REFUSALS = [r"404 .*/network-policy$", r"409 .*/stats$"]
 
 
 @contextlib.contextmanager

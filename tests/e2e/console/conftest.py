@@ -12,8 +12,12 @@ def browser(enclosed):
 
 
 @pytest.fixture
-def new_tab(browser, enclosed, show_log):
+def new_tab(browser, enclosed, show_log, request):
     """Makes a Tab that nobody has logged in to. The test fails if one saw anything wrong."""
+    # These are set up first so that they end last: a page that outlived them would log errors.
+    for name in {"tenant", "new_server"}.intersection(request.fixturenames):
+        request.getfixturevalue(name)
+
     show_log(enclosed)
     tabs = []
 
