@@ -105,7 +105,12 @@ int custody_decline(struct task *task, enum lifecycle_work work, struct error *e
     if (!task->control->cluster || !gives_vm(work) || !is_portable(task))
         return 0;
 
-    enum node_scheduling scheduling = membership_orders(task->control).scheduling;
+    /* A cordon may not have been heard of yet. A create was placed before it, if it is here. */
+    struct node_record own = {.orders = membership_orders(task->control)};
+    if (task->operation->kind != OPERATION_CREATE)
+        TRY(store_get_node(task->control->store, &task->control->node_id, &own, error));
+
+    enum node_scheduling scheduling = own.orders.scheduling;
     if (!node_scheduling_evicts(scheduling) &&
         !TRY(belongs_elsewhere(task, scheduling == NODE_CORDONED, error)))
         return 0;

@@ -149,9 +149,13 @@ class Postgres:
         (self.home / "data/pg_hba.conf").write_text(rules)
 
 
-@functools.cache
 def shared() -> Postgres:
     """One for the tests of this process that only need databases of their own."""
+    return _shared_in(os.readlink("/proc/thread-self/ns/net"))
+
+
+@functools.cache
+def _shared_in(_network_namespace: str) -> Postgres:
     folder = tempfile.TemporaryDirectory(prefix="berth-postgres-log-")
     atexit.register(folder.cleanup)
     postgres = Postgres(Path(folder.name))
