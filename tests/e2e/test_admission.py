@@ -67,6 +67,7 @@ def test_longest_unused_sandbox_makes_room_and_wakes_on_its_next_use(warm_server
     check_mark(unused, "kept")
 
 
+@pytest.mark.heavy
 def test_sandbox_that_is_read_or_has_no_idle_policy_is_not_displaced(warm_server):
     server = warm_server(*ROOM_FOR_TWO, "--displace-after", "1s").start()
     exempt, watched = server.create(**NEVER_IDLE), server.create()
@@ -83,6 +84,7 @@ def test_sandbox_that_is_read_or_has_no_idle_policy_is_not_displaced(warm_server
     assert (exempt.state, watched.state) == ("running", "suspended")
 
 
+@pytest.mark.heavy
 def test_memory_that_is_really_used_displaces_the_idle(warm_server):
     server = warm_server("--memory-limit", "560", "--displace-after", "1s").start()
     idle, greedy = server.create(), server.create(**NEVER_IDLE)
@@ -95,6 +97,7 @@ def test_memory_that_is_really_used_displaces_the_idle(warm_server):
     check_mark(idle, "kept")
 
 
+@pytest.mark.heavy
 def test_sandbox_that_outgrows_the_limit_is_the_only_one_to_be_ended(warm_server):
     server = warm_server("--memory-limit", "256").start()
     idle, greedy = server.create(), server.create(**NEVER_IDLE)

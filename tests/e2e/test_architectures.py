@@ -126,6 +126,7 @@ def root_disk(_tools, scratch):
     return image
 
 
+@pytest.mark.heavy
 def test_a_foreign_guest_boots_and_keeps_its_memory_across_restores(
     kernel, agent, root_disk, scratch
 ):

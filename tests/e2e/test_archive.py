@@ -217,6 +217,7 @@ def test_damage_is_found_and_the_next_upload_mends_it(archive, chance):
 
 
 @on_both_databases
+@pytest.mark.heavy
 def test_collection_waits_for_the_grace_and_for_the_last_need(archive):
     archive.put(MANAGING, "part-kernel", b"kernel")
     archive.put(TWO, "part-private", b"private")
@@ -245,6 +246,7 @@ def test_collection_waits_for_the_grace_and_for_the_last_need(archive):
 
 
 @pytest.mark.parametrize("archive", ["postgres"], indirect=True)
+@pytest.mark.heavy
 def test_collection_never_takes_what_a_concurrent_upload_reuses(archive, chance):
     content = chance.randbytes(MIB)
     archive("check")
@@ -430,6 +432,7 @@ def test_a_failed_sandbox_that_has_only_a_disk_is_stored(archive):
     assert (target / disk).read_text() == "content"
 
 
+@pytest.mark.heavy
 def test_a_foreign_seed_is_mended_fetched_evicted_and_fetched_again(archive, chance):
     source, target = archive.new_folder(), archive.new_folder()
     digest, content = secrets.token_hex(32), chance.randbytes(MIB)

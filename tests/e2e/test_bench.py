@@ -14,6 +14,7 @@ def bench(launch, server):
     return lambda *words: launch("bench", *words, env=server.client_environment())
 
 
+@pytest.mark.heavy
 def test_every_part_is_measured_and_nothing_is_left(bench, server):
     result = finish(bench("--json", "-n", "1", "--burst", "2", "--transfers", "1", "--size", "2"))
 

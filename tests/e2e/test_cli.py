@@ -286,7 +286,7 @@ def test_run_resumes_a_cut_stream_without_a_gap_or_a_repeat(berth, server):
     assert result.stdout.split() == [b"%d" % number for number in range(1, 21)]
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_run_says_when_output_was_lost_to_a_stuck_reader(launch, server):
     process = launch("run", "head", "-c", "64M", "/dev/zero", env=server.client_environment())
     assert process.stdout.read(1) == b"\0"

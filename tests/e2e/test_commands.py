@@ -191,7 +191,7 @@ def test_timeout_fires_with_no_reader_attached(sandbox):
     assert command.attach().finish().outcome == ("timed_out", 124)
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_timeout_counts_running_time_only(server):
     timeout = scaled(8)
     streams = {}

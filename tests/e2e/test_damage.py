@@ -125,6 +125,7 @@ def test_damage_in_place_is_found_in_a_snapshot_that_was_whole_before(server, sa
     check_no_stray_files(server)
 
 
+@pytest.mark.heavy
 def test_doctor_names_what_is_damaged_and_start_saves_the_disk(server, sandbox):
     mark(sandbox, "saved")
     snapshot = sandbox.snapshot()
@@ -165,6 +166,7 @@ def test_damaged_base_is_made_again_and_those_built_on_it_wait_for_its_repair(wa
     check_mark(sandbox, "saved")
 
 
+@pytest.mark.heavy
 def test_what_nothing_refers_to_is_collected_at_start(warm_server):
     server = warm_server().start()
     sandbox = server.create()

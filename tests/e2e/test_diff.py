@@ -77,7 +77,7 @@ def test_odd_names_and_long_paths_survive_the_reply_and_the_cursor(sandbox):
     assert last["path"] == "/opt/z"
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_large_folder_is_listed_whole_and_a_new_listing_sees_new_files(sandbox):
     sandbox.output("cd /tmp && seq 1200 | xargs touch")
     expected = sorted((f"/tmp/{number}", "added") for number in range(1, 1201))

@@ -97,7 +97,7 @@ def test_head_of_a_stream_frees_its_connection(api, sandbox):
             assert (response.status, response.read()) == (200, b"")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_streams_are_limited_and_resumable_after_a_restart(fresh_server):
     server = fresh_server
     sandbox = server.create()

@@ -111,7 +111,7 @@ def await_failure(sandbox, reason):
     assert sandbox.get()["failure_reason"] == reason
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_at_rest_a_death_is_noticed_at_once_and_a_hang_at_the_next_use(server):
     sandboxes = dead_vmm, dead_keeper, hung_keeper, hung_gateway = [
         server.create() for _ in range(4)
@@ -157,6 +157,7 @@ def press_sysrq(sandbox, key):
     return stream
 
 
+@pytest.mark.heavy
 def test_guest_that_powers_off_is_stopped(sandbox):
     pids = sandbox.pids()
     sandbox.output("echo kept >file; sync")

@@ -24,6 +24,7 @@ def shared_mib(sandbox):
     return found
 
 
+@pytest.mark.heavy
 def test_two_approaches_are_tried_from_one_state_and_one_is_undone(server, sandbox):
     mark(sandbox, "start")
     process = sandbox.spawn(GATED, until=b"before")
@@ -155,7 +156,7 @@ def test_count_is_one_by_default_and_bounded(server, sandbox):
     assert len(server.children(sandbox.act("fork"))) == 1
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_each_generation_outlives_those_before_it(server, sandbox):
     lines = []
     for generation in range(3):
@@ -173,8 +174,8 @@ def test_each_generation_outlives_those_before_it(server, sandbox):
     assert sandbox.output("cat file /dev/shm/file").split() == lines * 2
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can look into a jailed process")
+@pytest.mark.heavy
 def test_children_share_the_pages_that_their_parent_wrote(sandbox):
     written_mib, count = 32, 3
     sandbox.output(f"yes | head -c {written_mib}M >/dev/shm/large")

@@ -45,7 +45,7 @@ def test_files_of_one_sandbox_reach_no_other(server, sandbox):
         other.output("test ! -e /mark -a ! -e /dev/shm/mark -a -e /usr/bin/git")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_clock_is_right_at_the_first_command_however_old_the_memory_is(server):
     paused, suspended = server.create(), server.create()
     snapshot = paused.snapshot()

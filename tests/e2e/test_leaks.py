@@ -84,7 +84,7 @@ def test_deleted_sandboxes_leave_nothing_behind(fresh_server):
     assert [path for path in cgroups if os.path.exists(path)] == []
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_commands_leave_nothing_behind_in_the_keeper_or_the_guest(sandbox):
     keeper = sandbox.pids()[1]
 

@@ -208,8 +208,8 @@ def test_busy_stream_loses_nothing_across_wakes(sandbox, action):
     assert not stream.exit["output_truncated"]
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300 + 5 * CYCLES)
+@pytest.mark.heavy
 def test_first_command_after_every_wake_works_while_others_keep_the_channel_busy(server, sandbox):
     done = threading.Event()
 

@@ -152,6 +152,7 @@ def test_batch_is_answered_as_one_in_the_revision_that_has_them(peer):
     assert peer.refusal([]) == peer.refusal([request("ping")] * 65) == (None, INVALID_REQUEST)
 
 
+@pytest.mark.heavy
 def test_calls_that_wait_hold_up_nothing_and_are_limited(launch):
     released = threading.Event()
 

@@ -98,7 +98,7 @@ def test_idempotency_key_covers_the_policy(api):
     create("b.test").expect_error(409, "idempotency_conflict")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_current_policy_holds_through_wake_rollback_and_fork(server):
     sandbox = server.create(network_policy=allowing("a.test"))
     snapshot = sandbox.snapshot()

@@ -94,7 +94,7 @@ def test_kernel_would_end_a_pooled_vm_before_a_sandbox(server):
     assert rank(create_pooled(server).record()) < rank(*await_ready(server))
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_pools_follow_demand_and_none_of_their_vms_outlives_a_server(warm_server):
     server = warm_server("--warm-pool-max", "3").start()
     await_ready(server)

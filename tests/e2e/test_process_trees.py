@@ -71,6 +71,7 @@ def test_signal_reaches_the_process_group(sandbox):
     wait_until(lambda: not sleepers(sandbox), "the children are gone")
 
 
+@pytest.mark.heavy
 def test_timeout_ends_a_tree_that_ignores_sigterm_and_frees_its_port(sandbox):
     script = f"trap '' TERM; echo up; python3 -c \"{LISTEN}; s.accept()\" & wait"
 

@@ -158,7 +158,7 @@ def test_a_data_directory_is_never_served_with_records_that_are_not_its_own(warm
     assert secret_names(server.start()) == ["forge"]
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_server_outlasts_its_database_and_is_backed_up_from_it(warm_server, scratch, berth):
     with Postgres(scratch) as database:
         server = warm_server(env={"DATABASE_URL": database.url}).start()

@@ -117,7 +117,7 @@ def test_ephemeral_server_ends_its_vms_as_it_stops(warm_server):
     assert not any(map(os.path.exists, cgroups))
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_after_the_hosts_restart_disks_and_snapshots_remain(fresh_server):
     server = fresh_server
     running, suspended = server.create(), server.create()

@@ -69,6 +69,7 @@ def test_rollback_works_from_every_resting_state(server, sandbox):
         check_no_stray_files(server)
 
 
+@pytest.mark.heavy
 def test_label_means_the_newest_and_later_snapshots_stay(sandbox):
     snapshots = {}
     for text, label in (("first", "twice"), ("second", "twice"), ("third", "other")):
@@ -84,6 +85,7 @@ def test_label_means_the_newest_and_later_snapshots_stay(sandbox):
     check_mark(sandbox, "third")
 
 
+@pytest.mark.heavy
 def test_sandbox_goes_back_to_its_origin_but_to_no_strangers_snapshot(server, sandbox):
     mark(sandbox, "origin")
     origin, other = sandbox.snapshot("origin"), sandbox.snapshot("theirs")

@@ -12,6 +12,7 @@ def test_guest_is_debian_on_its_own_kernel_and_the_hosts_architecture(sandbox):
     assert "-cloud-" in sandbox.output(["uname", "-r"])
 
 
+@pytest.mark.heavy
 def test_everyday_tools_work(sandbox):
     sandbox.output("bash -lc true && ps -e && free && curl --version")
     sandbox.output("grep -q 'BEGIN CERTIFICATE' /etc/ssl/certs/ca-certificates.crt")

@@ -59,6 +59,7 @@ def test_wake_that_fails_through_no_fault_of_the_snapshot_keeps_it_safe(warm_ser
     check_mark(sandbox, "kept")
 
 
+@pytest.mark.heavy
 def test_operation_that_fills_the_disk_fails_and_leaves_the_sandbox_as_it_was(small_disk):
     server, disk = small_disk(1024, "--disk-reserve", "1")
     sandbox = server.create()

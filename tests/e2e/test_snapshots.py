@@ -173,6 +173,7 @@ def test_snapshot_that_is_deleted_before_it_is_made_leaves_nothing(server, sandb
 @pytest.mark.parametrize(
     "order", ["parent snapshot child", "snapshot child parent", "child parent snapshot"]
 )
+@pytest.mark.heavy
 def test_parent_snapshot_and_child_can_be_deleted_in_any_order(server, sandbox, order):
     """Between them, these orders leave each one, and each pair, without the rest."""
     mark(sandbox, "shared")

@@ -95,7 +95,7 @@ def work_in(window):
     window.expect("the shell ended with 3")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_an_image_a_repository_a_shell_a_web_app_and_the_results(
     fresh_server, launch, scratch, context, repository
 ):

@@ -140,6 +140,7 @@ def test_a_dockerfile_with_stages_builds_and_is_then_cached(cli, server, referen
     assert "uploading" not in again.stderr and "starting a builder" not in again.stderr
 
 
+@pytest.mark.heavy
 def test_a_failed_step_is_shown_and_publishes_nothing(cli, reference, tmp_path):
     (tmp_path / "Dockerfile").write_text(f"FROM {reference}\n\nRUN echo $((6 * 7))nd; exit 3")
     result = cli("build", "broken", status=FAILED)

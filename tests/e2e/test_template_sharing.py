@@ -286,6 +286,7 @@ def test_deleting_an_organisation_erases_its_releases_and_uploads(server):
     Client(server.api.url).request("PUT", f"{url.path}?{url.query}", b"", headers=BYTES).expect(403)
 
 
+@pytest.mark.heavy
 def test_a_template_is_not_shared_while_it_is_built_and_no_tenant_takes_all_builders(
     operators, acme, brio
 ):

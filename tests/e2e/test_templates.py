@@ -178,6 +178,7 @@ def await_collection(server):
         wait_until(lambda: not litter.exists(), "a collection has ended")
 
 
+@pytest.mark.heavy
 def test_a_start_command_that_fails_fails_the_build_and_shows_its_log(server, tiny, name):
     optional = {"name": "spare", "command": ["absent"], "startup_policy": "best-effort"}
     broken = {"name": "broken", "command": "echo no such module >&2; exit 1"}

@@ -51,7 +51,7 @@ def test_each_home_leads_nss_to_a_database_with_the_authority(sandbox):
     assert found == [(ssl.PEM_cert_to_DER_cert(ours),)]
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_the_variables_reach_every_shell_and_a_user_s_own_win(sandbox):
     show = shlex.quote(SHOW)
     shells = [SHOW, f"sudo sh -c {show}", f"bash -lc {show}", f"sudo su - user -c {show}"]

@@ -50,6 +50,7 @@ def test_snapshot_of_another_vmm_or_cpu_is_refused_with_the_reason_and_left_whol
 
 
 @pytest.mark.parametrize("trouble", ["another version", "damaged state"])
+@pytest.mark.heavy
 def test_sandbox_that_cannot_be_woken_starts_from_its_disk(sandbox, trouble):
     sandbox.output("echo disk >file")
     sandbox.act("suspend")

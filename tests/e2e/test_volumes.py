@@ -115,6 +115,7 @@ def test_verbs_make_list_and_delete_volumes(launch, server):
 # ---- With guests ----
 
 
+@pytest.mark.heavy
 def test_a_volume_goes_from_one_writer_to_many_readers(fresh_server, launch):
     server = fresh_server
     volume = make_volume(server, name="shared", size_gib=1)

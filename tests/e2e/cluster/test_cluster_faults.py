@@ -267,6 +267,7 @@ def test_a_drain_moves_a_sandbox_with_its_processes_and_their_output(cluster, re
     assert resident.get()["recovery"] == recovery
 
 
+@pytest.mark.heavy
 def test_sigterm_drains_a_worker_that_was_told_to(cluster, resident):
     staying, leaving = cluster.workers
     sandbox = resident if leaving.has(resident) else cluster.create_watched(leaving)

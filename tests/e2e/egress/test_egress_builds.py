@@ -31,6 +31,7 @@ def _template(enclosed):
     templates.delete(enclosed, "fetcher")
 
 
+@pytest.mark.heavy
 def test_a_step_is_held_to_the_policy_and_the_authority_is_not_kept(enclosed, world):
     world.site.pages["private"] = mirror.requiring("Bearer s3cret", lambda _: (200, {}, b"let in"))
     credential = store_secret(enclosed, "for-builds", "s3cret")

@@ -89,6 +89,7 @@ def sandbox(enclosed):
     return thin_out_roots(enclosed.create(network_policy=policy("a.test")))
 
 
+@pytest.mark.heavy
 def test_curl_trusts_the_gateway_among_all_of_debians_roots(enclosed, world):
     untouched = enclosed.create(network_policy=policy("a.test"))
     assert untouched.output(["curl", "-sS", "https://a.test"]) == "this is a.test"

@@ -79,7 +79,7 @@ def head_at(origin, sandbox):
     return set(head.split("\r\n"))
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_new_values_reach_a_running_sandbox_and_a_withdrawn_one_stops(
     _shared_server, network, resolver, listen, aws_account, warm_server
 ):
