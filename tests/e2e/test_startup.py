@@ -6,6 +6,7 @@ Each odd host is made inside namespaces of the test's own server; this machine i
 import contextlib
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import readme
 from harness.server import BERTH, BUILD_DIR, COLD_CACHE_SECONDS, ROOT
 from harness.waiting import PATIENCE, scaled, wait_until
 from harness.watchdog import watch_process
@@ -402,7 +404,8 @@ def test_an_interrupted_build_is_begun_afresh_and_leaves_nothing(scratch, new_se
 @pytest.mark.slow
 def test_quickstart_prints_42_and_cleans_up(warm_cache, scratch):
     with subprocess.Popen(
-        [ROOT / "scripts/quickstart", "python3", "-c", "print(6*7)"],
+        shlex.split(readme.blocks("sh")[0][0], comments=True),
+        cwd=ROOT,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

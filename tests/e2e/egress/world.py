@@ -29,6 +29,7 @@ GRE = 47
 
 FRONT_NAMES = ["a.test", "b.test", "a.test.b.test", "nota.test", "port.test", "exempt.test"]
 FRONT_NAMES += ["w.test", "notw.test", "open.w.test", "closed.w.test", "untrusted.test"]
+FRONT_NAMES += ["example.com"]  # as in the README
 ROTATING = {"rebound.test": [ORIGIN, DENIED], "edge.cdn.test": [ORIGIN, SPARE]}
 ALIASES = {"cdn.test": "edge.cdn.test", "alias.test": "denied.test"}
 
