@@ -76,16 +76,17 @@ function fit(terminal, host) {
   terminal.resize(Math.max(columns, 20), Math.max(Math.floor(host.clientHeight / height), 5));
 }
 
-/**
- * @param {HTMLElement} host
- * @param {AbortSignal} signal
- * @param {{input(text: string): void, resize(): void, leave(): void}} listeners `leave` is for F6
- */
-export async function openEmulator(host, signal, listeners) {
-  library ??= loadLibrary();
-  const { Terminal, CanvasAddon } = await library;
-  signal.throwIfAborted();
+/** @typedef {{input(text: string): void, resize(): void, leave(): void}} Listeners `leave` is for F6 */
 
+/**
+ * There is one terminal, which moves from page to page. Neither version can be disposed of safely:
+ * both go on to run the frames and idle work that they have asked for.
+ * @type {{terminal: any, listeners: Listeners | null}}
+ */
+const sole = { terminal: null, listeners: null };
+
+/** @type {(host: HTMLElement, library: Awaited<ReturnType<typeof loadLibrary>>) => any} */
+function newTerminal(host, { Terminal, CanvasAddon }) {
   const terminal = new Terminal({
     fontFamily: FONT_FAMILY,
     fontSize: FONT_SIZE,
@@ -98,23 +99,41 @@ export async function openEmulator(host, signal, listeners) {
     if (!CanvasAddon) throw new Error("the server has xterm.js, but not its xterm-addon-canvas");
     terminal.loadAddon(new CanvasAddon());
   }
-  fill(host);
   terminal.open(host);
-  fit(terminal, host);
 
+  /** @param {string} text */
+  const input = (text) => sole.listeners?.input(text);
+  const resize = () => sole.listeners?.resize();
   if (terminal.onData) {
-    terminal.onData(listeners.input);
-    terminal.onResize(listeners.resize);
+    terminal.onData(input);
+    terminal.onResize(resize);
   } else {
-    terminal.on("data", listeners.input);
-    terminal.on("resize", listeners.resize);
+    terminal.on("data", input);
+    terminal.on("resize", resize);
   }
   terminal.attachCustomKeyEventHandler((/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "F6") return true;
     event.preventDefault();
-    if (event.type === "keydown") listeners.leave();
+    if (event.type === "keydown") sole.listeners?.leave();
     return false;
   });
+  return terminal;
+}
+
+/**
+ * Puts the terminal in `host` until `signal` ends.
+ * @param {HTMLElement} host
+ * @param {AbortSignal} signal
+ * @param {Listeners} listeners
+ */
+export async function openEmulator(host, signal, listeners) {
+  const loaded = await (library ??= loadLibrary());
+  signal.throwIfAborted();
+
+  const terminal = (sole.terminal ??= newTerminal(host, loaded));
+  fill(host, terminal.element);
+  fit(terminal, host);
+  sole.listeners = listeners;
 
   let backlog = "";
   let timer = 0;
@@ -128,13 +147,18 @@ export async function openEmulator(host, signal, listeners) {
     timer = backlog ? setTimeout(draw, 16) : 0;
   }
 
+  function reset() {
+    backlog = "";
+    terminal.write("\x1bc");
+  }
+
   const observer = new ResizeObserver(() => fit(terminal, host));
   observer.observe(host);
   signal.addEventListener("abort", () => {
     observer.disconnect();
     clearTimeout(timer);
-    // Both versions still run the frames that they have asked for, and fail if they are gone by then.
-    requestAnimationFrame(() => setTimeout(() => terminal.dispose(), 100));
+    sole.listeners = null;
+    reset();
   });
 
   return {
@@ -148,10 +172,7 @@ export async function openEmulator(host, signal, listeners) {
       if (!timer) draw();
     },
 
-    reset() {
-      backlog = "";
-      terminal.write("\x1bc");
-    },
+    reset,
 
     /** @returns {string} */
     text() {

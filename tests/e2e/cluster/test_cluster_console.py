@@ -1,13 +1,9 @@
-"""The console on a replica, over plain HTTP from another machine."""
-
-from types import SimpleNamespace
+"""The console on a replica whose data plane has a public URL."""
 
 import pytest
 from playwright.sync_api import expect
 
 from browsing import Tab, chromium
-from harness.client import Client
-from wiring import API_PORT, DATA_PORT
 
 pytestmark = [pytest.mark.slow, pytest.mark.heavy]
 
@@ -15,13 +11,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.heavy]
 def test_one_replicas_ticket_opens_anothers_console_with_its_terminal_and_nodes(cluster, tmp_path):
     issuer, replica = cluster.replicas
     sandbox = cluster.create()
+    replica.flags += ["--data-public-url", replica.data_url]
+    replica.restart()
     ticket = issuer.api.post("/auth/v1/tickets").expect(201)["ticket"]
-    api, data_plane = (
-        Client(f"http://{replica.machine.outer_address}:{port}") for port in (API_PORT, DATA_PORT)
-    )
 
     with chromium() as browser:
-        tab = Tab(browser, SimpleNamespace(api=api, data_plane=data_plane))
+        tab = Tab(browser, replica)
         tab.page.goto(f"{tab.url}#ticket={ticket}")
         tab.shows(sandbox.id)
         tab.open_sandbox(sandbox, "terminal")

@@ -320,6 +320,19 @@ def test_the_lifecycle_from_the_list_and_a_shell_that_outlasts_it(new_tab, tenan
 
 
 @heavy
+def test_a_terminal_shows_nothing_of_another_sandboxs(new_tab, tenant):
+    tab = new_tab().log_in(tenant.token)
+    tab.open_sandbox(tenant.server.create(), "terminal")
+    tab.type_line("seq -f first%g 100")
+    tab.terminal_shows("first100")
+    tab.open_sandbox(tenant.server.create(), "terminal")
+    tab.type_line("echo second$((1+1))")
+    tab.terminal_shows("second2")
+    tab.click("Show as text")
+    expect(tab.dialog).not_to_contain_text("first")
+
+
+@heavy
 def test_a_diff_and_a_fork_from_a_snapshot_that_outlives_its_sandbox(new_tab, tenant):
     sandbox = tenant.server.create(name="parent")
     sandbox.output("echo one > ~/note; touch ~/doomed")
@@ -446,8 +459,8 @@ def test_thousands_of_sandboxes_are_paged_and_searched(new_server, new_tab, _sha
     tab.click("Next page")
     expect(names).to_have_text([f"copy-{n}" for n in range(2950, 2900, -1)])
 
-    found = [name for n in range(2999, -1, -1) if "07" in (name := f"copy-{n}")]
-    tab.page.get_by_role("searchbox").fill("copy- 07")
+    found = [name for n in range(2999, -1, -1) if "77" in (name := f"copy-{n}")]
+    tab.page.get_by_role("searchbox").fill("copy- 77")
     expect(names).to_have_text(found[:50])
     tab.click("Next page")
     expect(names).to_have_text(found[50:])
@@ -491,3 +504,6 @@ def test_the_terminal_with_another_xterm(new_server, new_tab, _shared_server, tm
     tab.terminal_shows("200000\nend2")
     expect(tab.page.locator(".xterm-decoration-container")).to_be_attached()
     tab.visit("templates")
+    tab.page.go_back()
+    tab.type_line("echo back$((1+1))")
+    tab.terminal_shows("back2")

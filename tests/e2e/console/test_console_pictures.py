@@ -103,7 +103,7 @@ def test_no_page_is_wider_than_its_window(new_tab, enclosed, world, tmp_path, re
         tab.shows("Allowed hosts")
         take("create")
 
-    tab = new_tab(viewport={"width": 1200, "height": 600}).log_in()
+    tab = new_tab(viewport={"width": 1200, "height": 630}).log_in()
     tab.open_sandbox(sandbox, "snapshots")
     tab.page.mouse.move(0, 0)
     tab.page.screenshot(path=folder / "tree.png")
