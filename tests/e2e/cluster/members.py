@@ -136,6 +136,12 @@ class Worker(Member):
     def wait_for(self, **fields):
         wait_until(lambda: fields.items() <= self.get().items(), f"{self.name} has {fields}")
 
+    def await_placers(self):
+        """Waits for two reports. Replicas place by a copy, which they refresh more often."""
+        for _ in range(2):
+            seen = self.get()["last_seen_at"]
+            wait_until(lambda seen=seen: self.get()["last_seen_at"] != seen, "it reports again")
+
     def has(self, sandbox):
         return (self.data_dir / "sandboxes" / sandbox.id).exists()
 

@@ -197,6 +197,7 @@ def test_a_create_goes_to_the_worker_that_has_its_snapshot(cluster):
     # The second is the emptier.
     assert first.has(cluster.create(snapshot_id=snapshot.id))
     wait_until(lambda: first.get()["capacity"]["vms"] == 2, "its report has both")
+    first.await_placers()
     assert second.has(cluster.create())
 
 
@@ -213,8 +214,9 @@ def test_a_create_goes_to_the_worker_that_has_a_vm_ready(cluster):
         cluster.create_on(first)
         for _ in range(2):
             wait_until(lambda: first.get()["capacity"]["vms"] and ready_vms(), "a VM is ready")
+            first.await_placers()
             assert first.has(cluster.create(resources=DEFAULT_SIZE))
-            wait_until(lambda: not ready_vms(), "the VM is taken")
+            first.await_placers()
     finally:
         first.flags.pop()
         first.restart()
