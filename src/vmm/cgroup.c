@@ -193,8 +193,9 @@ int cgroup_remove(const struct text_list *paths, struct error *error) {
     struct deadline deadline = deadline_in_scaled(5 * SECOND);
     for (size_t i = 0; i < paths->count; i++) {
         /* A thread can stay in its cgroup for a moment after its process is reported dead, and v1
-         * has no event for that. */
-        while (rmdir(paths->items[i]) < 0 && errno != ENOENT) {
+         * has no event for that. A confined server may have adopted a VM from outside its part of
+         * the tree, and an empty cgroup there must not keep that VM from being ended. */
+        while (rmdir(paths->items[i]) < 0 && errno != ENOENT && errno != EROFS) {
             if (errno != EBUSY || deadline_passed(deadline))
                 return error_system(error, "cannot remove the cgroup %s", paths->items[i]);
             poll(NULL, 0, 2);

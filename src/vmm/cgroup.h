@@ -44,5 +44,5 @@ int cgroup_set_background(const struct cgroup_tree *tree, const struct text_list
 /* Whether a process in them was killed for memory: at their limit, the pool's or the host's. */
 bool cgroup_ran_out_of_memory(const struct text_list *paths);
 
-/* Their processes must have ended. Missing folders are no error. */
+/* Their processes must have ended. Missing and read-only folders are no error. */
 int cgroup_remove(const struct text_list *paths, struct error *error);
