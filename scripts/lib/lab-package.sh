@@ -4,6 +4,13 @@
 # shellcheck source=mirror.sh
 source "$ROOT/scripts/lib/mirror.sh"
 
+# The masked units would only take the emulator's time.
+# shellcheck disable=SC2034 # For scripts/kvm-lab.
+readonly SYSTEMD_ARGUMENTS=(
+    systemd.wants=lab.service systemd.firstboot=off systemd.default_timeout_start_sec=900
+    systemd.mask={getty.target,timers.target,e2scrub_reap.service,ldconfig.service}
+)
+
 # packages_beneath DEB: what it depends on, and what makes a host of systemd's with users' sessions.
 packages_beneath() {
     dpkg-deb --field "$1" Depends | tr , '\n' | awk '{ print $1 }'
@@ -21,6 +28,15 @@ stage_package() {
     dpkg-deb --root-owner-group -Znone --build "$tree/unpacked" "$tree/newer.deb" >/dev/null
     mv "$tree/unpacked/usr/libexec/berth" "$tree/build"
     rm -r "$tree/unpacked"
+}
+
+# stage_system_var ROOT_DISK TREE: the scratch disk hides the image's /var, which has dpkg's records.
+stage_system_var() {
+    (cd "$2/lab" && debugfs -R 'rdump /var .' "$1" 2>/dev/null)
+    [[ -f $2/lab/var/lib/dpkg/status ]] || die "cannot copy /var out of $1"
+    chmod 1777 "$2/lab/var/tmp"
+    cp -a "$2/lab/var/." "$2"
+    rm -r "$2/lab/var"
 }
 
 # stage_mirror TREE SUITE SEED_DISK: Debian's signed lists, with the packages that the recipes fetch.

@@ -139,6 +139,17 @@ def test_the_installed_script_finds_the_templates(prefix):
     assert installed == run(ROOT / "scripts/build-templates", "--print-recipe", env=env)
 
 
+def test_the_manual_page_completion_and_sample_settings_are_installed(prefix):
+    berth, share = prefix / "bin/berth", prefix / "share"
+    for path, verb in {
+        "man/man1/berth.1": ("help", "--man"),
+        "bash-completion/completions/berth": ("completion", "bash"),
+        "zsh/site-functions/_berth": ("completion", "zsh"),
+    }.items():
+        assert (share / path).read_text() == run(berth, *verb)
+    run(berth, "serve", "--check", "--config", share / "doc/berth/examples/berth.conf")
+
+
 def test_the_package_asks_for_what_the_scripts_install():
     def wanted(function):
         show = 'want() { echo "${1%%|*}"; }; "$1"'

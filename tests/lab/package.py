@@ -41,8 +41,8 @@ def output(*command):
     return run(*command).stdout.strip()
 
 
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60 * SCALE
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds * SCALE
     while not condition():
         assert time.monotonic() < deadline, f"timed out waiting until {what}"
         time.sleep(1)
@@ -50,6 +50,10 @@ def wait_until(condition, what):
 
 def show(unit, name):
     return output("systemctl", "show", "--value", f"--property={name}", unit)
+
+
+def system_state():
+    return run("systemctl", "is-system-running", "--wait", check=False).stdout.strip()
 
 
 def jailed():
@@ -92,7 +96,7 @@ class Witness:
         return json.loads(self.berth("inspect", "--json", self.name))
 
     def find_processes(self):
-        """Its VMM, keeper and gateway. One from a prepared jail has a cgroup of another name."""
+        """The pids of its VMM, keeper and gateway, if it has a VM."""
         data = Path("/home/tenant/.local/share/berth" if self.user else "/var/lib/berth")
         path = data / "sandboxes" / self.inspect()["id"] / "vm/record.json"
         record = json.loads(path.read_text()) if path.exists() else {}
@@ -302,6 +306,8 @@ def after_reboot():
 
 if __name__ == "__main__":
     try:
+        booting = ("", "offline", "initializing", "starting")
+        wait_until(lambda: system_state() not in booting, "the lab has booted", 240)
         if NOTES.exists():
             after_reboot()
         else:
