@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 LAB = Path("/var/lab")
-NOTES = LAB / "notes.json"
+NOTES = LAB / "rebooted"
+HOME = Path("/var/lib/tenant")  # the root disk has no room
 SLICE = Path("/sys/fs/cgroup/berth.slice")
 JAILED = ("berth-keeper", "berth-gateway", "qemu-system", "firecracker")
 SCALE = int(os.environ["BERTH_DEADLINE_SCALE"])
@@ -97,7 +98,7 @@ class Witness:
 
     def find_processes(self):
         """The pids of its VMM, keeper and gateway, if it has a VM."""
-        data = Path("/home/tenant/.local/share/berth" if self.user else "/var/lib/berth")
+        data = HOME / ".local/share/berth" if self.user else Path("/var/lib/berth")
         path = data / "sandboxes" / self.inspect()["id"] / "vm/record.json"
         record = json.loads(path.read_text()) if path.exists() else {}
         return {record[each]["pid"] for each in ("vmm", "keeper", "gateway") if record}
@@ -162,7 +163,7 @@ def check_installation():
         print(output("systemd-analyze", "security", unit).splitlines()[-1])
 
     run("useradd", "--groups=berth", "member")
-    run("useradd", "--create-home", "--groups=kvm", "tenant")
+    run("useradd", "--create-home", f"--home-dir={HOME}", "--groups=kvm", "tenant")
     assert output(*as_user("member"), "berth", "run", "echo", "ok") == "ok"
     assert "join the group berth" in run(*as_user("tenant"), "berth", "ls", check=False).stderr
     assert "you may use it" in run(*as_user("member"), "berth", "doctor", check=False).stdout
@@ -234,7 +235,7 @@ def before_reboot():
     check_placement(witness)
     check_survival(witness)
 
-    NOTES.write_text(json.dumps({"time": time.time(), "answer": witness.answer}))
+    NOTES.write_text(witness.answer)
     print("rebooting")
     run("systemctl", "reboot")
     time.sleep(240 * SCALE)
@@ -244,9 +245,9 @@ def before_reboot():
 def check_user_units():
     run("systemctl", "stop", "berth.slice")
     assert not jailed()
-    run("mkdir", "/home/tenant/.cache")
-    run("cp", "-r", "/var/cache/berth", "/home/tenant/.cache")
-    run("chown", "-R", "tenant:", "/home/tenant")
+    run("mkdir", HOME / ".cache")
+    run("cp", "-r", "--link", "/var/cache/berth", HOME / ".cache")
+    run("chown", "-R", "tenant:", HOME)
     configure(Path("/etc/systemd/user/berth.service.d"))
     run("loginctl", "enable-linger", "tenant")
     uid = output("id", "-u", "tenant")
@@ -271,21 +272,21 @@ def check_removal(own):
     """The user's VM is none of the package's, so it is left, and named."""
     run(*own.user, "systemctl", "--user", "stop", "berth")
     run("systemctl", "start", "berth")
-    witness = Witness("witness", json.loads(NOTES.read_text())["answer"])
+    witness = Witness("witness", NOTES.read_text())
     witness.check_wakes()
     passed("stopping the slice had suspended the sandbox")
 
     run("systemctl", "stop", "berth")
-    run("cp", "-a", "/var/cache/berth", LAB / "cache")
+    run("cp", "-a", "--link", "/var/cache/berth", LAB / "cache")
     purged = run("dpkg", "--purge", "berth")
     assert set(jailed()) == own.processes
-    (keeper,) = (pid for pid, (name, _) in jailed().items() if name == "berth-keeper")
-    assert re.search(rf"still running.* {keeper}$", purged.stderr, re.M), purged.stderr
+    advice = re.search(r"still running.*: (kill -KILL [0-9 ]+)$", purged.stderr, re.M)
+    assert advice, purged.stderr
     assert "kept in /var/lib/berth" in purged.stdout
     assert not SLICE.exists() and not Path("/var/cache/berth").exists()
 
-    os.kill(keeper, signal.SIGKILL)
-    wait_until(lambda: not jailed(), "the VM has ended with its keeper")
+    run(*advice[1].split())
+    wait_until(lambda: not jailed(), "the user's VM has ended")
     passed("a purge ended the service's VMs, and named the one that it left")
 
     run("mv", LAB / "cache", "/var/cache/berth")
@@ -295,10 +296,8 @@ def check_removal(own):
 
 
 def after_reboot():
-    notes = json.loads(NOTES.read_text())
-    time.clock_settime(time.CLOCK_REALTIME, notes["time"] + 1800)
     assert show("berth.service", "ActiveState") == "active"
-    Witness("witness", notes["answer"]).check_wakes()
+    Witness("witness", NOTES.read_text()).check_wakes()
     passed("the shutdown had suspended the sandbox, and it woke with its process")
 
     check_removal(check_user_units())
