@@ -13,7 +13,6 @@ static const int statuses[ERROR_CODE_COUNT] = {
     [ERROR_QUOTA] = STATUS_NO_ROOM,         [ERROR_CAPACITY] = STATUS_NO_ROOM,
     [ERROR_BUSY] = STATUS_NO_ROOM,          [ERROR_UNAUTHORIZED] = STATUS_NO_SERVER,
     [ERROR_UNAVAILABLE] = STATUS_NO_SERVER, [ERROR_DISCONNECTED] = STATUS_NO_SERVER,
-    [ERROR_FORBIDDEN] = STATUS_FORBIDDEN,
 };
 
 /* The server says how to get a sandbox running as a route, and here that is a verb. */
@@ -34,6 +33,10 @@ int invocation_report(const struct invocation *invocation, const struct error *e
         log_error("%s", message);
     if (invocation->verb->passes_status)
         return STATUS_RUN_FAILED;
+
+    /* Elsewhere the same code is also a guest's "Permission denied", or a registry's address. */
+    if (error->code == ERROR_FORBIDDEN && text_after(invocation->verb->name, "admin "))
+        return STATUS_FORBIDDEN;
     return statuses[error->code] ?: EXIT_FAILURE;
 }
 

@@ -75,7 +75,7 @@ static const struct {
     {STATUS_WRONG_STATE, "Not possible in the present state."},
     {STATUS_NO_ROOM, "No room: a quota, or the host's memory or disk."},
     {STATUS_NO_SERVER, "No server answers, or it refuses the token."},
-    {STATUS_FORBIDDEN, "The token's role does not allow it."},
+    {STATUS_FORBIDDEN, "The token may not do what an admin verb asks."},
     {STATUS_TIMED_OUT, "The command ran out of time."},
     {STATUS_RUN_FAILED, "Berth failed, in a verb that exits with a command's status."},
     {STATUS_NOT_EXECUTABLE, "The command's program cannot be executed."},
