@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/client/discovery.h"
 #include "cli/places.h"
+#include "cli/serve/server.h"
 #include "cli/verbs.h"
 #include "http/listener.h"
 #include "node/survey.h"
@@ -109,9 +110,19 @@ static void check_egress(const struct settings *settings, bool *broken) {
                       "leading to a private address");
 }
 
+static void check_settings(const struct settings *settings, bool *broken) {
+    struct error error = {0};
+    if (check_role(settings, &error) >= 0 && prepare_listeners(settings, &error) >= 0 &&
+        check_before_start(settings, &error) >= 0)
+        return;
+    configuration_locate(&settings->configuration, &error);
+    print_finding(broken, FINDING_BROKEN, "settings", error.message);
+}
+
 static int perform_doctor(const struct settings *settings) {
     bool broken = false;
     node_survey(&settings->node, print_finding, &broken);
+    check_settings(settings, &broken);
     check_egress(settings, &broken);
     if (!print_server(settings->node.data_directory)) {
         print_system_server(settings->node.data_directory);

@@ -177,6 +177,19 @@ def test_clients_and_other_verbs_find_a_server_that_the_file_moves(warm_server, 
     assert "No such file" in cli.fails(2, "ls", "--config", scratch / "absent")
 
 
+@pytest.mark.parametrize(
+    "lines", ["port-domain = a b", "tls-cert = absent.pem\ntls-key = absent.pem", "role = api"]
+)
+def test_doctor_reports_a_setting_with_which_the_server_would_not_start(launch, scratch, lines):
+    path = scratch / "berth.conf"
+    path.write_text(f"data-dir = data\nlisten = 127.0.0.1:0\ndata-listen = 127.0.0.1:0\n{lines}")
+
+    result = finish(launch("doctor", "--config", path))
+
+    assert result.returncode == 1
+    assert re.search(rb"^broken +settings .*berth.conf, line [45]: ", result.stdout, re.M)
+
+
 def test_a_user_has_a_file_of_their_own_unless_another_is_named(scratch):
     (scratch / "berth").mkdir()
     (scratch / "berth/berth.conf").write_text("lisen = 1")
