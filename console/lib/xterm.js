@@ -76,6 +76,20 @@ function fit(terminal, host) {
   terminal.resize(Math.max(columns, 20), Math.max(Math.floor(host.clientHeight / height), 5));
 }
 
+/**
+ * Version 3 hears only keys, and would drop what comes from an emoji picker or from dictation.
+ * @type {(textarea: HTMLElement, input: (text: string) => void) => void}
+ */
+function listenForInsertions(textarea, input) {
+  let isKeyDown = false;
+  textarea.addEventListener("keydown", () => (isKeyDown = true), true);
+  for (const type of ["keyup", "blur"])
+    textarea.addEventListener(type, () => (isKeyDown = false), true);
+  textarea.addEventListener("beforeinput", ({ inputType, data }) => {
+    if (inputType === "insertText" && data && !isKeyDown) input(data);
+  });
+}
+
 /** @typedef {{input(text: string): void, resize(): void, leave(): void}} Listeners `leave` is for F6 */
 
 /**
@@ -110,6 +124,7 @@ function newTerminal(host, { Terminal, CanvasAddon }) {
   } else {
     terminal.on("data", input);
     terminal.on("resize", resize);
+    listenForInsertions(terminal.textarea, input);
   }
   terminal.attachCustomKeyEventHandler((/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "F6") return true;

@@ -75,7 +75,7 @@ def test_from_logging_in_to_a_fork_a_rollback_and_an_allowed_host(new_tab, tenan
     expect(page.get_by_role("region", name="Memory")).to_contain_text(re.compile(r"\d MiB"))
 
     page.get_by_role("link", name="Terminal").click()
-    tab.type_line(r"echo $'\303\251'$((6*7)) | tee ~/note")
+    tab.type_line("echo é$((6*7)) | tee ~/note")  # no key has é, so it is inserted
     tab.terminal_shows("é42")
     tab.click("Snapshot")
     tab.answer("Take snapshot", label="before")
