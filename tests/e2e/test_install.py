@@ -196,7 +196,8 @@ def test_a_clone_installs_under_odd_folders_and_works_once_it_is_gone(scratch, n
     clone, prefix = scratch / "clone", scratch / "a prefix"
     run("git", "clone", "--quiet", f"file://{ROOT}", clone)
     layout = [f"--prefix={prefix}", "--bindir=tools/x/bin", f"--libexecdir={scratch}/elsewhere"]
-    run("meson", "setup", "--buildtype=plain", *layout, clone / "build", clone)
+    quickly = ["-Doptimization=0", "-Ddebug=false", "-Dwerror=true"]
+    run("meson", "setup", *quickly, *layout, clone / "build", clone)
     run("meson", "install", "-C", clone / "build", seconds=BUILD_SECONDS)
     shutil.rmtree(clone)
 
