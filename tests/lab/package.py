@@ -276,7 +276,7 @@ def check_removal(own):
     witness.check_wakes()
     passed("stopping the slice had suspended the sandbox")
 
-    run("systemctl", "stop", "berth")
+    run("systemctl", "disable", "--now", "berth")
     run("cp", "-a", "--link", "/var/cache/berth", LAB / "cache")
     purged = run("dpkg", "--purge", "berth")
     assert set(jailed()) == own.processes
