@@ -170,6 +170,33 @@ static bool is_cached(const struct job *job) {
     return file_exists(AT_FDCWD, path);
 }
 
+/* Finds what another version of the recipe once made for this data directory. */
+static bool recall_earlier(const struct job *job, const struct blobs *blobs,
+                           struct digest *ret_digests) {
+    AUTO_FREE char *folder = text_format("%s/images", job->settings->data_directory);
+    AUTO_FREE char *kind =
+        text_format("%.*s", (int)(strrchr(job->entry, '-') + 1 - job->entry), job->entry);
+    AUTO(text_list_clear) struct text_list entries = {0};
+    directory_list(AT_FDCWD, folder, &entries, NULL);
+
+    for (size_t i = 0; i < entries.count; i++) {
+        AUTO_FREE char *path = text_format("%s/%s", folder, entries.items[i]);
+        struct job earlier = {job->stock, .memory = path};
+        if (text_after(entries.items[i], kind) && recall(&earlier, blobs, ret_digests))
+            return true;
+    }
+    return false;
+}
+
+static int build_unless_cached(const struct job *job, int cache, int cancel_fd,
+                               struct error *error) {
+    bool refreshes = job->settings->refresh_images;
+    if (!refreshes && is_cached(job))
+        return 0;
+    AUTO_CLOSE int lock = TRY(lock_entry(job, cache, cancel_fd, error));
+    return refreshes || !is_cached(job) ? build(job, cache, cancel_fd, error) : 0;
+}
+
 int stock_provide(const struct stock *stock, const struct node_settings *settings,
                   const struct blobs *blobs, int cancel_fd,
                   struct digest ret_digests[STOCK_FILES_MAX], struct error *error) {
@@ -181,11 +208,16 @@ int stock_provide(const struct stock *stock, const struct node_settings *setting
     AUTO_CLOSE int cache =
         TRY(error_wrap(directory_make(AT_FDCWD, settings->cache_directory, 0755, error), error,
                        "opening the cache (--cache-dir)"));
-    if (settings->refresh_images || !is_cached(&job)) {
-        AUTO_CLOSE int lock = TRY(lock_entry(&job, cache, cancel_fd, error));
-        if (settings->refresh_images || !is_cached(&job))
-            TRY(build(&job, cache, cancel_fd, error));
+
+    /* After an upgrade, a mirror that is away must not leave running sandboxes without a server. */
+    int result = build_unless_cached(&job, cache, cancel_fd, error);
+    if (result < 0 && result != -ERROR_INTERRUPTED && !settings->refresh_images &&
+        recall_earlier(&job, blobs, ret_digests)) {
+        log_warning("%s; the one from an earlier recipe serves until the next start",
+                    error->message);
+        return 0;
     }
+    TRY(result);
     return error_wrap(import(&job, cache, blobs, ret_digests, error), error,
                       "taking %s from %s/%s (--refresh-images builds it again)", stock->title,
                       settings->cache_directory, job.entry);

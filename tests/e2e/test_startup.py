@@ -417,3 +417,19 @@ def test_quickstart_prints_42_and_cleans_up(warm_cache, scratch):
     assert (process.returncode, stdout) == (0, "42\n"), stderr
     data_dir = re.search(r"the token in (.*)/token$", stderr, re.M)[1]
     assert not Path(data_dir).exists()
+
+
+@pytest.mark.slow
+def test_an_earlier_recipes_image_serves_while_the_mirror_is_away(fresh_server):
+    server = fresh_server
+    server.stop()
+    (entry,) = (server.data_dir / "images").glob("seed-*")
+    entry.rename(entry.with_name(entry.name[:-16] + "0" * 16))
+
+    # An empty folder is a mirror that fails at once.
+    server.flags += ["--cache-dir", server.folder / "cache"]
+    server.env |= dict.fromkeys(
+        ("BERTH_SEED_MIRROR", "BERTH_SECURITY_MIRROR"), f"file://{server.folder}"
+    )
+    assert server.start().create().output("echo ok") == "ok"
+    assert "from an earlier recipe" in server.log

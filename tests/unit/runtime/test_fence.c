@@ -95,10 +95,14 @@ static void a_vm_is_paused_at_the_deadline_and_resumed_by_an_extension(void **st
 
 static void a_keeper_sleeps_while_the_lease_is_held(void **state __attribute__((unused))) {
     start_running(UNHURRIED, PLENTY);
+
+    /* On a busy host it may have found work waiting each time so far. */
+    for (struct deadline deadline = SOON; keeper_sleeps() == 0; poll(NULL, 0, 1))
+        assert_false(deadline_passed(deadline));
+
     extend_by(SECOND);
     make_request();
     uint64_t before = keeper_sleeps();
-    assert_true(before > 0);
     vmm_hears("stop");
     assert_in_range(keeper_sleeps() - before, 0, 3);
 }
