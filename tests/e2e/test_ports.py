@@ -205,7 +205,7 @@ def test_pages_on_the_shared_origin_are_kept_apart(guest):
 
     management = guest.server.api
     assert management.get(exposure["url"]).status == 404
-    assert management.get("/", headers=by_host.headers).status == 404
+    assert management.get("/page", headers=by_host.headers).status == 404
 
 
 def test_a_websocket_passes_without_the_token_that_opened_it(private):
