@@ -49,6 +49,7 @@ def test_what_needs_more_memory_is_refused_and_what_needs_none_is_not(warm_serve
     check_mark(sleeper, "asleep")
 
 
+@pytest.mark.heavy
 def test_longest_unused_sandbox_makes_room_and_wakes_on_its_next_use(warm_server):
     server = warm_server(*ROOM_FOR_TWO, "--displace-after", "1s").start()
     older, unused = server.create(), server.create()

@@ -305,6 +305,7 @@ def attach_token_hash(server):
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.heavy
 def test_run_survives_a_restart_of_the_server(launch, fresh_server, ending):
     server = fresh_server
     process = launch("run", "--data-dir", server.data_dir, "sh", "-c", TWO_HALVES)

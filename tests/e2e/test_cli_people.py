@@ -25,6 +25,7 @@ ERASE_LINE = "\r\x1b[K"
         (["admin", "key"], "short-names", [], "id"),
     ],
 )
+@pytest.mark.heavy
 def test_each_kind_is_made_described_and_removed_alike(
     launch, server, scratch, monkeypatch, family, name, flags, id_key
 ):

@@ -38,6 +38,7 @@ def cli(launch, server):
 # ---- With no sandbox ----
 
 
+@pytest.mark.heavy
 def test_every_verb_has_help_with_an_example_that_it_accepts(launch, scratch):
     (scratch / "policy.json").write_text("{}")
     (scratch / "Dockerfile").write_text("FROM scratch")

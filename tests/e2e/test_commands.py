@@ -216,6 +216,7 @@ def test_timeout_counts_running_time_only(server):
         list(pool.map(check, streams))
 
 
+@pytest.mark.heavy
 def test_simultaneous_commands_keep_their_output_apart(sandbox):
     with ThreadPoolExecutor(16) as pool:
         results = list(pool.map(lambda n: sandbox.run(f"seq {n} 2000; exit {n}"), range(16)))

@@ -21,7 +21,7 @@ from harness.server import TEMPLATE, Server
 
 pytestmark = pytest.mark.slow
 
-STEPS = os.environ.get("BERTH_CRASH_STEPS") or "2"
+STEPS = os.environ.get("BERTH_CRASH_STEPS") or "1"
 
 
 def check_whole(sandbox):

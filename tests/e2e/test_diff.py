@@ -59,6 +59,7 @@ def test_diff_lists_what_the_workload_did_and_nothing_of_berths(sandbox):
     assert kinds["/new/pipe"] == ("other", 0)
 
 
+@pytest.mark.heavy
 def test_odd_names_and_long_paths_survive_the_reply_and_the_cursor(sandbox):
     name = "n" * 255
     sandbox.output(

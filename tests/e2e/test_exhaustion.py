@@ -62,7 +62,7 @@ def test_commands_run_beside_busy_loops(sandbox):
     assert loops.wait_for_exit()["exit_code"] == 137
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_fork_storm_hits_a_cap_and_can_be_killed(small):
     # A subshell that only waits is the cheapest process there is, so memory does not run out first.
     loop = "i=0; while [ $((i += 1)) -le 20000 ]; do read line <&3 & done"

@@ -52,9 +52,9 @@ def check_starts_from_its_disk(sandbox):
         "garbage",
         "oversize",
         "unasked",
-        pytest.param("malformed", marks=pytest.mark.slow),
-        pytest.param("impersonation", marks=pytest.mark.slow),
-        pytest.param("padding", marks=pytest.mark.slow),
+        pytest.param("malformed", marks=pytest.mark.heavy),
+        pytest.param("impersonation", marks=pytest.mark.heavy),
+        pytest.param("padding", marks=pytest.mark.heavy),
     ],
 )
 def test_misbehaving_agent_fails_its_own_sandbox_and_nothing_else(api, sandbox, neighbour, kind):
@@ -75,7 +75,7 @@ def test_misbehaving_agent_fails_its_own_sandbox_and_nothing_else(api, sandbox, 
     [
         ("vmm", signal.SIGKILL, "vmm_exited"),
         ("keeper", signal.SIGKILL, "keeper_exited"),
-        pytest.param("vmm", signal.SIGSTOP, "vmm_hung", marks=pytest.mark.slow),
+        pytest.param("vmm", signal.SIGSTOP, "vmm_hung", marks=pytest.mark.heavy),
         pytest.param("keeper", signal.SIGSTOP, "keeper_hung", marks=pytest.mark.heavy),
     ],
 )

@@ -87,6 +87,7 @@ def test_children_inherit_environment_metadata_and_idle_policy(server):
         assert ours[field] == theirs[field]
 
 
+@pytest.mark.heavy
 def test_inherited_process_is_read_with_the_childs_own_token(server, sandbox):
     command = sandbox.command(GATED)
     stream = command.attach().read_until(b"before\n")

@@ -228,7 +228,7 @@ def test_idle_connections_do_not_keep_others_waiting(server, connect):
     server.api.get(f"/v1/sandboxes/{unknown_id('sbx')}").expect(404)
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_slow_requests_are_cut_off(server, connect):
     began = time.monotonic()
     silent, stalled_body, dripping = connect(), connect(), connect()

@@ -13,7 +13,7 @@ def check_clock(sandbox):
     assert earliest - 1 <= guest <= time.time() + 1
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_each_sandbox_has_its_own_randomness(server):
     sandboxes = [server.create() for _ in range(10)]
 

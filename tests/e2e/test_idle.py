@@ -128,7 +128,7 @@ def test_only_the_requests_that_the_policy_names_wake_it(api, sandbox):
     list_processes(sandbox).expect_error(409, "conflict", state="stopped")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_busy_guest_is_not_idle_until_its_extension_runs_out(server):
     busy, quiet = server.create(), server.create()
     busy.spawn("echo busy; while :; do :; done", until=b"busy")
@@ -195,7 +195,7 @@ def test_quiet_command_with_a_reader_is_not_idle(server):
     sandbox.wait_for_state("suspended")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_reader_that_a_restart_cut_off_has_the_whole_timeout_to_return(fresh_server):
     server = fresh_server
     read, unread = (server.create(idle_timeout="1h") for _ in range(2))

@@ -186,6 +186,7 @@ def test_paused_sandbox_does_no_work(sandbox):
 
 
 @pytest.mark.parametrize("action", ["pause", "suspend"])
+@pytest.mark.heavy
 def test_busy_stream_loses_nothing_across_wakes(sandbox, action):
     count = "i=0; until [ -e stop ]; do seq $((i + 1)) $((i += 500)); done; echo $i >&2"
     stream = sandbox.command(["bash", "-c", count]).attach().read_until(b"\n")

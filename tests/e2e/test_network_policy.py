@@ -145,7 +145,7 @@ def test_gateway_is_jailed_apart_from_the_vmm_and_replaced_when_it_dies(server):
     assert not host.is_alive(second)
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_profiles_and_the_templates_policy_follow_the_operators_settings(warm_server, scratch):
     seed_policy = scratch / "seed.json"
     seed_policy.write_text(json.dumps(allowing("seed.test")))

@@ -73,7 +73,7 @@ def test_prompt_arrives_while_the_command_waits(sandbox):
         assert stream.read_until(b"name? ").stdout == b"name? "
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_quiet_stream_outlasts_a_proxy_that_drops_idle_connections(server, sandbox):
     idle_limit = 15 + scaled(7)
     command = sandbox.command(f"{AWAIT_GO}; echo ok", timeout="1h")

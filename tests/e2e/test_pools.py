@@ -117,7 +117,7 @@ def test_pools_follow_demand_and_none_of_their_vms_outlives_a_server(warm_server
     assert os.listdir(server.data_dir / "pool") == []
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_pooled_vms_give_way_before_a_sandbox_suffers(warm_server):
     server = warm_server("--warm-pool-max", "1", "--memory-limit", "400").start()
     sandbox = create_pooled(server)

@@ -481,6 +481,7 @@ def test_strangers_cannot_take_all_of_a_sandboxs_connections(guest, private):
     wait_until(lambda: public.get().status == 200, "their places are free again")
 
 
+@pytest.mark.heavy
 def test_exposures_survive_a_crash_and_follow_the_public_url(warm_server):
     server = warm_server().start()
     sandbox = start_servers(server.create())

@@ -123,6 +123,7 @@ def test_attached_stream_is_told_and_replayed(sandbox):
     assert stream.outcome == ("exited", 0)
 
 
+@pytest.mark.heavy
 def test_reader_that_returns_after_a_rollback_is_not_given_a_mix_of_both_pasts(sandbox):
     command = sandbox.spawn(ECHO, until=b"ready")
     snapshot = sandbox.snapshot()

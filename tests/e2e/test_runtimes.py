@@ -87,6 +87,7 @@ def test_channel_works_at_once_after_each_of_many_wakes_under_traffic(sandbox, a
     assert last == b"end" and list(map(int, numbers)) == list(range(1, len(numbers) + 1))
 
 
+@pytest.mark.heavy
 def test_suspend_saves_only_what_the_guest_wrote(sandbox):
     def saved_mib():
         sandbox.act("suspend")

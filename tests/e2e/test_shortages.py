@@ -37,6 +37,7 @@ def test_operation_that_runs_out_of_descriptors_is_tried_again(fresh_server):
     assert all(map(host.is_alive, pids))
 
 
+@pytest.mark.heavy
 def test_wake_that_fails_through_no_fault_of_the_snapshot_keeps_it_safe(warm_server):
     server = warm_server()
     programs = server.folder / "programs"

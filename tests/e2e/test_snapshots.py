@@ -131,6 +131,7 @@ def test_stopped_sandbox_has_no_memory_to_save(server, sandbox):
     assert not list((server.data_dir / "snapshots").iterdir())
 
 
+@pytest.mark.heavy
 def test_deleted_snapshot_is_gone_at_once_but_serves_what_was_accepted(server, api, sandbox):
     mark(sandbox, "saved")
     snapshot = sandbox.snapshot("doomed")
@@ -197,6 +198,7 @@ def test_parent_snapshot_and_child_can_be_deleted_in_any_order(server, sandbox, 
                 each.delete()
 
 
+@pytest.mark.heavy
 def test_checkpoint_is_unlisted_and_goes_with_the_next_or_with_its_sandbox(server, sandbox):
     folder = server.data_dir / "snapshots"
     for text in ("first", "second"):
@@ -251,7 +253,7 @@ def test_sandbox_that_runs_in_short_spells_gets_periodic_snapshots(sandbox):
     wait_until(taken_after_a_rest, "one is taken")
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_snapshots_and_their_schedule_outlast_the_server(warm_server):
     server = warm_server().start()
     origin, scheduled = server.create(), server.create()

@@ -221,6 +221,7 @@ def test_the_system_token_is_shared_with_the_group_berth(scratch, new_server, wa
 
 
 @needs_root
+@pytest.mark.heavy
 def test_a_host_with_only_ens18_and_no_dns_starts_from_the_cache(warm_server, warm_cache):
     script = """
         ip link set lo up
@@ -332,6 +333,7 @@ def copy_programs(folder):
 
 
 @needs_root
+@pytest.mark.heavy
 def test_an_ordinary_user_can_serve_and_run_with_no_flags_for_folders(new_server, warm_cache):
     server = new_server()
     program = copy_programs(server.folder) / "berth"

@@ -124,6 +124,7 @@ def test_the_images_folders_in_run_are_there_without_its_files(server, tiny):
     assert shown == "/run/web 2750 1000 50\n/run/web/sockets 700 1000 1000"
 
 
+@pytest.mark.heavy
 def test_a_derived_templates_server_is_up_at_once_and_outlives_the_template(server, tiny, name):
     api = server.api
     defaults = {

@@ -102,6 +102,7 @@ def test_curl_and_python_trust_the_gateway(world, sandbox, user):
     assert sandbox.output(["python3", "-c", python], user=user) == "this is a.test"
 
 
+@pytest.mark.heavy
 def test_apt_trusts_the_gateway(world, sandbox, tmp_path):
     package = mirror.make_apt_source(tmp_path / "debian")
     world.site.pages["debian"] = mirror.files_in(tmp_path)
