@@ -105,24 +105,20 @@ static int extend(struct audit *audit, const struct sandbox_id *id, struct audit
     return trim(audit, id, head, kind, error);
 }
 
-static int append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
-                  json_t *event, bool opens, struct error *error) {
-    json_auto_t *owned = event;
-    struct audit_head head = {.authentic = true};
-    if (!opens)
-        TRY(load_head(audit, id, &head, error));
-    TRY(extend(audit, id, &head, kind, clock_wall(), TAKE_POINTER(owned), error));
-    return save_head(audit, id, &head, error);
-}
-
 int audit_open_trail(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                      json_t *event, struct error *error) {
-    return append(audit, id, kind, event, true, error);
+    struct audit_head head = {.authentic = true};
+    TRY(extend(audit, id, &head, kind, clock_wall(), event, error));
+    return save_head(audit, id, &head, error);
 }
 
 int audit_append(struct audit *audit, const struct sandbox_id *id, enum audit_kind kind,
                  json_t *event, struct error *error) {
-    return append(audit, id, kind, event, false, error);
+    json_auto_t *owned = event;
+    struct audit_head head;
+    TRY(load_head(audit, id, &head, error));
+    TRY(extend(audit, id, &head, kind, clock_wall(), TAKE_POINTER(owned), error));
+    return save_head(audit, id, &head, error);
 }
 
 static bool are_alike(const struct audit_record *a, const struct audit_record *b) {
