@@ -1,6 +1,7 @@
 """Sandboxes, snapshots and templates between workers, and the ways to them through replicas."""
 
 import os
+import signal
 
 import pytest
 from e2b import Sandbox as E2bSandbox
@@ -83,6 +84,18 @@ def test_a_drain_hands_on_sandboxes_in_every_state(cluster):
         ("suspend", "suspend"),
         ("", "stop"),
     ]
+
+
+def test_sigusr1_makes_a_worker_hand_its_sandboxes_on(cluster):
+    first, second = cluster.workers
+    sandbox = cluster.create_on(first)
+    mark(sandbox, "handed")
+
+    first.process.send_signal(signal.SIGUSR1)
+    assert first.wait() == 0
+    wait_until(lambda: second.has(sandbox) and sandbox.state == "running", "it runs elsewhere")
+    check_mark(sandbox, "handed")
+    first.start().wait_for(state="ready", scheduling_status="schedulable")
 
 
 def test_a_gentle_drain_waits_for_an_attached_client(cluster):
